@@ -1,0 +1,59 @@
+"""The interface that both emulators meet: a batch of NES machines that knows no game."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from enum import IntFlag
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+
+HEIGHT, WIDTH = 240, 256
+RAM_SIZE = 0x800
+SHRINK = 4
+
+
+class Button(IntFlag):
+    NONE = 0
+    A = 0x01
+    B = 0x02
+    SELECT = 0x04
+    START = 0x08
+    UP = 0x10
+    DOWN = 0x20
+    LEFT = 0x40
+    RIGHT = 0x80
+
+
+class Console(Protocol):
+    ram: Bytes
+    """[machines, 2048]. Writing to it writes to the machines."""
+
+    def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
+        """From now on, stop a machine after any frame that leaves one of these values in RAM.
+
+        This lets rules written in Python see every frame that matters without looking at each.
+        """
+
+    def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
+        """Machine i plays `buttons[i, played[i]:]`, an entry a frame, counting `played[i]` up.
+
+        Returns the machines that a watch stopped.
+        """
+
+    def rgb(self) -> Bytes:
+        """The pictures, in a new array of [machines, 240, 256, 3]."""
+
+    def small(self, shades: Bytes, rows: int) -> Bytes:
+        """The bottom of the pictures, in a new array of [machines, rows, 64].
+
+        Each of the 64 colours takes its shade, and each 4x4 block its mean, rounded down.
+        """
+
+    def save(self, machine: int) -> Any:
+        """A state for `load`. On nes-py it fits only that machine, and only until its next save."""
+
+    def load(self, machine: int, state: Any) -> None: ...
+
+    def close(self) -> None: ...

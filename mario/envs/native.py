@@ -1,0 +1,57 @@
+"""The Console on our own core (native/)."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario import _core
+from mario.envs import palette
+from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes
+from mario.envs.rom import Rom
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class NativeConsole:
+    def __init__(
+        self, rom: Rom, size: int, threads: int | None = None, skip_idle: bool = True
+    ) -> None:
+        self._rom = rom
+        self._batch = _core.Batch(rom.data, size, threads or usable_cores(), skip_idle)
+        self._stopped = np.zeros(size, bool)
+        self.ram = self._batch.ram
+
+    def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
+        self._batch.watch({address: list(values) for address, values in values_by_address.items()})
+
+    def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
+        try:
+            any_stopped = self._batch.run(buttons, played, self._stopped)
+        except RuntimeError as error:
+            raise self._rom.unplayable(error) from None
+        return self._stopped.nonzero()[0].tolist() if any_stopped else ()
+
+    def rgb(self) -> Bytes:
+        pictures = np.empty((len(self.ram), HEIGHT, WIDTH, 3), np.uint8)
+        self._batch.draw_rgb(palette.RGB, pictures)
+        return pictures
+
+    def small(self, shades: Bytes, rows: int) -> Bytes:
+        pictures = np.empty((len(self.ram), rows, WIDTH // SHRINK), np.uint8)
+        self._batch.draw_small(shades, pictures)
+        return pictures
+
+    def save(self, machine: int) -> _core.State:
+        return self._batch.save(machine)
+
+    def load(self, machine: int, state: _core.State) -> None:
+        self._batch.load(machine, state)
+
+    def close(self) -> None:
+        """Nothing to do: the machines and their threads go with the last reference to them."""

@@ -1,0 +1,134 @@
+"""The Console on nes-py, the reference emulator.
+
+Only its compiled library is used: the Python side of nes-py 8 imports the old gym, and crashes
+under NumPy 2.
+"""
+
+import ctypes
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario.envs import palette
+from mario.envs.console import HEIGHT, RAM_SIZE, SHRINK, WIDTH, Bytes
+from mario.envs.rom import Rom, package_folder
+
+
+@cache
+def _library(path: Path) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(path))
+    library.Initialize.argtypes = [ctypes.c_wchar_p]
+    library.Initialize.restype = ctypes.c_void_p
+    for function in (library.Controller, library.Screen, library.Memory):
+        function.restype = ctypes.POINTER(ctypes.c_uint8)
+    return library
+
+
+class _Version8:
+    """nes-py 8's C library, with the methods of nes-py 9's NativeEmulator."""
+
+    def __init__(self, library: ctypes.CDLL, rom_path: str) -> None:
+        self._library = library
+        self._handle = ctypes.c_void_p(library.Initialize(rom_path))
+        self._pad = library.Controller(self._handle, 0)
+
+    def screen_buffer(self) -> Bytes:
+        bgrx = np.ctypeslib.as_array(self._library.Screen(self._handle), (HEIGHT, WIDTH, 4))
+        return bgrx[..., 2::-1]
+
+    def ram_buffer(self) -> Bytes:
+        return np.ctypeslib.as_array(self._library.Memory(self._handle), (RAM_SIZE,))
+
+    def frame_advance(self, buttons: int) -> None:
+        self._pad[0] = buttons
+        self._library.Step(self._handle)
+
+    def reset(self) -> None:
+        self._library.Reset(self._handle)
+
+    def backup(self) -> None:
+        self._library.Backup(self._handle)
+
+    def restore(self) -> None:
+        self._library.Restore(self._handle)
+
+    def __del__(self) -> None:
+        self._library.Close(self._handle)
+
+
+def _power_on(rom: Rom) -> Any:
+    library = next(package_folder("nes_py").glob("lib_nes_env*"), None)
+    if library is None:
+        from nes_py._native import NativeEmulator
+
+        emulator = NativeEmulator(str(rom.path))
+    else:
+        # Version 8 narrows each character of the path to a byte, so hand it the bytes.
+        emulator = _Version8(_library(library), bytes(rom.path).decode("latin-1"))
+    emulator.reset()
+    return emulator
+
+
+def _colour_key(rgb: Bytes) -> NDArray[np.uint16]:
+    """15 bits of each colour, which is enough to tell the palette's colours apart."""
+    red, green, blue = (rgb[..., channel].astype(np.uint16) >> 3 for channel in range(3))
+    return red << 10 | green << 5 | blue
+
+
+class NesPyConsole:
+    def __init__(self, rom: Rom, size: int) -> None:
+        self._emulators = [_power_on(rom) for _ in range(size)]
+        self._rams = [emulator.ram_buffer() for emulator in self._emulators]
+        self._screens = [emulator.screen_buffer() for emulator in self._emulators]
+        self._saved: list[object] = [None] * size
+        self._watches: dict[int, set[int]] = {}
+        self.ram = np.stack(self._rams)
+
+    def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
+        self._watches = {address: set(values) for address, values in values_by_address.items()}
+
+    def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
+        stopped = []
+        for machine, (emulator, ram) in enumerate(zip(self._emulators, self._rams, strict=True)):
+            ram[:] = self.ram[machine]
+            for pressed in buttons[machine, played[machine] :].tolist():
+                emulator.frame_advance(pressed)
+                played[machine] += 1
+                if any(ram[address] in values for address, values in self._watches.items()):
+                    stopped.append(machine)
+                    break
+            self.ram[machine] = ram
+        return stopped
+
+    def rgb(self) -> Bytes:
+        pictures = np.empty((len(self.ram), HEIGHT, WIDTH, 3), np.uint8)
+        for picture, screen in zip(pictures, self._screens, strict=True):
+            for channel in range(3):  # several times faster than one reversed copy
+                picture[..., channel] = screen[..., channel]
+        return pictures
+
+    def small(self, shades: Bytes, rows: int) -> Bytes:
+        shade_by_key = np.zeros(1 << 15, np.uint16)
+        shade_by_key[_colour_key(palette.RGB)] = shades
+        shaded = shade_by_key[np.stack([_colour_key(s[-rows * SHRINK :]) for s in self._screens])]
+        blocks = [shaded[:, y::SHRINK, x::SHRINK] for y in range(SHRINK) for x in range(SHRINK)]
+        return np.asarray(sum(blocks) // len(blocks), np.uint8)
+
+    def save(self, machine: int) -> object:
+        self._rams[machine][:] = self.ram[machine]
+        self._emulators[machine].backup()
+        self._saved[machine] = object()
+        return self._saved[machine]
+
+    def load(self, machine: int, state: object) -> None:
+        if state is None or state is not self._saved[machine]:
+            raise ValueError("nes-py has one save slot: it can load only a machine's latest state")
+        self._emulators[machine].restore()
+        self.ram[machine] = self._rams[machine]
+
+    def close(self) -> None:
+        self._rams, self._screens, self._emulators = [], [], []

@@ -1,0 +1,65 @@
+"""Where Super Mario Bros. keeps things. Each reader takes RAM of [2048] or [machines, 2048]."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario.envs.console import Bytes
+
+PLAYER_STATE = 0x000E
+X_PAGE, X_IN_PAGE = 0x006D, 0x0086
+Y_SCREEN = 0x00B5  # 0 above the screen, 1 on it, more below it
+Y_ON_SCREEN = 0x03B8
+AREA_DATA = 0x00E7  # two bytes
+AREA_CHANGE_TIMER = 0x06DE
+LIVES = 0x075A
+STAGE, WORLD, AREA = 0x075C, 0x075F, 0x0760
+MODE = 0x0770
+SCREEN_TIMER = 0x07A0
+CLOCK = 0x07F8  # three decimal digits
+
+# Values of PLAYER_STATE
+ON_FLAGPOLE, LEAVING_FLAGPOLE = 0x04, 0x05
+BUSY = (0x00, 0x01, 0x02, 0x03, ON_FLAGPOLE, LEAVING_FLAGPOLE, 0x07)  # the pad is ignored
+DEAD, DYING = 0x06, 0x0B
+
+AXE_TAKEN = 2  # a value of MODE
+NO_LIVES = 0xFF
+
+_DIGITS = np.array([100, 10, 1])
+
+
+def x_position(ram: Bytes) -> NDArray[Any]:
+    """Left of a stage's edge the page wraps to 255. That reads as 0, not as 65,535."""
+    return np.maximum(ram[..., X_PAGE].view(np.int8) * np.int64(256) + ram[..., X_IN_PAGE], 0)
+
+
+def y_position(ram: Bytes) -> NDArray[Any]:
+    """Height above the bottom of the screen."""
+    return np.where(ram[..., Y_SCREEN], 255, 510) - ram[..., Y_ON_SCREEN]
+
+
+def clock(ram: Bytes) -> NDArray[Any]:
+    return ram[..., CLOCK : CLOCK + 3] @ _DIGITS
+
+
+def level(ram: Bytes) -> tuple[int, int]:
+    """One machine's world and stage, from 1."""
+    return int(ram[WORLD]) + 1, int(ram[STAGE]) + 1
+
+
+def area(ram: Bytes) -> tuple[int, ...]:
+    """Names the room that one machine is in. Each room counts x from its own left edge."""
+    return (*level(ram), int(ram[AREA_DATA]), int(ram[AREA_DATA + 1]))
+
+
+def dying(ram: Bytes) -> NDArray[np.bool_]:
+    state = ram[..., PLAYER_STATE]
+    return (state == DYING) | (state == DEAD) | (ram[..., Y_SCREEN] > 1)
+
+
+def cleared(ram: Bytes) -> NDArray[np.bool_]:
+    """The flag or the axe. Mario climbs a vine as he does the pole, but in neither state."""
+    state = ram[..., PLAYER_STATE]
+    return (state == ON_FLAGPOLE) | (state == LEAVING_FLAGPOLE) | (ram[..., MODE] == AXE_TAKEN)

@@ -1,0 +1,171 @@
+"""The rules of Super Mario Bros., over either Console: the start, the cuts and the end.
+
+The start and the cuts are gym-super-mario-bros's, frame for frame, so policies carry over.
+"""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+
+import numpy as np
+
+from mario.envs import ram
+from mario.envs.console import Button, Bytes, Console
+from mario.envs.rom import Rom
+from mario.envs.targets import Target
+
+LAST_LEVEL = (8, 4)
+WORLDS_WITH_AN_INTRO_AREA = (1, 2, 4, 7)  # a walk to a pipe, between stages 1 and 2
+LONGEST_WAIT = 5000  # frames; no scene in the game is that long
+
+# Every frame on which the rules have something to do.
+WATCHED = {
+    ram.PLAYER_STATE: (*ram.BUSY, ram.DEAD, ram.DYING),
+    ram.Y_SCREEN: range(2, 256),
+    ram.MODE: (ram.AXE_TAKEN,),
+    ram.AREA_CHANGE_TIMER: range(2, 255),
+}
+
+
+class End(StrEnum):
+    CLEAR = "clear"
+    DEATH = "death"  # or leaving the stage by a warp zone
+    STALL = "stall"
+    TIMEOUT = "timeout"
+
+
+class Game:
+    """A batch of games in play, each at the target's standard start to begin with."""
+
+    def __init__(self, console: Console, rom: Rom, target: Target) -> None:
+        self.console = console
+        self.ram = console.ram
+        self.size = len(self.ram)
+        self.on_frame: Callable[[], None] | None = None  # called after every emulated frame
+        self.ends: dict[int, End] = {}  # the machines whose episode is over
+        # What has happened on each machine since `forget_events`.
+        self.flags = np.zeros(self.size, bool)
+        self.deaths = np.zeros(self.size, bool)
+        self.cuts = np.zeros(self.size, bool)
+
+        self._rom = rom
+        self._target = target
+        console.watch(WATCHED)
+        self._starts = [self._boot(machine) for machine in range(self.size)]
+
+    def restart(self, machine: int, idle_frames: int = 0) -> None:
+        self.console.load(machine, self._starts[machine])
+        self.ends.pop(machine, None)
+        self.idle(machine, idle_frames)
+
+    def forget_events(self) -> None:
+        self.flags[:] = self.deaths[:] = self.cuts[:] = False
+
+    def play(self, buttons: Bytes) -> None:
+        """Play `buttons[machine, frame]`. A machine stops on the frame that ends its episode."""
+        frames = buttons.shape[1]
+        played = np.zeros(self.size, np.int32)
+        while True:
+            for machine in self.ends:
+                played[machine] = frames
+            stopped = self._run(buttons, played)
+            if not stopped:
+                return
+            for machine in stopped:
+                if end := self._judge(machine):
+                    self.ends[machine] = end
+
+    def idle(self, machine: int, frames: int) -> None:
+        """Let one machine run with no button held and no rule applied."""
+        self._press(machine, *[Button.NONE] * frames)
+
+    def _judge(self, machine: int) -> End | None:
+        memory, target = self.ram[machine], self._target
+        if ram.cleared(memory):
+            self.flags[machine] = True
+            if not target.whole_game or ram.level(memory) == LAST_LEVEL:
+                return End.CLEAR
+            self._skip_rescue(machine)
+        elif ram.dying(memory):
+            self.deaths[machine] = True
+            if not target.whole_game or memory[ram.LIVES] in (0, ram.NO_LIVES):
+                return End.DEATH if ram.clock(memory) else End.TIMEOUT
+            self._skip_death(machine)
+        if not target.whole_game and ram.level(memory) != (target.world, target.stage):
+            return End.DEATH
+        self._skip_scenes(machine)
+        return None
+
+    def _skip_death(self, machine: int) -> None:
+        if self.ram[machine, ram.PLAYER_STATE] != ram.DEAD:
+            self.ram[machine, ram.PLAYER_STATE] = ram.DEAD
+            self.idle(machine, 1)
+
+    def _skip_rescue(self, machine: int) -> None:
+        memory = self.ram[machine]
+        if memory[ram.MODE] == ram.AXE_TAKEN:
+            clock = ram.clock(memory)
+            self._repeat(lambda: self.idle(machine, 1), until=lambda: ram.clock(memory) != clock)
+
+    def _skip_scenes(self, machine: int) -> None:
+        """Hurry through pipes, title cards and whatever else ignores the pad."""
+        memory = self.ram[machine]
+        if 1 < memory[ram.AREA_CHANGE_TIMER] < 255:
+            memory[ram.AREA_CHANGE_TIMER] = 1
+
+        def hurry() -> None:
+            self.cuts[machine] = True
+            memory[ram.SCREEN_TIMER] = 0
+            self.idle(machine, 1)
+
+        self._repeat(
+            hurry,
+            until=lambda: (
+                memory[ram.PLAYER_STATE] not in ram.BUSY and memory[ram.MODE] != ram.AXE_TAKEN
+            ),
+        )
+
+    def _boot(self, machine: int) -> object:
+        """From power-on to the first tick of the stage's clock. Returns that state."""
+        memory, target = self.ram[machine], self._target
+        past_intro = target.world in WORLDS_WITH_AN_INTRO_AREA and target.stage > 1
+
+        def choose_stage() -> None:
+            self._press(machine, Button.START)
+            memory[ram.WORLD] = target.world - 1
+            memory[ram.STAGE] = target.stage - 1
+            memory[ram.AREA] = target.stage - 1 + past_intro
+            self._press(machine, Button.NONE)
+            memory[ram.SCREEN_TIMER] = 0
+
+        def tap_start() -> None:
+            self._press(machine, Button.START, Button.NONE)
+
+        tap_start()
+        self._repeat(choose_stage, until=lambda: ram.clock(memory) != 0)
+        full_clock = ram.clock(memory)
+        self._repeat(tap_start, until=lambda: ram.clock(memory) < full_clock)
+        return self.console.save(machine)
+
+    def _repeat(self, action: Callable[[], None], until: Callable[[], object]) -> None:
+        for _ in range(LONGEST_WAIT):
+            if until():
+                return
+            action()
+        raise self._rom.unplayable("it does not behave like Super Mario Bros")
+
+    def _press(self, machine: int, *frames: int) -> None:
+        buttons = np.zeros((self.size, len(frames)), np.uint8)
+        buttons[machine] = frames
+        played = np.full(self.size, len(frames), np.int32)
+        played[machine] = 0
+        while played[machine] < len(frames):
+            self._run(buttons, played)
+
+    def _run(self, buttons: Bytes, played: np.ndarray) -> Sequence[int]:
+        if self.on_frame is None:
+            return self.console.run(buttons, played)
+        stopped: Sequence[int] = ()
+        while not stopped and played.min() < buttons.shape[1]:
+            stopped = self.console.run(buttons[:, : played.min() + 1], played)
+            self.on_frame()
+        return stopped

@@ -1,0 +1,17 @@
+"""The one exception that users see."""
+
+from collections.abc import Collection
+
+
+class MarioError(Exception):
+    """Bad input, or a run that can't go on. The message says why, and what to do next."""
+
+
+def require_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise MarioError(f"Unknown {what} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def require_range(what: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise MarioError(f"{what} must be between {low:,} and {high:,}, not {value:,}.")

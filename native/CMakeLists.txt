@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.18)
+project(mario_core LANGUAGES CXX)
+
+option(MARIO_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+# Without NOMINSIZE nanobind compiles with -Os.
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+  batch.cpp bindings.cpp bus.cpp cartridge.cpp cpu.cpp draw.cpp machine.cpp pool.cpp ppu.cpp)
+target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${MARIO_WERROR}>:-Werror>)
+target_link_libraries(_core PRIVATE Threads::Threads)
+
+install(TARGETS _core LIBRARY DESTINATION mario)
+install(DIRECTORY ../checkpoints/shipped DESTINATION mario)

@@ -1,0 +1,56 @@
+#include "batch.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <stdexcept>
+
+#include "draw.hpp"
+
+namespace nes {
+
+Batch::Batch(std::string_view rom, int size, int threads, Options options)
+    : cartridge_(rom), options_(options), states_(size), pool_(std::min(threads, size)) {
+  for (State& state : states_) Machine{cartridge_, options_, state}.power_on();
+}
+
+bool Batch::watch_fires(const State& state) const {
+  return std::any_of(watches_.begin(), watches_.end(),
+                     [&](const Watch& watch) { return watch.values[state.ram[watch.address]]; });
+}
+
+bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped) {
+  pool_.run(size(), [&](int i) {
+    Machine machine{cartridge_, options_, states_[i]};
+    int frame = std::max(played[i], 0);
+    bool fired = false;
+    while (frame < frames && !fired) {
+      machine.run_frame(buttons[size_t(i) * frames + frame++]);
+      fired = watch_fires(machine.state);
+    }
+    played[i] = frame;
+    stopped[i] = fired;
+  });
+  for (const State& state : states_) {
+    if (!state.cpu.jammed) continue;
+    char message[80];
+    std::snprintf(message, sizeof message, "it runs into an unknown opcode at $%04X", state.cpu.pc);
+    throw std::runtime_error(message);
+  }
+  return std::any_of(stopped, stopped + size(), [](bool fired) { return fired; });
+}
+
+void Batch::draw_rgb(const uint8_t* rgb, uint8_t* out) {
+  const size_t bytes = kHeight * kWidth * 3;
+  pool_.run(size(), [&](int i) {
+    nes::draw_rgb(cartridge_, states_[i].ppu.finished, rgb, out + i * bytes);
+  });
+}
+
+void Batch::draw_small(const uint8_t* shades, int top, uint8_t* out) {
+  const size_t bytes = (kHeight - top) * kWidth / (kShrink * kShrink);
+  pool_.run(size(), [&](int i) {
+    nes::draw_small(cartridge_, states_[i].ppu.finished, shades, top, out + i * bytes);
+  });
+}
+
+}  // namespace nes

@@ -1,0 +1,44 @@
+// Many machines on one cartridge, stepped together. It knows no game.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "machine.hpp"
+#include "pool.hpp"
+
+namespace nes {
+
+// A breakpoint on RAM: a machine stops after a frame that leaves one of these values there.
+struct Watch {
+  int address;
+  std::array<bool, 256> values;
+};
+
+class Batch {
+ public:
+  Batch(std::string_view rom, int size, int threads, Options options);
+
+  int size() const { return states_.size(); }
+  State& state(int index) { return states_.at(index); }
+  void set_watches(std::vector<Watch> watches) { watches_ = std::move(watches); }
+
+  // Machine i plays buttons[i][played[i]], and so on up to `frames`, counting played[i] up as it
+  // goes, until a watch stops it. Sets stopped[i], and returns whether any is set.
+  bool run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped);
+
+  void draw_rgb(const uint8_t* rgb, uint8_t* out);
+  void draw_small(const uint8_t* shades, int top, uint8_t* out);
+
+ private:
+  bool watch_fires(const State& state) const;
+
+  const Cartridge cartridge_;
+  const Options options_;
+  std::vector<State> states_;
+  std::vector<Watch> watches_;
+  Pool pool_;
+};
+
+}  // namespace nes

@@ -1,0 +1,113 @@
+// The Python module mario._core. Shapes are checked here, so that the core need not.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+#include <memory>
+
+#include "batch.hpp"
+#include "draw.hpp"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+using namespace nes;
+
+namespace {
+
+template <class T, nb::ssize_t... Shape>
+using Array = nb::ndarray<T, nb::shape<Shape...>, nb::c_contig, nb::device::cpu>;
+
+void require(bool condition, const char* message) {
+  if (!condition) throw nb::value_error(message);
+}
+
+template <class... Arrays>
+void require_row_each(const Batch& batch, const Arrays&... arrays) {
+  require(((int(arrays.shape(0)) == batch.size()) && ...), "each machine needs one row");
+}
+
+std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+void create(Batch* batch, nb::bytes rom, int size, int threads, bool skip_idle) {
+  require(size > 0, "a batch needs at least one machine");
+  new (batch) Batch(view(rom), size, threads, Options{skip_idle, true});
+}
+
+auto ram(Batch& batch) {
+  return nb::ndarray<nb::numpy, uint8_t>(batch.state(0).ram, {size_t(batch.size()), kRamSize},
+                                         nb::handle(), {sizeof(State), 1});
+}
+
+void watch(Batch& batch, const std::map<int, std::vector<uint8_t>>& values_by_address) {
+  std::vector<Watch> watches;
+  for (const auto& [address, values] : values_by_address) {
+    require(address >= 0 && address < kRamSize, "a watched address must be in RAM");
+    watches.push_back({address, {}});
+    for (uint8_t value : values) watches.back().values[value] = true;
+  }
+  batch.set_watches(std::move(watches));
+}
+
+bool run(Batch& batch, Array<const uint8_t, -1, -1> buttons, Array<int32_t, -1> played,
+         Array<bool, -1> stopped) {
+  require_row_each(batch, buttons, played, stopped);
+  const nb::gil_scoped_release released;
+  return batch.run(buttons.data(), buttons.shape(1), played.data(), stopped.data());
+}
+
+void rgb(Batch& batch, Array<const uint8_t, kColours, 3> palette,
+         Array<uint8_t, -1, kHeight, kWidth, 3> out) {
+  require_row_each(batch, out);
+  const nb::gil_scoped_release released;
+  batch.draw_rgb(palette.data(), out.data());
+}
+
+void small(Batch& batch, Array<const uint8_t, kColours> shades,
+           Array<uint8_t, -1, -1, kWidth / kShrink> out) {
+  require_row_each(batch, out);
+  require(out.shape(1) > 0 && out.shape(1) <= kHeight / kShrink, "the picture has 1 to 60 rows");
+  const nb::gil_scoped_release released;
+  batch.draw_small(shades.data(), kHeight - out.shape(1) * kShrink, out.data());
+}
+
+// The registers before each instruction of a program run from `pc` with the 6502's own timing.
+std::vector<std::array<int64_t, 7>> trace(nb::bytes rom, uint16_t pc, int cycle, int count) {
+  const auto cartridge = std::make_unique<Cartridge>(view(rom));
+  const auto state = std::make_unique<State>();
+  Machine machine{*cartridge, Options{false, false}, *state};
+  machine.power_on();
+  Cpu& cpu = state->cpu;
+  cpu.pc = pc;
+  cpu.cycle = cycle;
+  std::vector<std::array<int64_t, 7>> rows;
+  while (count-- > 0) {
+    rows.push_back({cpu.pc, cpu.a, cpu.x, cpu.y, cpu.flags, cpu.sp, cpu.cycle});
+    machine.run_cpu(cpu.cycle + 1);
+  }
+  return rows;
+}
+
+}  // namespace
+
+NB_MODULE(_core, module) {
+  // Opaque, so that no state can be loaded that a machine did not reach.
+  nb::class_<State>(module, "State").def("__bytes__", [](const State& state) {
+    return nb::bytes(&state, sizeof state);
+  });
+
+  nb::class_<Batch>(module, "Batch")
+      .def("__init__", create, "rom"_a, "size"_a, "threads"_a, "skip_idle"_a)
+      .def_prop_ro("ram", ram, nb::rv_policy::reference_internal)
+      .def("watch", watch)
+      .def("run", run, "buttons"_a, "played"_a.noconvert(), "stopped"_a.noconvert())
+      .def("draw_rgb", rgb, "palette"_a, "out"_a.noconvert())
+      .def("draw_small", small, "shades"_a, "out"_a.noconvert())
+      .def("save", [](Batch& batch, int index) { return State(batch.state(index)); })
+      .def("load", [](Batch& batch, int index, const State& state) { batch.state(index) = state; });
+
+  module.def("check_rom", [](nb::bytes rom) { std::make_unique<Cartridge>(view(rom)); });
+  module.def("trace", trace, "rom"_a, "pc"_a, "cycle"_a, "count"_a);
+}
