@@ -1,0 +1,52 @@
+"""Teach an agent to play Super Mario Bros. from pixels.
+
+The names in `__all__`, the environment `mario:Mario-v0` and the `mario` command are the public
+interface. Submodules are not.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from mario.errors import MarioError
+
+if TYPE_CHECKING:
+    from mario.agent import Agent
+    from mario.evaluation import EvalResult
+    from mario.training import TrainResult
+
+__all__ = ["MarioError", "evaluate", "load", "train"]
+
+gymnasium.register(
+    "Mario-v0",
+    entry_point="mario.envs.single:MarioEnv",
+    vector_entry_point="mario.envs.vector:MarioVectorEnv",
+)
+
+# Each function imports what it needs, so that the environment and `--help` do without torch.
+
+
+def train(target: str | None = None, **options: Any) -> "TrainResult":
+    """Do what `mario train` does. The options are its flags: `steps=100_000`, `num_envs=16`."""
+    from mario import training
+    from mario.options import TrainOptions
+
+    return training.train(TrainOptions(target, **options))
+
+
+def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResult":
+    """Do what `mario eval` does. The options are its flags: `episodes=100`, `no_video=True`."""
+    from mario import playback
+    from mario.options import EvalOptions
+
+    path = None if checkpoint is None else Path(checkpoint)
+    return playback.play(EvalOptions(path, **options))
+
+
+def load(checkpoint: str | Path, device: str = "auto") -> "Agent":
+    """The agent in a checkpoint, to play step by step with `make_env` and `act`."""
+    from mario.agent import Agent
+    from mario.checkpoint import read
+
+    return Agent.restore(read(Path(checkpoint)), device=device)

@@ -333,7 +333,7 @@ void Machine::run_cpu(int64_t until) {
   if (state.cpu.jammed) return;
   Core core(*this, until);
 
-#define NEXT                                \
+#define NEXT                               \
   if (UNLIKELY(core.left <= 0)) goto done; \
   goto* kOpcodes[core.fetch()];
 #define OP(code, name, mode, cycles)   \

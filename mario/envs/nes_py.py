@@ -73,10 +73,10 @@ def _power_on(rom: Rom) -> Any:
     return emulator
 
 
-def _colour_key(rgb: Bytes) -> NDArray[np.uint16]:
-    """15 bits of each colour, which is enough to tell the palette's colours apart."""
-    red, green, blue = (rgb[..., channel].astype(np.uint16) >> 3 for channel in range(3))
-    return red << 10 | green << 5 | blue
+def _colour_key(rgb: Bytes) -> NDArray[np.int32]:
+    """18 bits of each colour, which is enough to tell the palette's colours apart."""
+    red, green, blue = (rgb[..., channel].astype(np.int32) >> 2 for channel in range(3))
+    return red << 12 | green << 6 | blue
 
 
 class NesPyConsole:
@@ -112,7 +112,7 @@ class NesPyConsole:
         return pictures
 
     def small(self, shades: Bytes, rows: int) -> Bytes:
-        shade_by_key = np.zeros(1 << 15, np.uint16)
+        shade_by_key = np.zeros(1 << 18, np.uint16)
         shade_by_key[_colour_key(palette.RGB)] = shades
         shaded = shade_by_key[np.stack([_colour_key(s[-rows * SHRINK :]) for s in self._screens])]
         blocks = [shaded[:, y::SHRINK, x::SHRINK] for y in range(SHRINK) for x in range(SHRINK)]

@@ -17,9 +17,8 @@ RGB = np.frombuffer(
     np.uint8,
 ).reshape(64, 3)
 
-GREY = (RGB @ np.array([299, 587, 114]) // 1000).astype(np.uint8)
-
-# In plain grey, Mario and his enemies are nearly the shade of the sky. Sky and water take their
-# colours from the palette's two blue hues, so those are keyed out to black, as night already is.
+# In plain grey, Mario and his enemies are nearly the shade of the sky. So a shade is the brighter
+# of red and green, which favours them, and the two blue hues of sky and water are keyed out to
+# black, as night already is.
 _BLUE_HUES = (1, 2)
-KEYED = np.where(np.isin(np.arange(64) % 16, _BLUE_HUES), 0, GREY).astype(np.uint8)
+KEYED = np.where(np.isin(np.arange(64) % 16, _BLUE_HUES), 0, RGB[:, :2].max(1)).astype(np.uint8)

@@ -1,6 +1,5 @@
 """Rewards, each a function of what happened in one step."""
 
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -21,12 +20,9 @@ def squashed(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
     return np.sign(reward) * (np.sqrt(abs(reward) + 1) - 1) + 0.001 * reward
 
 
-PX, FLAG, DEATH = map(float, os.environ.get("R", "0.01,2,0.5").split(","))
-
-
 def new_ground(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
     """Pays for each new best x. The flag is worth about as much as running on for ever."""
-    return PX * progress.gained + FLAG * game.flags - DEATH * game.deaths
+    return 0.025 * progress.gained + 5.0 * game.flags - game.deaths
 
 
 REWARDS: dict[str, Reward] = {"standard": standard, "squashed": squashed, "new-ground": new_ground}

@@ -28,7 +28,7 @@ SMALL_ROWS = (HEIGHT - STATUS_BAR) // SHRINK
 VIEWS = {
     "rgb": (HEIGHT, WIDTH, 3),
     "rgb-max": (HEIGHT, WIDTH, 3),  # the maximum of a step's last two frames
-    "small": (SMALL_ROWS, WIDTH // SHRINK),  # keyed grey, without the status bar
+    "small": (SMALL_ROWS, WIDTH // SHRINK),  # one shade a pixel, without the status bar
 }
 
 Info = dict[str, Any]
@@ -100,10 +100,13 @@ class MarioVectorEnv(VectorEnv):
         observations = self._play(self._buttons_for(actions))
         self._progress.update(self._skip, game.cuts)
         clock = ram.clock(game.ram)
-        rewards = self._reward(game, self._progress, np.maximum(self._clock - clock, 0) * ~game.cuts)
+        rewards = self._reward(
+            game, self._progress, np.maximum(self._clock - clock, 0) * ~game.cuts
+        )
         self._clock = clock
         if self._stall_frames is not None:
-            for machine in (self._progress.stuck_frames >= self._stall_frames).nonzero()[0]:
+            stalled = self._progress.stuck_frames >= self._stall_frames
+            for machine in stalled.nonzero()[0].tolist():
                 game.ends.setdefault(machine, End.STALL)
 
         terminated, truncated = np.zeros((2, self.num_envs), bool)
@@ -186,8 +189,8 @@ class MarioVectorEnv(VectorEnv):
         }
 
     def _restart(self, machine: int) -> None:
-        delay = self._generators[machine].integers(self._noise.longest_delay + 1)
-        self.game.restart(machine, int(delay))
+        delays = self._noise.delays
+        self.game.restart(machine, delays[self._generators[machine].integers(len(delays))])
         self.game.flags[machine] = self._held[machine] = 0
         self._progress.restart(machine)
         self._clock[machine] = ram.clock(self.game.ram[machine])

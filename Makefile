@@ -1,0 +1,58 @@
+# `make help` lists the targets. STAGE=, CHECKPOINT= and ARGS= pass through to `mario`.
+
+PYTHON ?= $(or $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' 2>/dev/null \
+	&& echo $$p && break; done),python3)
+VENV := .venv
+BIN := $(VENV)/bin
+COMPILER_HINT := $(if $(filter Darwin,$(shell uname)),xcode-select --install,sudo apt install g++)
+require_compiler = $(if $(shell command -v $(firstword $(CXX))),,\
+	$(error No C++ compiler was found. Install one with: $(COMPILER_HINT)))
+
+# Given to the shell as variables, so that spaces and quotes in them stay text.
+export STAGE CHECKPOINT
+
+.PHONY: help train eval test lint bench setup
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+
+train: setup ## Train until the stage is cleared; run it again to carry on
+	@$(BIN)/mario train $${STAGE:+"$$STAGE"} $${CHECKPOINT:+--resume "$$CHECKPOINT"} $(ARGS)
+
+eval: setup ## Play your own run, or else the shipped policy, and write a video
+	@$(BIN)/mario eval $${CHECKPOINT:+"$$CHECKPOINT"} $${STAGE:+--target "$$STAGE"} $(ARGS)
+
+test: setup $(VENV)/.tools ## Run the tests
+	$(BIN)/pytest $(ARGS)
+
+lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror native/*.cpp native/*.hpp
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: setup ## Measure speed and memory
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+setup: $(VENV)/.built ## Create .venv and build the emulator; the other targets do this themselves
+
+$(VENV)/.packages: requirements.txt
+	$(require_compiler)
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit( \
+		"Python 3.11 to 3.13 is needed. Name one with: make PYTHON=python3.12")'
+	@echo "Installing packages into $(VENV). This takes a few minutes, once." >&2
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@$(BIN)/pip install --quiet -r requirements.txt >&2
+	@touch $@
+
+$(VENV)/.built: $(VENV)/.packages pyproject.toml $(wildcard native/*)
+	$(require_compiler)
+	@echo "Building the emulator." >&2
+	@$(BIN)/pip install --quiet --no-deps --editable . >&2
+	@touch $@
+
+$(VENV)/.tools: requirements-dev.txt $(VENV)/.packages
+	@$(BIN)/pip install --quiet -r requirements-dev.txt >&2
+	@touch $@

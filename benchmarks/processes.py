@@ -1,0 +1,46 @@
+"""Running a contender in a process of its own, and describing the machine."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from mario.envs.native import usable_cores
+
+ROOT = Path(__file__).parent.parent
+
+
+def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]:
+    """The object on its last line, with its `wall_seconds` and its `peak_mb` of memory."""
+    began = time.monotonic()
+    with tempfile.TemporaryFile("w+") as log:
+        command = [python, *map(str, arguments)]
+        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=log) as process:
+            assert process.stdout is not None
+            out = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(f"{' '.join(command)} failed:\n{log.read()}")
+    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    measured = {"wall_seconds": time.monotonic() - began, "peak_mb": peak_bytes / 1e6}
+    return json.loads(out.splitlines()[-1]) | measured
+
+
+def train(*arguments: object) -> dict[str, Any]:
+    """A new `mario train` in a folder that is thrown away."""
+    with tempfile.TemporaryDirectory() as out:
+        return run_json("-m", "mario", "train", "--out", out, "--json", *arguments)
+
+
+def hardware() -> str:
+    name, cpuinfo = platform.processor() or platform.machine(), Path("/proc/cpuinfo")
+    if cpuinfo.exists():
+        lines = cpuinfo.read_text().splitlines()
+        name = next((line.split(": ")[1] for line in lines if line.startswith("model name")), name)
+    return f"{usable_cores()} cores of {name}"

@@ -1,0 +1,58 @@
+"""The `mario` command. Results go to stdout and progress to stderr."""
+
+import json
+import signal
+import sys
+from dataclasses import dataclass
+
+import tyro
+
+from mario.errors import MarioError
+from mario.options import EvalOptions, TrainOptions
+
+
+@dataclass(frozen=True)
+class Train(TrainOptions):
+    """Train until a greedy evaluation clears the target. Run it again to carry on."""
+
+    json: bool = False
+    """End with the result as one JSON object."""
+
+    def run(self) -> None:
+        from mario.report.summary import describe_training
+        from mario.training import train
+
+        result = train(self)
+        print(json.dumps(result.as_json(), default=str) if self.json else describe_training(result))
+
+
+@dataclass(frozen=True)
+class Eval(EvalOptions):
+    """Play a checkpoint, report how it did, and record its best episode."""
+
+    json: bool = False
+    """End with the result as one JSON object."""
+
+    def run(self) -> None:
+        from mario.playback import play
+        from mario.report.summary import describe_evaluation
+
+        result = play(self)
+        print(describe_evaluation(result))
+        if self.json:
+            print(json.dumps(result.as_json(), default=str))
+
+
+def main() -> None:
+    try:
+        command = tyro.extras.subcommand_cli_from_dict(
+            {"train": Train, "eval": Eval},
+            prog="mario",
+            description="Teach an agent to play Super Mario Bros. from pixels.",
+            config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),
+        )
+        command.run()
+    except (MarioError, OSError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt as interrupt:
+        sys.exit(128 + getattr(interrupt, "signal_number", signal.SIGINT))

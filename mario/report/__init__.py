@@ -1,0 +1,1 @@
+"""What a run shows and leaves behind: the display, metrics, curves and videos."""

@@ -1,0 +1,1 @@
+"""Reinforcement learning that knows nothing of Mario: networks, rollouts and PPO."""

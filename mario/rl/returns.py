@@ -1,0 +1,17 @@
+"""Generalised advantage estimation (Schulman et al., 2016), for all environments at once."""
+
+import torch
+from torch import Tensor
+
+from mario.rl.rollout import Rollout
+
+
+def gae(rollout: Rollout, gamma: float, gae_lambda: float) -> tuple[Tensor, Tensor]:
+    """The advantages and the value targets, both [time, env]."""
+    following = torch.cat([rollout.values[1:], rollout.last_values[None]])
+    next_values = torch.where(rollout.ends, rollout.end_values, following)
+    advantages = rollout.rewards + gamma * next_values - rollout.values
+    carried = gamma * gae_lambda * ~rollout.ends
+    for t in reversed(range(len(advantages) - 1)):
+        advantages[t].addcmul_(carried[t], advantages[t + 1])
+    return advantages, advantages + rollout.values

@@ -1,0 +1,73 @@
+"""A run's files, and the lock that keeps a second run off them."""
+
+import itertools
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mario.envs.targets import Target
+from mario.errors import MarioError
+
+
+class RunFiles:
+    def __init__(self, folder: Path, target: Target) -> None:
+        self.folder, self.target = folder, target
+        stem = target.file_stem
+        self.latest = folder / f"{stem}.pt"
+        self.clear = folder / f"{stem}_clear.pt"
+        self.metrics = folder / f"{stem}.jsonl"
+        self.curve = folder / f"{stem}.png"
+        self.tensorboard = folder / "tensorboard" / stem
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system holds the lock, and drops it however the process ends."""
+        lock = FileLock(self.folder / f".{self.target.file_stem}.lock", blocking=False)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise MarioError(
+                f"Another run is already training {self.target} in {self.folder}. "
+                "Wait for it, or choose another folder with --out."
+            ) from None
+        except OSError as error:
+            raise MarioError(
+                f"{self.folder} can't be used as the run's folder: {error.strerror}. "
+                "Choose another with --out."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def make_way(self, resumed: Path | None) -> Path | None:
+        """Move an earlier run to a new folder, which is returned. `resumed` also stays in place.
+
+        If `resumed` has metrics beside it, the new run gets a copy, so that its curves carry on.
+        """
+        if resumed is not None and resumed.resolve() == self.latest.resolve():
+            return None
+        history = resumed and resumed.with_name(resumed.stem.removesuffix("_clear") + ".jsonl")
+        kept = None
+        if self.latest.exists() or self.clear.exists():
+            folders = (
+                self.folder / "replaced" / f"{self.target.file_stem}-{number}"
+                for number in itertools.count(1)
+            )
+            kept = next(folder for folder in folders if not folder.exists())
+            kept.mkdir(parents=True)
+            needed = {path.resolve() for path in (resumed, history) if path}
+            for path in (self.latest, self.clear, self.metrics, self.curve, self.tensorboard):
+                if path.resolve() in needed and path.exists():
+                    shutil.copy2(path, kept)
+                elif path.exists():
+                    path.rename(kept / path.name)
+        if history is None or not history.exists():
+            self.metrics.unlink(missing_ok=True)
+        elif history.resolve() != self.metrics.resolve():
+            shutil.copyfile(history, self.metrics)
+        return kept

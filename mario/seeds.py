@@ -1,0 +1,18 @@
+"""One seed from the user becomes a separate stream for each use."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Use(IntEnum):
+    LEARNING = 0
+    TRAINING_EPISODES = 1
+    CHECKS_IN_TRAINING = 2
+    EVALUATION = 3  # so `mario eval` never meets the noise that a checkpoint was chosen on
+
+
+def derive(use: Use, seed: int, count: int = 0) -> int:
+    """A 62-bit seed. Episodes count up from it, and still won't meet another stream's."""
+    sequence = np.random.SeedSequence(seed, spawn_key=(use, count))
+    return int(sequence.generate_state(1, np.uint64)[0]) >> 2

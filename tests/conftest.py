@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--frames", type=int, default=250, help="frames of each stage to compare with nes-py"
+    )
+    parser.addoption("--kills", type=int, default=3, help="times to kill -9 a run")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """Default folders such as checkpoints/ and videos/ are then never the user's."""
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def shipped():
+    return ROOT / "checkpoints" / "shipped" / "mario_1_1.pt"
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return ROOT / "tests" / "fixtures"
+
+
+@pytest.fixture
+def start_mario():
+    """Starts the command line in a process of its own, with no display."""
+    started = []
+
+    def start(*arguments, **options):
+        environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [sys.executable, "-m", "mario", *map(str, arguments)]
+        started.append(subprocess.Popen(command, env=environment, **pipes, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def run_mario(start_mario):
+    def run(*arguments, **options):
+        process = start_mario(*arguments, **options)
+        out, err = process.communicate(timeout=300)
+        return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+    return run

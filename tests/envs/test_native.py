@@ -1,0 +1,109 @@
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mario import _core
+from mario.envs import palette
+from mario.envs.native import NativeConsole
+from mario.envs.rom import load_rom
+from mario.envs.smb import Game
+from mario.envs.targets import STAGES, Target
+
+OFFICIAL_LINES = 5003
+
+
+def started(stage, size=1, **arguments):
+    console = NativeConsole(load_rom(), size, **arguments)
+    Game(console, load_rom(), Target.parse(stage))
+    console.watch({})
+    return console
+
+
+def random_buttons(seed, size, frames):
+    """Mostly rightward, each held for a few frames; never START or SELECT."""
+    choices = np.array([0x80, 0x82, 0x83, 0x83, 0x81, 0x40, 0x20, 0], np.uint8)
+    return np.random.default_rng(seed).choice(choices, (size, frames // 10)).repeat(10, 1)
+
+
+def play(console, buttons):
+    return console.run(buttons, np.zeros(len(buttons), np.int32))
+
+
+def test_the_official_opcodes_match_the_nestest_log_cycle_for_cycle():
+    if "NES_TEST_ROMS" not in os.environ:
+        pytest.skip("set NES_TEST_ROMS to a copy of christopherpow/nes-test-roms")
+    folder = Path(os.environ["NES_TEST_ROMS"]) / "other"
+    pattern = r"^(\w{4}) .* A:(\w\w) X:(\w\w) Y:(\w\w) P:(\w\w) SP:(\w\w) .*CYC:(\d+)"
+    rows = re.findall(pattern, (folder / "nestest.log").read_text(), re.MULTILINE)
+    # One line more shows the result of the last official opcode.
+    expected = [[*(int(n, 16) for n in row[:6]), int(row[6])] for row in rows[: OFFICIAL_LINES + 1]]
+    traced = _core.trace((folder / "nestest.nes").read_bytes(), 0xC000, 7, OFFICIAL_LINES + 1)
+    assert traced == expected
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_skipping_idle_loops_changes_no_byte_of_the_state(stage):
+    fast, plain = started(stage), started(stage, skip_idle=False)
+    for buttons in np.split(random_buttons(STAGES.index(stage), 1, 600), 100, axis=1):
+        play(fast, buttons)
+        play(plain, buttons)
+        assert bytes(fast.save(0)) == bytes(plain.save(0))
+
+
+def test_skipping_idle_loops_changes_nothing_wherever_the_frame_ends():
+    """In 60,000 frames, the end of the frame drifts once through the whole of the PPU's."""
+    fast, plain = started("1-1"), started("1-1", skip_idle=False)
+    for buttons in np.split(random_buttons(0, 1, 60_000), 600, axis=1):
+        buttons[0, 0] = 0x08 * (fast.ram[0, 0x770] == 0)  # START, on the title screen
+        play(fast, buttons)
+        play(plain, buttons)
+        assert bytes(fast.save(0)) == bytes(plain.save(0))
+
+
+def test_save_play_load_play_gives_the_same_bytes_on_any_machine():
+    console = started("1-2", size=2)
+    play(console, random_buttons(0, 2, 100))
+    state, picture = console.save(0), console.rgb()[0]
+    buttons = random_buttons(1, 1, 300).repeat(2, 0)
+    play(console, buttons)
+    first = bytes(console.save(0))
+    assert first not in (bytes(state), bytes(console.save(1)))
+
+    console.load(0, state)
+    console.load(1, state)
+    assert np.array_equal(console.rgb()[1], picture)
+    play(console, buttons)
+    assert bytes(console.save(0)) == bytes(console.save(1)) == first
+
+
+def test_threads_change_nothing():
+    one, many = started("2-2", size=7, threads=1), started("2-2", size=7, threads=4)
+    for buttons in np.split(random_buttons(2, 7, 400), 200, axis=1):
+        play(one, buttons)
+        play(many, buttons)
+        assert np.array_equal(one.small(palette.KEYED, 52), many.small(palette.KEYED, 52))
+    assert all(bytes(one.save(i)) == bytes(many.save(i)) for i in range(7))
+
+
+def test_a_watch_stops_only_the_machine_that_meets_it():
+    console = started("1-1", size=2)
+    console.watch({0x86: range(60, 256)})
+    played = np.zeros(2, np.int32)
+    assert list(console.run(np.array([[0] * 99, [0x80] * 99], np.uint8), played)) == [1]
+    assert played[0] == 99 > played[1]
+    assert 60 <= console.ram[1, 0x86] <= 62
+
+
+def test_arrays_of_the_wrong_size_are_refused():
+    console = started("1-1", size=2)
+    with pytest.raises(ValueError, match="one row"):
+        play(console, np.zeros((3, 4), np.uint8))
+    with pytest.raises(ValueError, match="rows"):
+        console.small(palette.KEYED, 61)
+    with pytest.raises(ValueError, match="RAM"):
+        console.watch({0x800: [0]})
+    with pytest.raises(IndexError):
+        console.save(2)

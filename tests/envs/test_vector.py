@@ -1,0 +1,143 @@
+import multiprocessing
+import subprocess
+import sys
+import warnings
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from mario import MarioError
+from mario.envs.make import Emulation, EnvSettings, make_env
+from mario.envs.targets import Target
+from mario.envs.vector import MarioVectorEnv
+
+PAD = 0x6FC  # the buttons as the game read them
+RUN = 3
+
+
+@pytest.mark.parametrize("emulator", ["native", "nes-py"])
+def test_mario_v0_passes_gymnasiums_checks(emulator):
+    env = gymnasium.make("mario:Mario-v0", stage="1-1", actions="simple", emulator=emulator)
+    with warnings.catch_warnings(action="error"):
+        check_env(env.unwrapped)
+    observation, info = env.reset()
+    assert (observation.shape, observation.dtype) == ((240, 256, 3), np.uint8)
+    assert (info["x_pos"], info["y_pos"], info["time"], info["flag_get"]) == (40, 79, 400, False)
+
+
+def test_mario_v0_is_gym_super_mario_bros_frame_for_frame():
+    if sys.version_info < (3, 13):
+        pytest.skip("before Python 3.13, gym-super-mario-bros does not run under NumPy 2")
+    theirs = gymnasium.make("gym_super_mario_bros:SuperMarioBros-1-2-v0")
+    ours = gymnasium.make("mario:Mario-v0", stage="1-2")
+    assert np.array_equal(theirs.reset()[0], ours.reset()[0])
+    done, keys = False, ("x_pos", "y_pos", "time", "flag_get")
+    while not done:
+        _, _, done, _, their_info = theirs.step(0x82)
+        _, _, our_done, _, our_info = ours.step(RUN)
+        assert [our_done, *map(our_info.get, keys)] == [done, *map(their_info.get, keys)]
+
+
+def test_make_vec_gives_the_batch_and_it_restarts_in_the_same_step():
+    env = gymnasium.make_vec("mario:Mario-v0", num_envs=2, skip=4)
+    assert isinstance(env, MarioVectorEnv)
+    first, _ = env.reset()
+    terminated = [False]
+    while not any(terminated):
+        observations, rewards, terminated, _, info = env.step(np.array([0, RUN]))
+    assert terminated.tolist() == info["_final_obs"].tolist() == [False, True]
+    assert np.array_equal(observations[1], first[1])
+    assert not np.array_equal(info["final_obs"][1], first[1])
+    assert (info["final_info"]["end"][1], rewards[1]) == ("death", -15)
+    assert info["final_info"]["x_pos"][1] > 200 > info["x_pos"][1]
+
+
+@pytest.mark.parametrize("emulator", ["native", "nes-py"])
+@pytest.mark.parametrize("view", [{}, {"view": "rgb-max", "resize": (84, 84)}])
+def test_a_kept_observation_stays_as_it_was_and_its_frames_differ(emulator, view):
+    env = make_env("1-1", EnvSettings(**view), Emulation(emulator), 1)
+    env.reset()
+    for _ in range(12):
+        kept, *_ = env.step(np.array([RUN]))
+    copy = kept["pixels"].copy()
+    env.step(np.array([RUN]))
+    assert kept in env.observation_space
+    assert np.array_equal(kept["pixels"], copy)
+    assert len({copy[..., i].tobytes() for i in range(copy.shape[-1])}) == copy.shape[-1] == 4
+
+
+def test_rgb_max_is_the_maximum_of_the_last_two_frames():
+    pooled, single = MarioVectorEnv(1, skip=4, view="rgb-max"), MarioVectorEnv(1)
+    pooled.reset(), single.reset()
+    for _ in range(10):
+        frames = [single.step([RUN])[0] for _ in range(4)]
+        assert np.array_equal(pooled.step([RUN])[0], np.maximum(*frames[2:]))
+
+
+def test_delays_cover_0_to_30_frames():
+    idle, env = MarioVectorEnv(1).game, MarioVectorEnv(8, protocol="delayed")
+    expected, found = set(), set()
+    for _ in range(31):
+        expected.add(idle.ram.tobytes())
+        idle.idle(0, 1)
+    for seed in range(0, 400, 8):
+        env.reset(seed=seed)
+        found |= {memory.tobytes() for memory in env.game.ram}
+    assert found == expected
+    assert len(found) == 31
+
+
+def test_sticky_buttons_stay_on_a_quarter_of_frames():
+    env = MarioVectorEnv(1, protocol="sticky", skip=4, view="small")
+    env.reset(seed=0)
+    read = []
+    env.game.on_frame = lambda: read.append(env.game.ram[0, PAD] != 0)
+    for step in range(1200):
+        env.step([6 * (step % 2)])  # nothing and left, in turn
+    late = (np.reshape(read, (-1, 2, 4)) != [[False], [True]]).mean((0, 1))
+    assert late == pytest.approx([1 / 4, 1 / 16, 1 / 64, 1 / 256], abs=0.025)
+
+
+def test_an_episodes_noise_depends_on_its_seed_and_not_on_its_batch():
+    batch, alone = (MarioVectorEnv(n, protocol="sticky", skip=4, view="small") for n in (3, 1))
+    batch.reset(seed=10), alone.reset(seed=12)
+    for action in np.random.default_rng(0).integers(7, size=60):
+        batch.step([action] * 3), alone.step([action])
+    assert np.array_equal(batch.game.ram[2], alone.game.ram[0])
+    assert not np.array_equal(batch.game.ram[1], alone.game.ram[0])
+
+
+@pytest.mark.parametrize("actions", [[7], [-1], [1.0], [1, 1]])
+def test_a_bad_action_is_refused(actions):
+    with pytest.raises(MarioError, match="from 0 to 6"):
+        MarioVectorEnv(1).step(actions)
+
+
+@pytest.mark.parametrize("name", ["1-1", "1_1", "SuperMarioBros-1-1-v0"])
+def test_a_stage_has_three_spellings(name):
+    assert Target.parse(name) == Target(1, 1)
+
+
+def test_the_whole_game_has_two():
+    assert Target.parse("game") == Target.parse("SuperMarioBros-v0") == Target(whole_game=True)
+
+
+def test_worker_processes_work_under_spawn():
+    assert "spawn" in multiprocessing.get_all_start_methods()
+    env = gymnasium.make_vec("mario:Mario-v0", 2, "async", vector_kwargs={"context": "spawn"})
+    env.reset()
+    for _ in range(30):
+        *_, info = env.step(np.array([0, RUN]))
+    env.close()
+    assert info["x_pos"][0] == 40 < info["x_pos"][1]
+
+
+def test_the_environment_imports_neither_torch_nor_the_old_gym():
+    program = (
+        "import sys, gymnasium\n"
+        "for emulator in 'native', 'nes-py': gymnasium.make('mario:Mario-v0', emulator=emulator)\n"
+        "sys.exit(bool({'torch', 'gym'} & set(sys.modules)))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,0 +1,89 @@
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mario import cli
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_train_then_eval_keeps_the_json_contract(run_mario):
+    trained = run_mario("train", "1_2", "--steps", 1000, "--guide", "none", "--json")
+    result = json.loads(trained.stdout)
+    assert result.keys() >= {"seconds", "steps_per_second"}
+    assert (result["solved"], result["start_step"], result["steps"]) == (False, 0, 1000)
+    assert result["checkpoint"] == "checkpoints/mario_1_2.pt"
+    assert all(
+        word in trained.stderr for word in ("steps/s", "time", "left", "best x", "clear rate")
+    )
+    assert "\x1b" not in trained.stderr
+
+    played = json.loads(run_mario("eval", "--target", "1-2", "--json").stdout.splitlines()[-1])
+    assert played.keys() >= {"clear_rate", "mean_score", "distinct"}
+    assert played["episodes"][0].keys() >= {"cleared", "end", "x", "steps", "score"}
+    assert (played["checkpoint"], played["video"]) == (result["checkpoint"], "videos/mario_1_2.mp4")
+    assert Path(played["video"]).stat().st_size > 1000
+
+
+def test_on_a_terminal_progress_is_one_live_line():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "mario", "train", "--steps", "1024"]
+    subprocess.run(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
+    shown = os.read(ours, 1 << 16)
+    assert b"best x" in shown
+    assert b"\x1b[2K" in shown  # erase the line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train 9-1", "1-1 to 8-4"),
+        ("train --until 1.5", "clear, never, or a rate"),
+        ("train --until nan", "clear, never, or a rate"),
+        ("train --steps -1", "--steps must be between"),
+        ("train --minutes nan", "--minutes must be between"),
+        ("train --num-envs 0", "--num-envs must be between 1 and 4,096"),
+        ("train --seed -1", "--seed must be between"),
+        ("train --fresh --resume a.pt", "only one"),
+        ("train --resume gone.pt", "gone.pt can't be opened"),
+        ("train --out /dev/null/run", "can't be used as the run's folder"),
+        ("train --rom gone.nes", "gone.nes can't be played"),
+        ("eval gone.pt", "gone.pt can't be opened"),
+        ("eval --episodes 0", "--episodes must be between"),
+        ("eval --video a.avi", ".mp4, .gif"),
+        ("eval --video /dev/null/a.mp4", "can't be written"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_no_checkpoint(monkeypatch, arguments, message):
+    monkeypatch.setattr(sys, "argv", ["mario", *arguments.split()])
+    with pytest.raises(SystemExit) as stop:
+        cli.main()
+    assert message in stop.value.code
+    assert "\n" not in stop.value.code
+    assert not list(Path().rglob("*.pt"))
+
+
+def test_help_does_not_import_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "mario", "--help"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in shown.stderr.splitlines()}
+    assert "train" in shown.stdout
+    assert "mario.cli" in imported
+    assert "torch" not in imported
+
+
+def test_make_names_the_command_that_installs_a_compiler():
+    for name in ("Makefile", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, name)
+    command = ["make", "--no-print-directory", "train", "CXX=no-such-compiler"]
+    made = subprocess.run(command, capture_output=True, text=True)
+    assert made.returncode != 0
+    (line,) = made.stderr.splitlines()
+    assert "No C++ compiler was found. Install one with: " in line
+    assert not Path(".venv").exists()

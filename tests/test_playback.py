@@ -1,0 +1,78 @@
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+import mario
+from mario import MarioError
+from mario.envs.vector import MarioVectorEnv
+from mario.playback import FRAMES_AFTER_CLEAR
+from mario.report.summary import describe_evaluation
+
+
+def read_video(path):
+    reader = imageio_ffmpeg.read_frames(str(Path(path).resolve()))
+    facts = next(reader)
+    width, height = facts["size"]
+    scale = height // 240
+    frames = (np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader)
+    return facts["fps"], [frame[:: 4 * scale, :: 4 * scale].copy() for frame in frames]
+
+
+@pytest.mark.parametrize("emulator", ["native", "nes-py"])
+def test_the_shipped_policy_plays_before_any_training_and_clears(emulator, capsys):
+    result = mario.evaluate(emulator=emulator, no_video=True)
+    assert result.clear_rate == 1
+    assert f"{result.checkpoint} (the shipped policy)" in capsys.readouterr().err
+
+
+def test_with_no_checkpoint_it_says_how_to_get_one():
+    with pytest.raises(MarioError, match="mario train game"):
+        mario.evaluate(target="game")
+
+
+def test_ten_greedy_episodes_from_the_fixed_start_are_reported_as_one():
+    result = mario.evaluate(episodes=10, no_video=True)
+    assert result.distinct == 1
+    assert "All 10 episodes are one trajectory" in describe_evaluation(result)
+
+
+@pytest.mark.parametrize(
+    "noise", [{"protocol": "sticky"}, {"protocol": "delayed"}, {"sample": True}]
+)
+def test_noise_follows_the_seed(noise):
+    first, again, other = (
+        mario.evaluate(episodes=18, seed=seed, no_video=True, **noise) for seed in (1, 1, 2)
+    )
+    assert first.episodes == again.episodes
+    assert len(first.episodes) == 18
+    assert first.distinct > 8
+    assert not {e.seed for e in first.episodes} & {e.seed for e in other.episodes}
+
+
+def test_a_policy_can_play_another_target():
+    episode = mario.evaluate(target="1-1", no_video=True).episodes[0]
+    whole_game = mario.evaluate(
+        mario.playback.find_checkpoint(Path(), "1-1"), target="game", no_video=True
+    )
+    assert whole_game.episodes[0].actions[: episode.steps] == episode.actions
+    assert whole_game.episodes[0].stage != "1-1"
+
+
+@pytest.mark.parametrize(("name", "error"), [("-a: b.mp4", 4), ("new/%d.gif", 0)])
+def test_the_video_has_every_frame_in_colour_at_real_speed_through_the_flag(name, error):
+    result = mario.evaluate(video=name)
+    env, expected = MarioVectorEnv(1, skip=4, autoreset=False), []
+    env.reset()
+    env.game.on_frame = lambda: expected.append(env.game.console.rgb()[0, ::4, ::4].copy())
+    for action in result.episodes[0].actions:
+        *_, info = env.step([action])
+    assert info["flag_get"]
+    env.game.idle(0, FRAMES_AFTER_CLEAR)
+    flag_y = env.game.ram[0, 0xD4]
+    assert flag_y >= 0xAA  # at the foot of the pole
+
+    fps, frames = read_video(name)
+    assert (result.video, fps, len(frames)) == (Path(name), 50, len(expected))
+    assert np.abs(np.array(frames, np.int16) - expected).mean((1, 2, 3)).max() <= error

@@ -1,0 +1,53 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+from wrappers import FrameStack, GreyResize, PreviousAction
+
+
+class Counting(gymnasium.Env):
+    """Shows the number of the step in every pixel."""
+
+    observation_space = spaces.Box(0, 255, (4, 6, 3), np.uint8)
+    action_space = spaces.Discrete(5)
+
+    def __init__(self, length):
+        self.length = length
+
+    def reset(self, *, seed=None, options=None):
+        self.count = 1
+        return np.full((4, 6, 3), 1, np.uint8), {}
+
+    def step(self, action):
+        self.count += 1
+        return np.full((4, 6, 3), self.count, np.uint8), 0.0, self.count == self.length, False, {}
+
+
+def counting(mode=AutoresetMode.SAME_STEP):
+    return SyncVectorEnv([lambda: Counting(3), lambda: Counting(9)], autoreset_mode=mode)
+
+
+def test_all_three_follow_an_episode_across_its_end():
+    env = PreviousAction(FrameStack(GreyResize(counting(), 2, 3), 4))
+
+    def frames(observation):
+        assert (observation["pixels"] == observation["pixels"][..., :1, :1, :]).all()
+        return observation["pixels"][..., 0, 0, :].tolist(), observation["previous_action"].tolist()
+
+    first, _ = env.reset()
+    second, *_ = env.step(np.array([1, 2]))
+    third, *_, info = env.step(np.array([3, 4]))
+    assert third in env.observation_space
+    assert third["pixels"].shape == (2, 2, 3, 4)
+    assert frames(first) == ([[1, 1, 1, 1], [1, 1, 1, 1]], [0, 0])
+    assert frames(second) == ([[1, 1, 1, 2], [1, 1, 1, 2]], [1, 2])
+    assert frames(third) == ([[1, 1, 1, 1], [1, 1, 2, 3]], [0, 4])
+    assert frames(info["final_obs"][0]) == ([1, 1, 2, 3], 3)
+
+
+@pytest.mark.parametrize("wrapper", [FrameStack, PreviousAction])
+def test_next_step_autoreset_is_refused(wrapper):
+    with pytest.raises(ValueError, match="SAME_STEP"):
+        wrapper(counting(AutoresetMode.NEXT_STEP))
