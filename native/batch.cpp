@@ -8,9 +8,13 @@
 
 namespace nes {
 
-Batch::Batch(std::string_view rom, int size, int threads, Options options)
-    : cartridge_(rom), options_(options), states_(size), pool_(std::min(threads, size)) {
-  for (State& state : states_) Machine{cartridge_, options_, state}.power_on();
+Batch::Batch(const Program& program, int size, int threads, bool skip_idle, bool translate)
+    : cartridge_(program.cartridge),
+      translation_(translate ? program.translation.get() : nullptr),
+      options_{skip_idle},
+      states_(size),
+      pool_(threads, size) {
+  for (State& state : states_) Machine{cartridge_, translation_, options_, state}.power_on();
 }
 
 bool Batch::watch_fires(const State& state) const {
@@ -19,8 +23,8 @@ bool Batch::watch_fires(const State& state) const {
 }
 
 bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped) {
-  pool_.run(size(), [&](int i) {
-    Machine machine{cartridge_, options_, states_[i]};
+  pool_.run([&](int i) {
+    Machine machine{cartridge_, translation_, options_, states_[i]};
     int frame = std::max(played[i], 0);
     bool fired = false;
     while (frame < frames && !fired) {
@@ -41,14 +45,13 @@ bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopp
 
 void Batch::draw_rgb(const uint8_t* rgb, uint8_t* out) {
   const size_t bytes = kHeight * kWidth * 3;
-  pool_.run(size(), [&](int i) {
-    nes::draw_rgb(cartridge_, states_[i].ppu.finished, rgb, out + i * bytes);
-  });
+  pool_.run(
+      [&](int i) { nes::draw_rgb(cartridge_, states_[i].ppu.finished, rgb, out + i * bytes); });
 }
 
 void Batch::draw_small(const uint8_t* shades, int top, uint8_t* out) {
   const size_t bytes = (kHeight - top) * kWidth / (kShrink * kShrink);
-  pool_.run(size(), [&](int i) {
+  pool_.run([&](int i) {
     nes::draw_small(cartridge_, states_[i].ppu.finished, shades, top, out + i * bytes);
   });
 }

@@ -2,13 +2,24 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "machine.hpp"
 #include "pool.hpp"
+#include "translation.hpp"
 
 namespace nes {
+
+// A cartridge with its translation, which takes a few milliseconds to make, so batches share it.
+struct Program {
+  explicit Program(std::string_view rom)
+      : cartridge(rom), translation(Translation::make(cartridge, Options{}.nes_py_timing)) {}
+
+  const Cartridge cartridge;
+  const std::unique_ptr<Translation> translation;
+};
 
 // A breakpoint on RAM: a machine stops after a frame that leaves one of these values there.
 struct Watch {
@@ -18,7 +29,8 @@ struct Watch {
 
 class Batch {
  public:
-  Batch(std::string_view rom, int size, int threads, Options options);
+  // The program must outlive the batch.
+  Batch(const Program& program, int size, int threads, bool skip_idle, bool translate);
 
   int size() const { return states_.size(); }
   State& state(int index) { return states_.at(index); }
@@ -34,7 +46,8 @@ class Batch {
  private:
   bool watch_fires(const State& state) const;
 
-  const Cartridge cartridge_;
+  const Cartridge& cartridge_;
+  const Translation* const translation_;
   const Options options_;
   std::vector<State> states_;
   std::vector<Watch> watches_;

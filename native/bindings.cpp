@@ -29,11 +29,10 @@ void require_row_each(const Batch& batch, const Arrays&... arrays) {
   require(((int(arrays.shape(0)) == batch.size()) && ...), "each machine needs one row");
 }
 
-std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-void create(Batch* batch, nb::bytes rom, int size, int threads, bool skip_idle) {
+void create(Batch* batch, const Program& program, int size, int threads, bool skip_idle,
+            bool translate) {
   require(size > 0, "a batch needs at least one machine");
-  new (batch) Batch(view(rom), size, threads, Options{skip_idle, true});
+  new (batch) Batch(program, size, threads, skip_idle, translate);
 }
 
 auto ram(Batch& batch) {
@@ -73,11 +72,13 @@ void small(Batch& batch, Array<const uint8_t, kColours> shades,
   batch.draw_small(shades.data(), kHeight - out.shape(1) * kShrink, out.data());
 }
 
-// The registers before each instruction of a program run from `pc` with the 6502's own timing.
-std::vector<std::array<int64_t, 7>> trace(nb::bytes rom, uint16_t pc, int cycle, int count) {
-  const auto cartridge = std::make_unique<Cartridge>(view(rom));
+// Runs a program from `pc` with the 6502's own timing. Gives the registers at the start, and then
+// at the first instruction that begins at least `stride` cycles after the one before.
+std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, int cycle,
+                                          int stride, int count) {
+  const auto translation = Translation::make(program.cartridge, false);
   const auto state = std::make_unique<State>();
-  Machine machine{*cartridge, Options{false, false}, *state};
+  Machine machine{program.cartridge, translation.get(), Options{false, false}, *state};
   machine.power_on();
   Cpu& cpu = state->cpu;
   cpu.pc = pc;
@@ -85,7 +86,7 @@ std::vector<std::array<int64_t, 7>> trace(nb::bytes rom, uint16_t pc, int cycle,
   std::vector<std::array<int64_t, 7>> rows;
   while (count-- > 0) {
     rows.push_back({cpu.pc, cpu.a, cpu.x, cpu.y, cpu.flags, cpu.sp, cpu.cycle});
-    machine.run_cpu(cpu.cycle + 1);
+    machine.run_cpu(cpu.cycle + stride);
   }
   return rows;
 }
@@ -98,8 +99,15 @@ NB_MODULE(_core, module) {
     return nb::bytes(&state, sizeof state);
   });
 
+  nb::class_<Program>(module, "Program")
+      .def("__init__", [](Program* program,
+                          nb::bytes rom) { new (program) Program({rom.c_str(), rom.size()}); })
+      .def_prop_ro("translated", [](const Program& program) { return bool(program.translation); })
+      .def("trace", trace, "pc"_a, "cycle"_a, "stride"_a, "count"_a);
+
   nb::class_<Batch>(module, "Batch")
-      .def("__init__", create, "rom"_a, "size"_a, "threads"_a, "skip_idle"_a)
+      .def("__init__", create, "program"_a, "size"_a, "threads"_a, "skip_idle"_a, "translate"_a,
+           nb::keep_alive<1, 2>())
       .def_prop_ro("ram", ram, nb::rv_policy::reference_internal)
       .def("watch", watch)
       .def("run", run, "buttons"_a, "played"_a.noconvert(), "stopped"_a.noconvert())
@@ -107,7 +115,4 @@ NB_MODULE(_core, module) {
       .def("draw_small", small, "shades"_a, "out"_a.noconvert())
       .def("save", [](Batch& batch, int index) { return State(batch.state(index)); })
       .def("load", [](Batch& batch, int index, const State& state) { batch.state(index) = state; });
-
-  module.def("check_rom", [](nb::bytes rom) { std::make_unique<Cartridge>(view(rom)); });
-  module.def("trace", trace, "rom"_a, "pc"_a, "cycle"_a, "count"_a);
 }

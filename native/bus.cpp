@@ -1,4 +1,6 @@
 // The CPU's address space between RAM and the cartridge. There is no sound and no second pad.
+#include <cstring>
+
 #include "machine.hpp"
 
 namespace nes {
@@ -39,7 +41,11 @@ int Machine::write_io(int address, uint8_t value, int64_t cycle) {
     ppu.write(cartridge, address & 7, value);
   } else if (address == kSpriteDma) {
     ppu.catch_up(cartridge, (cycle + 1) * kDotsPerCycle);
-    for (int i = 0; i < 256; ++i) ppu.write_sprite_byte(peek(value << 8 | i));
+    if (const int page = value << 8; page < kRamSize && ppu.sprite_address == 0) {
+      std::memcpy(ppu.live.sprites, state.ram + page, sizeof ppu.live.sprites);
+    } else {
+      for (int i = 0; i < 256; ++i) ppu.write_sprite_byte(peek(page | i));
+    }
     return kDmaCycles + ((cycle + 1) & 1);
   } else if (address == kPad1) {
     state.pad.strobe = value & 1;

@@ -15,8 +15,9 @@ Tile decode_tile(const uint8_t* planes) {
   tile.blank = true;
   for (int row = 0; row < 8; ++row) {
     for (int column = 0; column < 8; ++column) {
-      tile.low[row][column] = planes[row] & (0x80 >> column) ? 0xff : 0;
-      tile.high[row][column] = planes[row + 8] & (0x80 >> column) ? 0xff : 0;
+      const uint64_t pixel = uint64_t{0xff} << column * 8;
+      if (planes[row] & (0x80 >> column)) tile.rows[row].low |= pixel;
+      if (planes[row + 8] & (0x80 >> column)) tile.rows[row].high |= pixel;
     }
     if (planes[row] | planes[row + 8]) tile.blank = false;
   }

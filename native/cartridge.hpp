@@ -7,14 +7,19 @@
 
 namespace nes {
 
-// One 8x8 tile, a byte a pixel: 0xff where the bit plane is set. A row is then one 64-bit word,
-// and colouring it takes a few ANDs and XORs.
-struct Tile {
-  uint8_t low[8][8];
-  uint8_t high[8][8];
-  bool blank;
+// Eight pixels of a tile. In each bit plane a pixel is a byte, 0 or 0xff, the leftmost lowest, so
+// colouring a row takes a few ANDs and XORs.
+struct TileRow {
+  uint64_t low, high;
 
-  int pixel(int row, int column) const { return (low[row][column] & 1) | (high[row][column] & 2); }
+  int pixel(int column) const { return (low >> column * 8 & 1) | (high >> column * 8 & 2); }
+};
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+
+struct Tile {
+  TileRow rows[8];
+  bool blank;
 };
 
 struct Cartridge {

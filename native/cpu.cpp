@@ -3,6 +3,8 @@
 #include <cstring>
 
 #include "machine.hpp"
+#include "opcodes.hpp"
+#include "translation.hpp"
 
 // The registers stay in the host's registers only if every method of Core is inlined.
 #define INLINE inline __attribute__((always_inline))
@@ -12,7 +14,7 @@
 namespace nes {
 namespace {
 
-constexpr int kStack = 0x100, kRamEnd = 0x2000, kPpuStatus = 0x2002;
+constexpr int kRamEnd = 0x2000, kPpuStatus = 0x2002;
 constexpr int kNmiVector = 0xfffa, kBreakVector = 0xfffe, kInterruptCycles = 7;
 
 enum Flag : unsigned {
@@ -26,23 +28,6 @@ enum Flag : unsigned {
   kNegative = 0x80,
 };
 
-enum Mode {
-  Implied,
-  Accumulator,
-  Immediate,
-  Relative,
-  ZeroPage,
-  ZeroPageX,
-  ZeroPageY,
-  IndirectX,
-  IndirectY,
-  Absolute,
-  AbsoluteX,
-  AbsoluteY,
-  Indirect,
-};
-
-constexpr int length(Mode mode) { return mode <= Accumulator ? 1 : mode < Absolute ? 2 : 3; }
 constexpr bool in_zero_page(Mode mode) { return mode >= ZeroPage && mode <= ZeroPageY; }
 
 // The CPU has just read `status` from the PPU at `cycle`, and goes on at `pc`. If that is in a loop
@@ -58,7 +43,7 @@ int idle_polling_cycles(const Machine& machine, int pc, int status, int64_t cycl
 }
 
 // A working copy of the registers, with the instructions as methods.
-struct Core {
+struct Core : Registers {
   INLINE Core(Machine& machine, int64_t until)
       : machine(machine),
         ram(machine.state.ram),
@@ -82,13 +67,14 @@ struct Core {
   // Flags
 
   INLINE bool zero() const { return !(result & 0xff); }
-  INLINE bool negative() const { return result & (kNegative | kNegative << 8); }
+  INLINE bool negative() const { return result & kSignBits; }
   INLINE unsigned flags() const {
-    return carry | zero() * kZero | modes | kAlwaysSet | overflow | negative() * kNegative;
+    return carry | zero() * kZero | modes | kAlwaysSet | overflow * kOverflow |
+           negative() * kNegative;
   }
   INLINE void set_flags(unsigned bits) {
     carry = bits & kCarry;
-    overflow = bits & kOverflow;
+    overflow = (bits & kOverflow) != 0;
     modes = bits & (kNoInterrupts | kDecimal);
     result = (bits & kNegative) << 8 | !(bits & kZero);
   }
@@ -121,8 +107,8 @@ struct Core {
     }
   }
 
-  INLINE void push(unsigned value) { ram[kStack + sp--] = value; }
-  INLINE unsigned pop() { return ram[kStack + ++sp]; }
+  INLINE void push(unsigned value) { ram[kStack + sp] = value, sp = (sp - 1) & 0xff; }
+  INLINE unsigned pop() { return ram[kStack + (sp = (sp + 1) & 0xff)]; }
   INLINE void push_word(unsigned value) { push(value >> 8), push(value); }
   INLINE unsigned pop_word() {
     const unsigned low = pop();
@@ -179,7 +165,7 @@ struct Core {
 
   INLINE void add(unsigned value) {
     const unsigned sum = a + value + carry;
-    overflow = ((a ^ sum) & (value ^ sum) & 0x80) >> 1;
+    overflow = ((a ^ sum) & (value ^ sum) & 0x80) >> 7;
     carry = sum >> 8;
     a = result = sum & 0xff;
   }
@@ -252,8 +238,8 @@ struct Core {
   INSTRUCTION(cpy) { compare(y, load<M>()); }
   INSTRUCTION(bit) {
     const unsigned value = load<M>();
-    overflow = value & kOverflow;
-    result = (value & kNegative) << 8 | ((a & value) != 0);
+    overflow = (value & kOverflow) != 0;
+    result = value << 8 | (a & value);
   }
 
   INSTRUCTION(inx) { x = result = (x + 1) & 0xff; }
@@ -304,25 +290,14 @@ struct Core {
   uint8_t* const ram;
   const uint8_t* const program;
   const int64_t until;
-  int left;   // cycles from the start of the current instruction to `until`
   int extra;  // cycles that the current instruction takes beyond its usual count
-  unsigned pc, operand, a, x, y, carry, overflow, modes;
-  unsigned result;  // the last result, from which Z and N are worked out when needed
-  uint8_t sp;
+  unsigned operand, modes;
 };
 
-}  // namespace
-
-void Machine::take_nmi() {
-  if (state.cpu.jammed) return;
-  Core core(*this, state.cpu.cycle);
-  core.interrupt(kNmiVector, 0);
-  core.left -= kInterruptCycles;
-  core.store();
-}
-
 // Each opcode ends in its own jump to the next, which the host predicts better than one switch.
-void Machine::run_cpu(int64_t until) {
+// With a translation, it hands over to that instead, and does only what that leaves.
+template <bool kTranslated>
+void interpret(Machine& machine, int64_t until) {
   static const void* const kOpcodes[256] = {
 #define OP(code, name, mode, cycles) &&op_##code,
 #define JAM(code) &&jam,
@@ -330,10 +305,9 @@ void Machine::run_cpu(int64_t until) {
 #undef OP
 #undef JAM
   };
-  if (state.cpu.jammed) return;
-  Core core(*this, until);
+  Core core(machine, until);
 
-#define NEXT                               \
+#define DISPATCH                           \
   if (UNLIKELY(core.left <= 0)) goto done; \
   goto* kOpcodes[core.fetch()];
 #define OP(code, name, mode, cycles)   \
@@ -341,15 +315,37 @@ void Machine::run_cpu(int64_t until) {
   core.extra = 0;                      \
   core.name<mode>();                   \
   core.left -= cycles + core.extra;    \
-  NEXT
+  if (kTranslated) goto hand_over;     \
+  DISPATCH
 #define JAM(code)
 
-  NEXT;
+hand_over:
+  if (kTranslated) {
+    Registers registers = core;
+    machine.translation->run(registers, core.ram);
+    static_cast<Registers&>(core) = registers;
+  }
+  DISPATCH;
 #include "opcodes.def"
 
 jam:
-  state.cpu.jammed = 1;
+  machine.state.cpu.jammed = 1;
 done:
+  core.store();
+}
+
+}  // namespace
+
+void Machine::run_cpu(int64_t until) {
+  if (state.cpu.jammed) return;
+  translation ? interpret<true>(*this, until) : interpret<false>(*this, until);
+}
+
+void Machine::take_nmi() {
+  if (state.cpu.jammed) return;
+  Core core(*this, state.cpu.cycle);
+  core.interrupt(kNmiVector, 0);
+  core.left -= kInterruptCycles;
   core.store();
 }
 

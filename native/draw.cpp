@@ -8,13 +8,27 @@ namespace nes {
 namespace {
 
 constexpr int kMargin = 8;  // room for the tiles that scrolling pushes off either side
-constexpr int kSpritesPerLine = 8, kSpritePalettes = 16;
+constexpr int kPitch = kMargin + kWidth + kMargin;
+constexpr int kSpritesPerLine = 8, kFirstSpritePalette = 4;
 
-uint64_t load_row(const uint8_t* pixels) {
-  uint64_t row;
-  std::memcpy(&row, pixels, sizeof row);
-  return row;
-}
+// Paints a row of a tile in four shades.
+class Brush {
+ public:
+  Brush() = default;
+  Brush(uint8_t backdrop, const uint8_t* ink)
+      : neither_(spread(backdrop)),
+        if_low_(spread(backdrop ^ ink[1])),
+        if_high_(spread(backdrop ^ ink[2])),
+        if_both_(spread(backdrop ^ ink[1] ^ ink[2] ^ ink[3])) {}
+
+  uint64_t paint(TileRow row) const {
+    return neither_ ^ (row.low & if_low_) ^ (row.high & (if_high_ ^ (row.low & if_both_)));
+  }
+
+ private:
+  static uint64_t spread(uint8_t byte) { return byte * 0x0101010101010101ull; }
+  uint64_t neither_, if_low_, if_high_, if_both_;
+};
 
 // A picture of one byte a pixel, drawn from line `top` down.
 class Canvas {
@@ -22,6 +36,7 @@ class Canvas {
   Canvas(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top)
       : cartridge_(cartridge), scene_(scene), top_(top) {
     for (int i = 0; i < 32; ++i) ink_[i] = shades[scene.palette[i] % kColours];
+    for (int i = 0; i < 8; ++i) brushes_[i] = Brush(ink_[0], ink_ + i * 4);
     std::memset(pixels_[top], ink_[0], (kHeight - top) * sizeof pixels_[0]);
     for (int y = top, rows; y < kHeight; y += rows) {
       rows = band_height(y);
@@ -35,12 +50,15 @@ class Canvas {
  private:
   // How many lines from y show consecutive rows of the same tiles.
   int band_height(int y) const {
-    Line expected = scene_.lines[y];
-    const int most = std::min(8 - expected.fine_y(), kHeight - y);
+    const Line& first = scene_.lines[y];
+    const int most = std::min(8 - first.fine_y(), kHeight - y);
     int rows = 1;
     for (; rows < most; ++rows) {
-      expected.address += 0x1000;
-      if (std::memcmp(&expected, &scene_.lines[y + rows], sizeof(Line))) break;
+      const Line& line = scene_.lines[y + rows];
+      if (line.address != first.address + rows * 0x1000 || line.fine_x != first.fine_x ||
+          line.control != first.control || line.mask != first.mask) {
+        break;
+      }
     }
     return rows;
   }
@@ -51,16 +69,12 @@ class Canvas {
     for (int column = 0; column <= kWidth / 8; ++column) {
       const auto [tile, palette] = background_tile(cartridge_, scene_, line, column);
       if (tile.blank) continue;
-      const auto spread = [](uint8_t byte) { return byte * 0x0101010101010101ull; };
-      const uint8_t* ink = ink_ + palette * 4;
-      const uint64_t neither = spread(ink_[0]), if_low = spread(ink_[0] ^ ink[1]),
-                     if_high = spread(ink_[0] ^ ink[2]),
-                     if_both = spread(ink_[0] ^ ink[1] ^ ink[2] ^ ink[3]);
-      for (int i = 0; i < rows; ++i) {
-        const uint64_t low = load_row(tile.low[line.fine_y() + i]);
-        const uint64_t high = load_row(tile.high[line.fine_y() + i]);
-        const uint64_t eight = neither ^ (low & if_low) ^ (high & (if_high ^ (low & if_both)));
-        std::memcpy(row(y + i) + column * 8 - (line.fine_x & 7), &eight, sizeof eight);
+      const Brush brush = brushes_[palette];
+      const TileRow* from = tile.rows + line.fine_y();
+      uint8_t* to = row(y) + column * 8 - (line.fine_x & 7);
+      for (int i = 0; i < rows; ++i, to += kPitch) {
+        const uint64_t eight = brush.paint(from[i]);
+        std::memcpy(to, &eight, sizeof eight);
       }
     }
     if (line.mask & kBackgroundAtEdge) return;
@@ -85,20 +99,53 @@ class Canvas {
   }
 
   void draw_strip(Sprite sprite, int y) {
-    const int palette = kSpritePalettes + (sprite.attributes & Sprite::kPalette) * 4;
+    const Line line = scene_.lines[y];
+    const TileRow pixels = sprite_row(cartridge_, line, sprite, y);
+    const int palette = kFirstSpritePalette + (sprite.attributes & Sprite::kPalette);
     const bool behind = sprite.attributes & Sprite::kBehind;
-    for_sprite_pixels(cartridge_, Line(scene_.lines[y]), sprite, y, [&](int x, int colour) {
+    uint8_t* to = row(y) + sprite.x;
+    if (!behind && shows_sprites_at(line, sprite.x)) {  // the usual case, a row at once
+      uint64_t eight;
+      std::memcpy(&eight, to, sizeof eight);
+      eight ^= (eight ^ brushes_[palette].paint(pixels)) & (pixels.low | pixels.high);
+      std::memcpy(to, &eight, sizeof eight);
+      return;
+    }
+    for (int column = 0; column < 8; ++column) {
+      const int x = sprite.x + column, colour = pixels.pixel(column);
+      if (!colour || !shows_sprites_at(line, x)) continue;
       const int in_front = behind ? background_pixel(cartridge_, scene_, x, y) : 0;
-      row(y)[x] = ink_[in_front ? in_front : palette + colour];
-    });
+      to[column] = ink_[in_front ? in_front : palette * 4 + colour];
+    }
   }
 
   const Cartridge& cartridge_;
   const Scene& scene_;
   const int top_;
   uint8_t ink_[32];
-  alignas(64) uint8_t pixels_[kHeight][kMargin + kWidth + kMargin];
+  Brush brushes_[8];
+  alignas(64) uint8_t pixels_[kHeight][kPitch];
 };
+
+// The means of the blocks in kShrink rows of a canvas.
+// It is written for the compiler to vectorise, with AVX2 too where that can be chosen at run time.
+#if defined(__x86_64__) && defined(__GLIBC__)
+__attribute__((target_clones("avx2", "default")))
+#endif
+void shrink(const uint8_t* __restrict rows, uint8_t* __restrict out) {
+  static_assert(kShrink == 4);
+  uint16_t pairs[kWidth / 2];
+  for (int x = 0; x < kWidth / 2; ++x) {
+    uint16_t sum = 0;
+    for (int y = 0; y < kShrink; ++y) {
+      uint16_t two;
+      std::memcpy(&two, rows + y * kPitch + x * 2, sizeof two);
+      sum += (two & 0xff) + (two >> 8);
+    }
+    pairs[x] = sum;
+  }
+  for (int x = 0; x < kWidth / 4; ++x) out[x] = uint16_t(pairs[2 * x] + pairs[2 * x + 1]) / 16;
+}
 
 }  // namespace
 
@@ -113,19 +160,8 @@ void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb
 
 void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
                 uint8_t* out) {
-  static_assert(kShrink == sizeof(uint32_t));
   Canvas canvas(cartridge, scene, shades, top);
-  for (int y = top; y < kHeight; y += kShrink) {
-    for (int x = 0; x < kWidth; x += kShrink) {
-      uint32_t halves = 0;  // two 16-bit sums side by side: a form that compilers vectorise
-      for (int i = 0; i < kShrink; ++i) {
-        uint32_t four;
-        std::memcpy(&four, canvas.row(y + i) + x, sizeof four);
-        halves += (four & 0x00ff00ff) + ((four >> 8) & 0x00ff00ff);
-      }
-      *out++ = ((halves & 0xffff) + (halves >> 16)) / (kShrink * kShrink);
-    }
-  }
+  for (int y = top; y < kHeight; y += kShrink, out += kWidth / kShrink) shrink(canvas.row(y), out);
 }
 
 }  // namespace nes

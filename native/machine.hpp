@@ -46,8 +46,11 @@ struct Options {
   bool nes_py_timing = true;
 };
 
+class Translation;
+
 struct Machine {
   const Cartridge& cartridge;
+  const Translation* translation;  // may be null
   Options options;
   State& state;
 

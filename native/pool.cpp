@@ -1,5 +1,6 @@
 #include "pool.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 namespace nes {
@@ -8,8 +9,21 @@ namespace nes {
 // two steps. It sleeps through an update, which needs its core.
 constexpr std::chrono::microseconds kStayAwake{800};
 
-Pool::Pool(int threads) {
-  for (int i = 1; i < threads; ++i) workers_.emplace_back([this] { work(); });
+// Waits a moment. Pausing leaves a shared core to its other hardware thread, which a bare loop of
+// yields does not; the yield lets a thread that has no core at all have this one.
+static void relax() {
+  for (int i = 0; i < 64; ++i) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+  std::this_thread::yield();
+}
+
+Pool::Pool(int threads, int count) : threads_(std::clamp(threads, 1, count)), slots_(count) {
+  for (int i = 1; i < threads_; ++i) workers_.emplace_back([this, i] { work(i); });
 }
 
 Pool::~Pool() {
@@ -21,34 +35,42 @@ Pool::~Pool() {
   for (auto& worker : workers_) worker.join();
 }
 
-void Pool::run(int count, const std::function<void(int)>& job) {
+void Pool::run(const std::function<void(int)>& job) {
   job_ = &job;
-  unfinished_ = count;
-  untaken_ = count;
-  if (sleepers_ > 0 && count > 1) {
+  unfinished_ = slots_.size();
+  for (Slot& slot : slots_) slot.open.store(true, std::memory_order_release);
+  ++round_;
+  if (sleepers_ > 0) {
     const std::lock_guard lock(mutex_);
     wake_.notify_all();
   }
-  take_jobs();
-  while (unfinished_ > 0) std::this_thread::yield();
+  take_jobs(0);
+  while (unfinished_ > 0) relax();
 }
 
-void Pool::take_jobs() {
-  for (int left = untaken_; left > 0;) {
-    if (!untaken_.compare_exchange_weak(left, left - 1)) continue;
-    (*job_)(left - 1);
-    --unfinished_;
-    left = untaken_;
+// A thread does its own share first, whose data is in its cache, then helps from the far end.
+void Pool::take_jobs(int thread) {
+  const int count = slots_.size();
+  const int first = thread * count / threads_, own = (thread + 1) * count / threads_ - first;
+  int done = 0;
+  for (int i = 0; i < count; ++i) {
+    const int index = (first + (i < own ? i : count + own - 1 - i)) % count;
+    if (!slots_[index].open || !slots_[index].open.exchange(false)) continue;
+    (*job_)(index);
+    ++done;
   }
+  unfinished_ -= done;
 }
 
-void Pool::work() {
+void Pool::work(int thread) {
   using Clock = std::chrono::steady_clock;
-  const auto called = [this] { return untaken_ > 0 || closing_; };
+  unsigned seen = 0;
+  const auto called = [&] { return round_ != seen || closing_; };
   while (!closing_) {
-    take_jobs();
+    seen = round_;
+    take_jobs(thread);
     const auto bedtime = Clock::now() + kStayAwake;
-    while (!called() && Clock::now() < bedtime) std::this_thread::yield();
+    while (!called() && Clock::now() < bedtime) relax();
     if (called()) continue;
     std::unique_lock lock(mutex_);
     ++sleepers_;

@@ -32,7 +32,10 @@ void Ppu::power_on() {
 }
 
 void Ppu::catch_up(const Cartridge& cartridge, int64_t dot) {
-  while (event_dot < dot) handle_event(cartridge);
+  while (event_dot < dot) {
+    if (event == kBeginLine) run_plain_lines(dot);
+    handle_event(cartridge);
+  }
   if (hit_dot < dot) {
     status |= kSpriteZeroHit;
     hit_dot = kNever;
@@ -76,13 +79,37 @@ inline void Ppu::handle_event(const Cartridge& cartridge) {
   }
 }
 
+// Most of the time goes by in whole lines that can't hit sprite 0. This does those in a tight loop,
+// and stops at a line that also begins before `dot`.
+inline void Ppu::run_plain_lines(int64_t dot) {
+  const int sprite_top = live.sprites[0].y + 1;
+  const bool past_sprite = (status & kSpriteZeroHit) || line >= sprite_top + 16;
+  const int last = std::min(past_sprite ? kHeight : sprite_top, kHeight - 1);
+  const int count = std::min<int64_t>((dot - 1 - event_dot) / kDotsPerLine, last - line);
+  if (count <= 0) return;
+  Line registers{address, fine_x, control, mask, 0};
+  const uint16_t horizontal = next_address & kHorizontal;
+  const bool moving = rendering();
+  for (Line *at = live.lines + line, *end = at + count; at < end; ++at) {
+    *at = registers;
+    if (moving) registers.address = (one_line_down(registers.address) & kVertical) | horizontal;
+  }
+  address = registers.address;
+  line += count;
+  event_dot += count * kDotsPerLine;
+}
+
 inline void Ppu::begin_line(const Cartridge& cartridge) {
   const Line registers{address, fine_x, control, mask, 0};
   live.lines[line] = registers;
   if (!covers(live.sprites[0], registers, line) || (status & kSpriteZeroHit)) return;
-  for_sprite_pixels(cartridge, registers, live.sprites[0], line, [&](int x, int) {
-    if (hit_dot == kNever && background_pixel(cartridge, live, x, line)) hit_dot = event_dot + x;
-  });
+  const TileRow pixels = sprite_row(cartridge, registers, live.sprites[0], line);
+  if (!(pixels.low | pixels.high)) return;
+  for (int column = 0; column < 8 && hit_dot == kNever; ++column) {
+    const int x = live.sprites[0].x + column;
+    const bool drawn = pixels.pixel(column) && shows_sprites_at(registers, x);
+    if (drawn && background_pixel(cartridge, live, x, line)) hit_dot = event_dot + x;
+  }
 }
 
 inline void Ppu::end_line() {

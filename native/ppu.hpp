@@ -60,6 +60,7 @@ struct Ppu {
   uint8_t* sprite_bytes() { return reinterpret_cast<uint8_t*>(live.sprites); }
   void schedule(Event next, int dots_later);
   void handle_event(const Cartridge& cartridge);
+  void run_plain_lines(int64_t dot);
   void begin_line(const Cartridge& cartridge);
   void end_line();
   void copy_scroll(uint16_t fields);

@@ -86,27 +86,27 @@ inline int background_pixel(const Cartridge& cartridge, const Scene& scene, int 
   if (!(line.mask & kShowBackground) || (x < 8 && !(line.mask & kBackgroundAtEdge))) return 0;
   const int offset = x + (line.fine_x & 7);
   const auto [tile, palette] = background_tile(cartridge, scene, line, offset >> 3);
-  const int colour = tile.pixel(line.fine_y(), offset & 7);
+  const int colour = tile.rows[line.fine_y()].pixel(offset & 7);
   return colour ? palette * 4 + colour : 0;
 }
 
-// Calls visit(x, colour), left to right, for each opaque pixel of a sprite on a line it covers.
-template <class Visit>
-void for_sprite_pixels(const Cartridge& cartridge, const Line& line, Sprite sprite, int y,
-                       Visit visit) {
-  if (!(line.mask & kShowSprites)) return;
+// What a sprite shows on a line that it covers, before any clipping.
+inline TileRow sprite_row(const Cartridge& cartridge, const Line& line, Sprite sprite, int y) {
   int row = y - sprite.y - 1;
   if (sprite.attributes & Sprite::kFlipY) row = line.sprite_height() - 1 - row;
   const int index = line.control & kTallSprites
                         ? (sprite.tile & 1) * 256 + (sprite.tile & 0xfe) + (row >> 3)
                         : (line.control & kSpritePatterns ? 256 : 0) + sprite.tile;
-  const Tile& tile = cartridge.tiles[index];
-  const int flip = sprite.attributes & Sprite::kFlipX ? 7 : 0;
-  const int first_x = line.mask & kSpritesAtEdge ? 0 : 8;
-  for (int column = 0; column < 8; ++column) {
-    const int x = sprite.x + column, colour = tile.pixel(row & 7, column ^ flip);
-    if (colour && x >= first_x && x < kWidth) visit(x, colour);
+  TileRow pixels = cartridge.tiles[index].rows[row & 7];
+  if (sprite.attributes & Sprite::kFlipX) {
+    pixels.low = __builtin_bswap64(pixels.low);
+    pixels.high = __builtin_bswap64(pixels.high);
   }
+  return pixels;
+}
+
+inline bool shows_sprites_at(const Line& line, int x) {
+  return (line.mask & kShowSprites) && x < kWidth && (x >= 8 || (line.mask & kSpritesAtEdge));
 }
 
 inline bool covers(Sprite sprite, const Line& line, int y) {

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mario import _core
 from mario.envs import palette
 from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes
-from mario.envs.rom import Rom
+from mario.envs.rom import Rom, program
 
 
 def usable_cores() -> int:
@@ -20,10 +20,16 @@ def usable_cores() -> int:
 
 class NativeConsole:
     def __init__(
-        self, rom: Rom, size: int, threads: int | None = None, skip_idle: bool = True
+        self,
+        rom: Rom,
+        size: int,
+        threads: int | None = None,
+        skip_idle: bool = True,
+        translate: bool = True,
     ) -> None:
         self._rom = rom
-        self._batch = _core.Batch(rom.data, size, threads or usable_cores(), skip_idle)
+        threads = threads or usable_cores()
+        self._batch = _core.Batch(program(rom.data), size, threads, skip_idle, translate)
         self._stopped = np.zeros(size, bool)
         self.ram = self._batch.ram
 

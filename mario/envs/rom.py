@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import logging
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from mario import _core
@@ -27,6 +27,12 @@ class Rom:
         )
 
 
+@lru_cache(maxsize=4)
+def program(data: bytes) -> _core.Program:
+    """A ROM's bytes, made ready for the native core. A ValueError says why they can't be."""
+    return _core.Program(data)
+
+
 def load_rom(path: str | Path | None = None) -> Rom:
     """The ROM at `path`, or else the installed one."""
     file = _installed_rom() if path is None else Path(path)
@@ -36,7 +42,7 @@ def load_rom(path: str | Path | None = None) -> Rom:
     except OSError as error:
         raise Rom(file, b"").unplayable(error.strerror) from None
     try:
-        _core.check_rom(rom.data)
+        program(rom.data)
     except ValueError as error:
         raise rom.unplayable(error) from None
     if hashlib.sha1(rom.data).hexdigest() != EUROPEAN_SHA1:

@@ -1,5 +1,7 @@
 import os
+import platform
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from mario.envs.smb import Game
 from mario.envs.targets import STAGES, Target
 
 OFFICIAL_LINES = 5003
+OPCODES = Path(__file__).parents[2] / "native" / "opcodes.def"
 
 
 def started(stage, size=1, **arguments):
@@ -32,7 +35,9 @@ def play(console, buttons):
     return console.run(buttons, np.zeros(len(buttons), np.int32))
 
 
-def test_the_official_opcodes_match_the_nestest_log_cycle_for_cycle():
+@pytest.mark.parametrize("stride", [1, 11, 200])
+def test_the_official_opcodes_match_the_nestest_log_cycle_for_cycle(stride):
+    """One instruction at a time tests the interpreter; longer strides, the translation."""
     if "NES_TEST_ROMS" not in os.environ:
         pytest.skip("set NES_TEST_ROMS to a copy of christopherpow/nes-test-roms")
     folder = Path(os.environ["NES_TEST_ROMS"]) / "other"
@@ -40,17 +45,42 @@ def test_the_official_opcodes_match_the_nestest_log_cycle_for_cycle():
     rows = re.findall(pattern, (folder / "nestest.log").read_text(), re.MULTILINE)
     # One line more shows the result of the last official opcode.
     expected = [[*(int(n, 16) for n in row[:6]), int(row[6])] for row in rows[: OFFICIAL_LINES + 1]]
-    traced = _core.trace((folder / "nestest.nes").read_bytes(), 0xC000, 7, OFFICIAL_LINES + 1)
-    assert traced == expected
+    stops = expected[:1]
+    for row in expected:
+        if row[6] >= stops[-1][6] + stride:
+            stops.append(row)
+    program = _core.Program((folder / "nestest.nes").read_bytes())
+    assert program.trace(0xC000, 7, stride, len(stops)) == stops
 
 
+@pytest.mark.parametrize("without", ["skip_idle", "translate"])
 @pytest.mark.parametrize("stage", STAGES)
-def test_skipping_idle_loops_changes_no_byte_of_the_state(stage):
-    fast, plain = started(stage), started(stage, skip_idle=False)
+def test_a_short_cut_changes_no_byte_of_the_state(stage, without):
+    fast, plain = started(stage), started(stage, **{without: False})
     for buttons in np.split(random_buttons(STAGES.index(stage), 1, 600), 100, axis=1):
         play(fast, buttons)
         play(plain, buttons)
         assert bytes(fast.save(0)) == bytes(plain.save(0))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_translation_agrees_with_the_interpreter_on_random_programs(seed):
+    generator = np.random.default_rng(seed)
+    official = [int(code, 16) for code in re.findall(r"OP\((0x\w+)", OPCODES.read_text())]
+    program = generator.choice(official, 0x8000).astype(np.uint8)  # valid wherever a jump lands
+    program[-6:] = 0x81, 0x91, 0x81, 0xA1, 0x81, 0xB1
+    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program.tobytes() + bytes(0x2000))
+    assert rom.translated == (platform.machine() == "x86_64")
+    memory = generator.choice(official, (50, 2048))
+    states = []
+    for translate in (True, False):
+        batch = _core.Batch(rom, 50, 1, skip_idle=True, translate=translate)
+        batch.ram[:] = memory
+        with suppress(RuntimeError):  # some will jump into data, and jam
+            batch.run(np.zeros((50, 2), np.uint8), np.zeros(50, np.int32), np.zeros(50, bool))
+        assert not np.array_equal(batch.ram, memory)
+        states.append([bytes(batch.save(i)) for i in range(50)])
+    assert states[0] == states[1]
 
 
 def test_skipping_idle_loops_changes_nothing_wherever_the_frame_ends():
