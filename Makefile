@@ -4,7 +4,9 @@ PYTHON ?= $(or $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	$$p -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' 2>/dev/null \
 	&& echo $$p && break; done),python3)
 VENV := .venv
+PEERS := .venv-peers
 BIN := $(VENV)/bin
+SITE := python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 COMPILER_HINT := $(if $(filter Darwin,$(shell uname)),xcode-select --install,sudo apt install g++)
 require_compiler = $(if $(shell command -v $(firstword $(CXX))),,\
 	$(error No C++ compiler was found. Install one with: $(COMPILER_HINT)))
@@ -33,7 +35,7 @@ lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: setup ## Measure speed and memory
+bench: setup $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measure speed and memory beside the peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 setup: $(VENV)/.built ## Create .venv and build the emulator; the other targets do this themselves
@@ -55,4 +57,11 @@ $(VENV)/.built: $(VENV)/.packages pyproject.toml $(wildcard native/*)
 
 $(VENV)/.tools: requirements-dev.txt $(VENV)/.packages
 	@$(BIN)/pip install --quiet -r requirements-dev.txt >&2
+	@touch $@
+
+# The peers see our packages through a .pth file, so both sides run on the same torch.
+$(PEERS)/.packages: benchmarks/peers.txt $(VENV)/.packages
+	@$(BIN)/python -m venv $(PEERS)
+	@echo "import site; site.addsitedir('$$($(BIN)/$(SITE))')" > "$$($(PEERS)/bin/$(SITE))/mario.pth"
+	@$(PEERS)/bin/pip install --quiet --no-warn-conflicts -r benchmarks/peers.txt >&2
 	@touch $@

@@ -32,7 +32,8 @@ def train(target: str | None = None, **options: Any) -> "TrainResult":
     from mario import training
     from mario.options import TrainOptions
 
-    return training.train(TrainOptions(target, **options))
+    given = options if target is None else options | {"target": target}
+    return training.train(TrainOptions.combine(**given))
 
 
 def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResult":

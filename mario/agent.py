@@ -7,15 +7,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import Space, spaces
 from gymnasium.vector import VectorEnv
 
 from mario.checkpoint import Checkpoint, UnreadableCheckpoint
-from mario.envs.make import Emulation, make_env
+from mario.envs.make import find_task
+from mario.envs.task import Emulation, EnvSettings
+from mario.errors import MarioError, require_choice
 from mario.presets import Settings
 from mario.rl.device import choose_device
-from mario.rl.policy import Policy
+from mario.rl.policy import Player, Policy
 
 NATIVE = Emulation()
+
+
+def spaces_of(settings: Settings, emulation: Emulation) -> tuple[Space, Space]:
+    """Of observations, and of actions."""
+    with closing(find_task(settings.target).make_env(settings.lesson_env, emulation, 1)) as env:
+        return env.single_observation_space, env.single_action_space
 
 
 class Agent:
@@ -23,11 +32,19 @@ class Agent:
         self, settings: Settings, emulation: Emulation = NATIVE, device: str = "auto"
     ) -> None:
         """An untrained agent, whose weights follow from the settings' seed."""
-        self.settings, self.emulation = settings, emulation
-        with closing(self.make_env()) as env, torch.random.fork_rng(devices=[]):
+        self.settings, self.emulation, self.task = settings, emulation, find_task(settings.target)
+        observations, actions = spaces_of(settings, emulation)
+        epsilon_greedy = settings.algo != "ppo"
+        if epsilon_greedy and not isinstance(actions, spaces.Discrete):
+            raise MarioError(
+                f"--algo {settings.algo} needs Discrete actions, and {self.task.name} has "
+                f"{actions}. Use --algo ppo."
+            )
+        with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
-            policy = Policy(env.single_observation_space, env.single_action_space, settings.network)
+            policy = Policy(observations, actions, settings.network, epsilon_greedy)
         self.policy = policy.to(choose_device(device))
+        self._player = Player(self.policy, 1)
 
     @classmethod
     def restore(
@@ -37,18 +54,26 @@ class Agent:
         try:
             agent.policy.load_state_dict(checkpoint.weights)
         except RuntimeError:
-            problem = "holds weights that don't fit its network"
+            problem = f"holds weights that don't fit the network for {agent.task.name}"
             raise UnreadableCheckpoint(checkpoint.source, problem) from None
         return agent
 
-    def make_env(self, num_envs: int = 1, protocol: str = "fixed") -> VectorEnv:
-        """A batch of the agent's target, as it saw it in training, paying the standard reward."""
-        return self.build_env(num_envs, protocol, autoreset=True)
+    def make_env(self, num_envs: int = 1, protocol: str | None = None) -> VectorEnv:
+        """A batch of the agent's target, as it saw it in training, paying the task's own reward."""
+        return self.task.make_env(self.env_settings(protocol), self.emulation, num_envs)
 
-    def build_env(self, num_envs: int, protocol: str, autoreset: bool) -> VectorEnv:
-        settings = replace(self.settings.env, protocol=protocol, reward="standard")
-        return make_env(self.settings.target, settings, self.emulation, num_envs, autoreset)
+    def act(self, observation: Mapping[str, Any], first: np.ndarray | None = None) -> np.ndarray:
+        """The greedy actions for a batch of observations from `make_env`.
 
-    def act(self, observation: Mapping[str, Any]) -> np.ndarray:
-        """The greedy actions for a batch of observations from `make_env`."""
-        return self.policy.act(observation)
+        A recurrent agent remembers from call to call. `first` marks the episodes that have just
+        begun, for which it forgets.
+        """
+        batch = len(next(iter(observation.values())))
+        if batch != self._player.batch:
+            self._player = Player(self.policy, batch)
+        return self._player.act(observation, first)
+
+    def env_settings(self, protocol: str | None) -> EnvSettings:
+        protocol = protocol or self.task.protocols[0]
+        require_choice(f"protocol for {self.task.name}", protocol, self.task.protocols)
+        return replace(self.settings.lesson_env, protocol=protocol, reward="standard")

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import torch
 from torch import Tensor
 
@@ -33,6 +34,8 @@ class Counters:
     seconds: float = 0.0
     best_x: int = 0
     recent_clears: list[bool] = field(default_factory=list)
+    recent_scores: list[float] = field(default_factory=list)
+    lesson_start: int = 0  # the step at which the current lesson began
 
 
 @dataclass(frozen=True)
@@ -98,14 +101,14 @@ def _parse(stored: dict[str, Any], path: Path) -> Checkpoint:
         )
     try:
         return Checkpoint(
-            Settings.from_dict(stored["settings"]),
+            msgspec.convert(stored["settings"], Settings),
             {name: torch.as_tensor(tensor) for name, tensor in stored["weights"].items()},
-            Counters(**stored["counters"]),
+            msgspec.convert(stored["counters"], Counters),
             stored["optimizer"],
             stored["random_state"],
             path,
         )
-    except (KeyError, TypeError, AttributeError) as error:
+    except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise ValueError(f"has a missing or unknown part ({error})") from None
 
 

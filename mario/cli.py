@@ -4,6 +4,7 @@ import json
 import signal
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 import tyro
 
@@ -19,11 +20,14 @@ class Train(TrainOptions):
     """End with the result as one JSON object."""
 
     def run(self) -> None:
+        options = self.combine(**_typed_on_command_line(self))
         from mario.report.summary import describe_training
         from mario.training import train
 
-        result = train(self)
-        print(json.dumps(result.as_json(), default=str) if self.json else describe_training(result))
+        result = train(options)
+        print(
+            json.dumps(result.as_json(), default=str) if options.json else describe_training(result)
+        )
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,18 @@ class Eval(EvalOptions):
             print(json.dumps(result.as_json(), default=str))
 
 
+def _typed_on_command_line(options: Train) -> dict[str, Any]:
+    """Even a flag set to its default must win over the config file."""
+    flags = {word.split("=")[0].replace("_", "-") for word in sys.argv if word.startswith("--")}
+    return {
+        name: value
+        for name, value in vars(options).items()
+        if f"--{name.replace('_', '-')}" in flags or (name == "target" and value is not None)
+    }
+
+
 def main() -> None:
+    sys.path.append("")  # so that `pkg:MyEnv-v0` can be in this folder, as with `python -m mario`
     try:
         command = tyro.extras.subcommand_cli_from_dict(
             {"train": Train, "eval": Eval},

@@ -1,10 +1,15 @@
 """The one exception that users see."""
 
+import difflib
 from collections.abc import Collection
 
 
 class MarioError(Exception):
     """Bad input, or a run that can't go on. The message says why, and what to do next."""
+
+
+def nearest(word: str, choices: Collection[str]) -> str:
+    return difflib.get_close_matches(word, list(choices), n=1, cutoff=0)[0]
 
 
 def require_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -12,8 +12,10 @@ import torch
 from gymnasium.vector import VectorEnv
 
 from mario.agent import Agent
-from mario.rl.device import acting_threads
-from mario.rl.policy import Policy
+from mario.envs.task import Replay, Task
+from mario.rl.device import threads_for
+from mario.rl.policy import Player
+from mario.rl.rollout import info_of
 
 WAVE = 16  # episodes played side by side
 
@@ -21,12 +23,10 @@ WAVE = 16  # episodes played side by side
 @dataclass(frozen=True)
 class Episode:
     end: str  # clear, death, stall or timeout
-    x: int  # where it ended
-    stage: str  # and in which stage
-    score: float  # the sum of the standard reward
-    # These two are enough to play it again.
-    seed: int = field(repr=False)
-    actions: list[int] = field(repr=False)
+    x: int | None  # where it ended, in Mario
+    stage: str | None  # and in which stage
+    score: float  # the sum of the task's own rewards
+    replay: Replay = field(repr=False)
     fingerprint: int = field(repr=False)  # of all that the policy saw
 
     @property
@@ -35,7 +35,7 @@ class Episode:
 
     @property
     def steps(self) -> int:
-        return len(self.actions)
+        return len(self.replay.actions)
 
 
 @dataclass(frozen=True)
@@ -74,33 +74,43 @@ def evaluate(
 ) -> EvalResult:
     """Episode i gets the noise of `seed + i`. Each plays to its end, so none is left out."""
     generator = torch.Generator().manual_seed(seed) if sample else None
-    played: list[Episode] = []
-    while (left := episodes - len(played)) > 0:
-        env = agent.build_env(min(left, WAVE), protocol, autoreset=False)
-        with closing(env), acting_threads(agent.policy, env.num_envs):
-            played += _play_wave(agent.policy, env, seed + len(played), generator)
+    settings, played = agent.env_settings(protocol), list[Episode]()
+    while size := min(episodes - len(played), WAVE):
+        env = agent.task.make_env(settings, agent.emulation, size, one_episode=True)
+        with closing(env), threads_for(agent.policy, size):
+            player = Player(agent.policy, size, generator)
+            played += _play_wave(player, agent.task, env, seed + len(played))
     return EvalResult(played)
 
 
-def _play_wave(
-    policy: Policy, env: VectorEnv, seed: int, generator: torch.Generator | None
-) -> list[Episode]:
+def _play_wave(player: Player, task: Task, env: VectorEnv, seed: int) -> list[Episode]:
     observation, _ = env.reset(seed=seed)
     playing = list(range(env.num_envs))
-    actions: list[list[int]] = [[] for _ in playing]
+    actions: list[list[Any]] = [[] for _ in playing]
     scores, fingerprints = np.zeros(env.num_envs), [0] * env.num_envs
     finished = {}
     while playing:
-        chosen = policy.act(observation, generator)
+        seen, chosen = observation, player.act(observation)
         observation, rewards, terminated, truncated, info = env.step(chosen)
         scores += rewards
         for i in playing:
-            actions[i].append(int(chosen[i]))
-            for part in observation.values():
+            actions[i].append(chosen[i])
+            for part in seen.values():
                 fingerprints[i] = zlib.crc32(part[i : i + 1], fingerprints[i])
             if terminated[i] or truncated[i]:
-                end, x, score = info["end"][i], int(info["x_pos"][i]), float(scores[i])
-                stage = f"{info['world'][i]}-{info['stage'][i]}"
-                finished[i] = Episode(end, x, stage, score, seed + i, actions[i], fingerprints[i])
+                score, last = float(scores[i]), info_of(info.get("final_info", info), i)
+                ending = _ending(task, last, score, terminated[i])
+                finished[i] = Episode(*ending, score, Replay(seed + i, actions[i]), fingerprints[i])
         playing = [i for i in playing if i not in finished]
     return [finished[i] for i in sorted(finished)]
+
+
+def _ending(
+    task: Task, info: dict[str, Any], score: float, terminated: bool
+) -> tuple[str, int | None, str | None]:
+    """How an episode ended, and where."""
+    if task.has_flag:
+        return info["end"], int(info["x_pos"]), f"{info['world']}-{info['stage']}"
+    if task.threshold is not None and score >= task.threshold:
+        return "clear", None, None
+    return ("death" if terminated else "stall" if info.get("stalled") else "timeout"), None, None

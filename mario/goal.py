@@ -1,16 +1,25 @@
-"""When training is finished: `--until`."""
+"""When training is finished: `--until` and `--until-score`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from mario.errors import MarioError
+from mario.presets import EvaluationSettings
 
-SCREENING_EPISODES = 32
-CONFIRMING_EPISODES = 100
-RATE_CHECK_SPACING = 25  # a rate costs far more to measure than a clear, so it is measured less
+RATE_EPISODES = (32, 100)  # to screen, and to confirm
+RATE_SPACING = 25  # a rate costs far more to measure than a clear, so it is measured less often
 
-# Plays greedy episodes under a protocol, on seeds not used before. Returns the clear rate.
-Measure = Callable[[str, int], float]
+
+class Outcome(Protocol):
+    @property
+    def clear_rate(self) -> float: ...
+    @property
+    def mean_score(self) -> float: ...
+
+
+# Plays greedy episodes under a protocol, on seeds not used before.
+Measure = Callable[[str, int], Outcome]
 
 
 @dataclass(frozen=True)
@@ -19,36 +28,55 @@ class Verdict:
     met: bool
 
 
-@dataclass(frozen=True)
-class Goal:
-    stops: bool = True
-    rate: float | None = None  # under `sticky`; without it, one clear from the standard start
+def parse_rate(until: str | float) -> float | None:
+    if until in ("clear", "never"):
+        return None
+    try:
+        if 0 < float(until) <= 1:
+            return float(until)
+    except ValueError:
+        pass
+    raise MarioError(
+        f"Unknown goal {until!r}. --until takes clear, never, or a rate above 0 and up to 1."
+    )
 
-    @classmethod
-    def parse(cls, until: str | float) -> "Goal":
-        if until in ("clear", "never"):
-            return cls(stops=until == "clear")
-        try:
-            if 0 < float(until) <= 1:
-                return cls(rate=float(until))
-        except ValueError:
-            pass
-        raise MarioError(
-            f"Unknown goal {until!r}. --until takes clear, never, or a rate above 0 and up to 1."
-        )
+
+@dataclass(frozen=True)
+class ClearGoal:
+    """One clear from the standard start, or a clear rate under `sticky`."""
+
+    rate: float | None = None
 
     @property
     def spacing(self) -> int:
-        """Multiplies the updates between evaluations."""
-        return 1 if self.rate is None else RATE_CHECK_SPACING
+        """Multiplies the steps between evaluations."""
+        return 1 if self.rate is None else RATE_SPACING
 
     def judge(self, measure: Measure) -> Verdict:
-        cleared = measure("fixed", 1) == 1
+        cleared = measure("fixed", 1).clear_rate == 1
         if self.rate is None:
             return Verdict(cleared, met=cleared)
         # Screening often enough passes by luck, so only fresh seeds can confirm.
-        met = all(
-            measure("sticky", episodes) >= self.rate
-            for episodes in (SCREENING_EPISODES, CONFIRMING_EPISODES)
-        )
+        met = all(measure("sticky", count).clear_rate >= self.rate for count in RATE_EPISODES)
         return Verdict(cleared or met, met)
+
+
+@dataclass(frozen=True)
+class ScoreGoal:
+    """A mean score. With none to reach, it only measures."""
+
+    score: float | None
+    protocol: str
+    settings: EvaluationSettings
+    spacing = 1
+
+    def judge(self, measure: Measure) -> Verdict:
+        def passes(episodes: int) -> bool:
+            reached = measure(self.protocol, episodes).mean_score
+            return self.score is not None and reached >= self.score
+
+        met = passes(self.settings.episodes) and passes(self.settings.confirming_episodes)
+        return Verdict(met, met)
+
+
+Goal = ClearGoal | ScoreGoal

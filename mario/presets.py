@@ -1,33 +1,124 @@
 """All that decides what a run learns, and the named choices of it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
 
-from mario.envs.make import EnvSettings
-from mario.rl.settings import NetworkSettings, PPOSettings
+from gymnasium import spaces
+from msgspec import Meta
+
+from mario.envs.atari import AtariTask
+from mario.envs.task import Emulation, EnvSettings, Task
+from mario.errors import MarioError
+from mario.limits import Count, Size
+from mario.rl.settings import NetworkSettings, NStepSettings, PPOSettings
+
+Algorithm = Literal["ppo", "q", "sarsa"]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A part of a curriculum. The run moves on once its goal is met, or after `steps`."""
+
+    target: str | None = None  # by default the run's
+    arguments: dict[str, Any] = field(default_factory=dict)  # for gymnasium.make
+    until_score: float | None = None
+    steps: Count | None = None
+
+
+@dataclass(frozen=True)
+class EvaluationSettings:
+    every: Count = 4096  # steps
+    # For a goal that is a score: a quick look, and then, if that passes, a long one on new seeds.
+    episodes: Size = 8
+    confirming_episodes: Size = 100
 
 
 @dataclass(frozen=True)
 class Settings:
     preset: str = "fast"
-    target: str = "1-1"
-    seed: int = 0
-    num_envs: int = 8
-    evaluate_every: int = 8  # updates
+    target: str = "1-1"  # the current lesson's
+    curriculum: tuple[Lesson, ...] = (Lesson("1-1"),)
+    lesson: Annotated[int, Meta(ge=0)] = 0
+    algo: Algorithm = "ppo"
+    seed: Annotated[int, Meta(ge=0)] = 0
+    num_envs: Size = 8
+    workers: Size = 1
+    default_steps: Count = 10_000_000  # the budget, where --steps gives none
     env: EnvSettings = field(default_factory=EnvSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)
+    nstep: NStepSettings = field(default_factory=NStepSettings)
+    evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
 
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Settings":
-        """The inverse of `dataclasses.asdict`."""
-        parts = {"env": EnvSettings, "network": NetworkSettings, "ppo": PPOSettings}
-        return cls(**stored | {name: part(**stored[name]) for name, part in parts.items()})
+    def for_lesson(self, number: int) -> "Settings":
+        return replace(self, target=self.curriculum[number].target or self.target, lesson=number)
 
+    @property
+    def lesson_env(self) -> EnvSettings:
+        """`env`, with the current lesson's arguments."""
+        return replace(
+            self.env, arguments=self.env.arguments | self.curriculum[self.lesson].arguments
+        )
+
+
+# The `fast` preset is one of these four, chosen by the target's spaces.
+
+FAST_MARIO = Settings(
+    env=EnvSettings(stack=2),
+    # A patch of 8x8 is two of the game's blocks each way. A second layer costs more than it saves.
+    network=NetworkSettings(((24, 8, 8),), hidden=128, previous_action=True),
+    ppo=PPOSettings(
+        rollout_steps=64,
+        epochs=2,
+        minibatch=128,
+        learning_rate=2.5e-3,
+        gamma=0.93,
+        gae_lambda=0.8,
+        entropy_weight=0.005,
+        anneal_steps=5_000_000,
+    ),
+    evaluation=EvaluationSettings(every=3072),
+)
+
+FAST_PIXELS = Settings(
+    network=NetworkSettings(((16, 4, 4), (32, 3, 2)), hidden=256, normalise=True),
+    ppo=PPOSettings(
+        rollout_steps=128,
+        epochs=4,
+        minibatch=256,
+        learning_rate=6e-4,
+        gamma=0.99,
+        gae_lambda=0.9,
+        anneal_steps=3_000_000,
+    ),
+    nstep=NStepSettings(learning_rate=2.5e-4, target_every=10_000, epsilon_steps=1_000_000),
+    evaluation=EvaluationSettings(every=102_400, episodes=4, confirming_episodes=16),
+)
+
+FAST_VECTOR = Settings(
+    default_steps=1_000_000,
+    network=NetworkSettings(hidden=64, separate_critic=True, normalise=True),
+    ppo=PPOSettings(
+        rollout_steps=64,
+        epochs=8,
+        minibatch=128,
+        learning_rate=1e-3,
+        critic_learning_rate=2e-3,
+        gamma=0.99,
+        gae_lambda=0.9,
+        entropy_weight=0.003,
+        anneal_steps=1_000_000,
+    ),
+)
+
+FAST_CONTINUOUS = replace(
+    FAST_VECTOR,
+    ppo=replace(FAST_VECTOR.ppo, rollout_steps=128, epochs=10, gamma=0.97, entropy_weight=0),
+)
 
 CLASSIC = Settings(
     preset="classic",
-    evaluate_every=10,
     env=EnvSettings(
         actions="complex",
         skip=4,
@@ -50,6 +141,30 @@ CLASSIC = Settings(
         entropy_weight=0.01,
         anneal_to=1.0,
     ),
+    evaluation=EvaluationSettings(every=10_240),
 )
 
-PRESETS = {"fast": Settings(), "classic": CLASSIC}
+
+def preset_for(name: str, task: Task, arguments: dict[str, Any]) -> Settings:
+    """`arguments` are the environment's, which may change its spaces."""
+    if task.has_flag:
+        return CLASSIC if name == "classic" else FAST_MARIO
+    env_settings = EnvSettings(stack=4, protocol=task.protocols[0])
+    with closing(task.make_env(replace(env_settings, arguments=arguments), Emulation(), 1)) as env:
+        observations, actions = env.single_observation_space, env.single_action_space
+    assert isinstance(observations, spaces.Dict)
+    if "pixels" not in observations.spaces:
+        if name == "classic":
+            raise MarioError(f"The classic preset reads pixels, and {task.name} shows none.")
+        settings = FAST_CONTINUOUS if isinstance(actions, spaces.Box) else FAST_VECTOR
+        return replace(settings, env=env_settings)
+    settings = (
+        replace(CLASSIC, evaluation=FAST_PIXELS.evaluation) if name == "classic" else FAST_PIXELS
+    )
+    clip = 1.0 if isinstance(task, AtariTask) else None  # as is usual, and only for learning
+    return replace(
+        settings,
+        env=env_settings,
+        ppo=replace(settings.ppo, reward_clip=clip),
+        nstep=replace(settings.nstep, reward_clip=clip),
+    )

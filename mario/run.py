@@ -2,20 +2,28 @@
 
 import itertools
 import shutil
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mario.envs.targets import Target
+from mario.envs.task import Task
 from mario.errors import MarioError
+
+LONGEST_STEM = 150
 
 
 class RunFiles:
-    def __init__(self, folder: Path, target: Target) -> None:
-        self.folder, self.target = folder, target
-        stem = target.file_stem
+    def __init__(self, folder: Path, tasks: Sequence[Task]) -> None:
+        """A run is named after its task, or after all those of its curriculum."""
+        self.folder, self.target = folder, ",".join(dict.fromkeys(task.name for task in tasks))
+        first, *others = dict.fromkeys(task.file_stem for task in tasks)
+        stem = "+".join([first, *(other.removeprefix("mario_") for other in others)])
+        if len(stem) > LONGEST_STEM:
+            stem = f"{stem[:LONGEST_STEM]}+{zlib.crc32(stem.encode()):08x}"
+        self._stem = stem
         self.latest = folder / f"{stem}.pt"
         self.clear = folder / f"{stem}_clear.pt"
         self.metrics = folder / f"{stem}.jsonl"
@@ -25,7 +33,7 @@ class RunFiles:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """The system holds the lock, and drops it however the process ends."""
-        lock = FileLock(self.folder / f".{self.target.file_stem}.lock", blocking=False)
+        lock = FileLock(self.folder / f".{self._stem}.lock", blocking=False)
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock.acquire()
@@ -55,8 +63,7 @@ class RunFiles:
         kept = None
         if self.latest.exists() or self.clear.exists():
             folders = (
-                self.folder / "replaced" / f"{self.target.file_stem}-{number}"
-                for number in itertools.count(1)
+                self.folder / "replaced" / f"{self._stem}-{number}" for number in itertools.count(1)
             )
             kept = next(folder for folder in folders if not folder.exists())
             kept.mkdir(parents=True)

@@ -13,6 +13,6 @@ class Use(IntEnum):
 
 
 def derive(use: Use, seed: int, count: int = 0) -> int:
-    """A 62-bit seed. Episodes count up from it, and still won't meet another stream's."""
+    """A 62-bit seed, from which episodes can count up without meeting another stream."""
     sequence = np.random.SeedSequence(seed, spawn_key=(use, count))
     return int(sequence.generate_state(1, np.uint64)[0]) >> 2

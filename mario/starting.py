@@ -1,16 +1,19 @@
-"""Deciding what a run starts from: nothing, its own latest checkpoint, or another file."""
+"""Deciding what a run starts from, and with which settings."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from mario import checkpoint
+from mario import checkpoint, config
 from mario.checkpoint import Checkpoint, UnreadableCheckpoint
-from mario.envs.targets import Target
+from mario.envs.make import find_task, find_tasks
 from mario.errors import MarioError
-from mario.goal import Goal
+from mario.goal import parse_rate
 from mario.options import TrainOptions
-from mario.presets import PRESETS, Settings
+from mario.presets import Lesson, Settings, preset_for
 from mario.run import RunFiles
+
+SEQUENCE_STEPS = 16  # for a recurrent core
+WORKERS = 2
 
 
 def read_to_resume(path: Path) -> Checkpoint:
@@ -28,22 +31,103 @@ def own_checkpoint(options: TrainOptions, files: RunFiles) -> Checkpoint | None:
     return read_to_resume(found[0]) if found and not options.fresh else None
 
 
-def settle(options: TrainOptions, target: Target, start: Checkpoint | None) -> Settings:
-    """The preset's settings or the checkpoint's, then whatever the options say."""
+def lessons(options: TrainOptions, start: Checkpoint | None) -> tuple[Lesson, ...]:
+    """The curriculum, with every target named. A plain run is a curriculum of one lesson."""
+    written: tuple[Lesson, ...] = options.tables.get("curriculum", ())
+    if options.target is None and not written and start is not None:
+        return start.settings.curriculum
+    tasks = find_tasks(options.target or "1-1")
+    if not written or len(tasks) > 1:
+        return tuple(Lesson(task.name) for task in tasks)
+    return tuple(
+        replace(each, target=find_task(each.target or tasks[0].name).name) for each in written
+    )
+
+
+def settle(
+    options: TrainOptions, curriculum: tuple[Lesson, ...], start: Checkpoint | None
+) -> Settings:
+    """The preset's settings or the checkpoint's, then the config file's, then the flags."""
+    task = find_task(curriculum[0].target or "")
     if start is None:
-        settings = PRESETS[options.preset or "fast"]
+        arguments = options.tables.get("env", {}).get("arguments", {}) | curriculum[0].arguments
+        settings = preset_for(options.preset or "fast", task, arguments)
     else:
         settings = start.settings
-        if options.preset not in (None, settings.preset):
+        if find_task(settings.target).protocols != task.protocols:
             raise MarioError(
-                f"{start.source} was trained with --preset {settings.preset}, and can't carry on "
-                f"as {options.preset}. Leave out --preset, or start anew with --fresh or --out."
+                f"{start.source} plays {settings.target}, and can't learn {task.name}."
             )
-    if Goal.parse(options.until).rate is not None:  # practise under the noise that is judged
+        if (
+            _targets(settings.curriculum) == _targets(curriculum)
+            and "curriculum" not in options.tables
+        ):
+            curriculum = settings.curriculum
+    settings = config.apply(options.tables, settings)
+    if options.recurrent:
+        settings = replace(settings, network=replace(settings.network, recurrent=True))
+    if settings.network.recurrent and settings.ppo.sequence_steps == 1:
+        settings = replace(settings, ppo=replace(settings.ppo, sequence_steps=SEQUENCE_STEPS))
+    if parse_rate(options.until) is not None:  # practise under the noise that is judged
+        if not task.has_flag:
+            raise MarioError(f"{task.name} has no flag to give a clear rate. Use --until-score.")
         settings = replace(settings, env=replace(settings.env, protocol="sticky"))
-    return replace(
+
+    algo = options.algo or settings.algo
+    settings = replace(
         settings,
-        target=str(target),
+        preset=options.preset or settings.preset,
+        curriculum=curriculum,
+        algo=algo,
         seed=settings.seed if options.seed is None else options.seed,
         num_envs=options.num_envs or settings.num_envs,
+        workers=options.workers or (settings.workers if start or algo == "ppo" else WORKERS),
     )
+    if start is not None:
+        _refuse_other_network(settings, start)
+    _refuse_mismatches(settings, options)
+    return settings.for_lesson(_lesson_to_begin(settings, start))
+
+
+def _lesson_to_begin(settings: Settings, start: Checkpoint | None) -> int:
+    """The checkpoint's, if the lessons so far are the same. Their goals and the rest may change."""
+    if start is None:
+        return 0
+    old, new = (
+        [(lesson.target, lesson.arguments) for lesson in of.curriculum[: start.settings.lesson + 1]]
+        for of in (start.settings, settings)
+    )
+    return start.settings.lesson if old == new else 0
+
+
+def _targets(curriculum: tuple[Lesson, ...]) -> list[str | None]:
+    return list(dict.fromkeys(lesson.target for lesson in curriculum))
+
+
+def _refuse_other_network(settings: Settings, start: Checkpoint) -> None:
+    def fixed(of: Settings) -> dict[str, object]:
+        senses = {key: getattr(of.env, key) for key in ("actions", "view", "resize", "stack")}
+        return {"preset": of.preset, "algo": of.algo} | vars(of.network) | senses
+
+    for (key, old), new in zip(
+        fixed(start.settings).items(), fixed(settings).values(), strict=True
+    ):
+        if old != new:
+            raise MarioError(
+                f"{start.source} was trained with {key} {old}, and can't carry on with {new}. "
+                "Leave that as it was, or start anew with --fresh or --out."
+            )
+
+
+def _refuse_mismatches(settings: Settings, options: TrainOptions) -> None:
+    if settings.algo == "ppo":
+        if settings.workers > 1:
+            raise MarioError("--workers is for --algo q and sarsa. PPO runs in one process.")
+    elif settings.network.recurrent:
+        raise MarioError(f"--recurrent is for --algo ppo, not {settings.algo}.")
+    elif options.device not in ("auto", "cpu"):
+        raise MarioError(
+            f"--algo {settings.algo} shares its network on the CPU: leave out --device."
+        )
+    elif not settings.nstep.final_epsilons:
+        raise MarioError("nstep.final_epsilons needs at least one value.")

@@ -9,9 +9,9 @@ from mario.envs.actions import ACTION_SETS
 from mario.presets import CLASSIC, Settings
 
 OUR_LAYERS = {
-    "net.0": "encoder.convolutions.0",
-    "net.2": "encoder.convolutions.1",
-    "linear": "encoder.dense",
+    "net.0": "trunk.encoders.pixels.convolutions.0",
+    "net.2": "trunk.encoders.pixels.convolutions.1",
+    "linear": "trunk.encoders.pixels.dense",
     "policy_head": "head.logits",
     "value_head": "critic",
 }
@@ -32,13 +32,15 @@ def convert(stored: Any) -> tuple[Settings, dict[str, Tensor]]:
         raise ValueError(_describe_stranger([str(key) for key in stored]))
 
     weights = {OUR_NAMES[name]: tensor for name, tensor in stored.items()}
-    dense = weights["encoder.dense.weight"]
+    dense = weights["trunk.encoders.pixels.dense.weight"]
     action_sets = {len(buttons): name for name, buttons in ACTION_SETS.items()}
     actions = action_sets.get(weights["head.logits.bias"].numel())
     if actions is None or dense.shape != (HIDDEN, CHANNELS * SIDE * SIDE):
         raise ValueError("has the classic network's layers, but not their sizes")
     # They flatten the maps channel by channel; we flatten them pixel by pixel.
-    weights["encoder.dense.weight"] = dense.view(HIDDEN, CHANNELS, -1).transpose(1, 2).flatten(1)
+    weights["trunk.encoders.pixels.dense.weight"] = (
+        dense.view(HIDDEN, CHANNELS, -1).transpose(1, 2).flatten(1)
+    )
     return replace(CLASSIC, env=replace(CLASSIC.env, actions=actions)), weights
 
 

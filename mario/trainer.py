@@ -2,20 +2,25 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from mario import checkpoint, seeds
-from mario.agent import Agent
+from mario.agent import Agent, spaces_of
 from mario.checkpoint import Checkpoint, Counters
-from mario.envs.make import Emulation, make_env
+from mario.envs.make import find_task
+from mario.envs.task import Emulation
 from mario.errors import MarioError
 from mario.evaluation import EvalResult, evaluate
-from mario.presets import Settings
+from mario.presets import Lesson, Settings
+from mario.rl.learners import Learner, LocalPPO
 from mario.rl.ppo import PPO
-from mario.rl.rollout import Collector, Rollout
+from mario.rl.rollout import Update
+from mario.rl.workers import AsynchronousNStep
 
 RECENT_EPISODES = 100
 
@@ -25,81 +30,136 @@ class Trainer:
         self, settings: Settings, start: Checkpoint | None, emulation: Emulation, device: str
     ) -> None:
         self._began = time.monotonic()
-        self.settings = settings
-        if start is None:
-            self.agent, self.counters = Agent(settings, emulation, device), Counters()
-        else:
-            self.agent = Agent.restore(replace(start, settings=settings), emulation, device)
-            self.counters = start.counters
-        self._earlier_seconds = self.counters.seconds
-        self.start_step = self.counters.steps
+        self.counters = Counters() if start is None else start.counters
+        self.start_step, self._earlier_seconds = self.counters.steps, self.counters.seconds
+        if start and (start.settings.lesson, start.settings.target) != (
+            settings.lesson,
+            settings.target,
+        ):
+            self._begin_lesson()
+        _check_lessons(settings, emulation)
 
+        self.settings = settings
+        device = device if settings.algo == "ppo" else "cpu"
+        if start is None:
+            self.agent = Agent(self.settings, emulation, device)
+        else:
+            self.agent = Agent.restore(replace(start, settings=self.settings), emulation, device)
         self._generator = torch.Generator().manual_seed(self._seed(seeds.Use.LEARNING))
-        self._learner = PPO(self.agent.policy, settings.ppo, self._generator)
-        if start is not None:
-            self._carry_on_from(start)
-        env = make_env(settings.target, settings.env, emulation, settings.num_envs)
-        self._collector = Collector(env, self._seed(seeds.Use.TRAINING_EPISODES), self._generator)
+        self._learner = self._make_learner()
+        if start is not None and start.optimizer is not None:
+            self._learner.optimizer.load_state_dict(start.optimizer)
+        if start and start.random_state is not None and start.settings.seed == settings.seed:
+            self._generator.set_state(start.random_state)
 
     @property
     def seconds(self) -> float:
         """Spent by this process. The counters hold the run's total."""
         return time.monotonic() - self._began
 
-    def collect(self, step_budget: int) -> Rollout:
-        left = math.ceil((step_budget - self.counters.steps) / self.settings.num_envs)
-        return self._collector.collect(
-            self.agent.policy, min(left, self.settings.ppo.rollout_steps)
-        )
+    @property
+    def lesson(self) -> Lesson:
+        return self.settings.curriculum[self.settings.lesson]
 
-    def learn(self, rollout: Rollout) -> dict[str, float]:
-        statistics = self._learner.update(rollout, self.counters.steps)
-        if not all(map(math.isfinite, statistics.values())):
-            raise MarioError(
-                f"The loss turned NaN or infinite after step {self.counters.steps:,}, so training "
-                "has stopped. The last good checkpoint is untouched."
-            )
-        counters, endings = self.counters, [episode.info for episode in rollout.episodes]
-        counters.steps += rollout.steps
-        counters.updates += 1
-        counters.episodes += len(endings)
-        counters.best_x = max([counters.best_x, *(int(ending["x_pos"]) for ending in endings)])
-        counters.recent_clears += [ending["end"] == "clear" for ending in endings]
-        del counters.recent_clears[:-RECENT_EPISODES]
-        self._count_time()
-        return statistics
+    @property
+    def on_last_lesson(self) -> bool:
+        return self.settings.lesson == len(self.settings.curriculum) - 1
+
+    def next_lesson(self) -> None:
+        self._begin_lesson()
+        self.agent.settings = self.settings = self.settings.for_lesson(self.settings.lesson + 1)
+        self.agent.task = find_task(self.settings.target)
+        optimizer = self._learner.optimizer.state_dict()
+        self._learner.close()
+        self._learner = self._make_learner()
+        self._learner.optimizer.load_state_dict(optimizer)
+
+    def prepare(self, most_steps: int) -> Callable[[], Update]:
+        """As a Learner's `prepare`, and the rest of the turn also keeps the counters."""
+        learn = self._learner.prepare(self.counters.steps, most_steps)
+        return lambda: self._count(learn())
 
     def evaluate(self, protocol: str, episodes: int) -> EvalResult:
-        seed = seeds.derive(
-            seeds.Use.CHECKS_IN_TRAINING, self.settings.seed, self.counters.evaluations
-        )
+        counters = self.counters
+        seed = seeds.derive(seeds.Use.CHECKS_IN_TRAINING, self.settings.seed, counters.evaluations)
         result = evaluate(self.agent, protocol, episodes, seed)
-        self.counters.evaluations += 1
-        self.counters.evaluation_steps += sum(episode.steps for episode in result.episodes)
+        counters.evaluations += 1
+        counters.evaluation_steps += sum(episode.steps for episode in result.episodes)
         self._count_time()
         return result
 
     def save(self, path: Path) -> None:
         self._count_time()
-        state = Checkpoint(
-            self.settings,
-            self.agent.policy.state_dict(),
-            self.counters,
-            self._learner.optimizer.state_dict(),
-            self._generator.get_state(),
+        weights = self.agent.policy.state_dict()
+        self._require_finite(*(tensor.sum().item() for tensor in weights.values()))
+        optimizer, random_state = self._learner.optimizer.state_dict(), self._generator.get_state()
+        checkpoint.write(
+            Checkpoint(self.settings, weights, self.counters, optimizer, random_state), path
         )
-        checkpoint.write(state, path)
 
-    def _carry_on_from(self, start: Checkpoint) -> None:
-        if start.optimizer is not None:
-            self._learner.optimizer.load_state_dict(start.optimizer)
-        if start.random_state is not None and start.settings.seed == self.settings.seed:
-            self._generator.set_state(start.random_state)
-        if start.settings.target != self.settings.target:
-            self.counters.best_x, self.counters.recent_clears = 0, []
+    def close(self) -> None:
+        self._learner.close()
+
+    def _make_learner(self) -> Learner:
+        settings, agent = self.settings, self.agent
+        seed = self._seed(seeds.Use.TRAINING_EPISODES)
+        if settings.algo == "ppo":
+            env = agent.task.make_env(settings.lesson_env, agent.emulation, settings.num_envs)
+            return LocalPPO(
+                PPO(agent.policy, settings.ppo, self._generator), env, seed, self._generator
+            )
+        each = max(1, settings.num_envs // settings.workers)
+        make_env = partial(
+            agent.task.make_env, settings.lesson_env, replace(agent.emulation, threads=1), each
+        )
+        sarsa = settings.algo == "sarsa"
+        return AsynchronousNStep(
+            agent.policy, settings.nstep, sarsa, [make_env] * settings.workers, seed
+        )
+
+    def _count(self, update: Update) -> Update:
+        self._require_finite(*update.statistics.values())
+        counters = self.counters
+        counters.steps += update.steps
+        counters.updates += 1
+        counters.episodes += len(update.episodes)
+        for episode in update.episodes:
+            counters.recent_scores.append(episode.reward)
+            if self.agent.task.has_flag:
+                counters.best_x = max(counters.best_x, int(episode.info["x_pos"]))
+                counters.recent_clears.append(episode.info["end"] == "clear")
+        del counters.recent_clears[:-RECENT_EPISODES], counters.recent_scores[:-RECENT_EPISODES]
+        self._count_time()
+        return update
+
+    def _require_finite(self, *numbers: float) -> None:
+        if not all(map(math.isfinite, numbers)):
+            raise MarioError(
+                f"The loss turned NaN or infinite after step {self.counters.steps:,}, so training "
+                "has stopped. The last good checkpoint is untouched."
+            )
+
+    def _begin_lesson(self) -> None:
+        counters = self.counters
+        counters.lesson_start = counters.steps
+        counters.best_x, counters.recent_clears, counters.recent_scores = 0, [], []
 
     def _seed(self, use: seeds.Use) -> int:
-        return seeds.derive(use, self.settings.seed, self.start_step)
+        return seeds.derive(use, self.settings.seed, self.counters.steps)
 
     def _count_time(self) -> None:
         self.counters.seconds = self._earlier_seconds + self.seconds
+
+
+def _check_lessons(settings: Settings, emulation: Emulation) -> None:
+    """Fail now, not hours in, if one network can't take them all."""
+    if len(settings.curriculum) > 1:
+        first, *others = (settings.for_lesson(i) for i in range(len(settings.curriculum)))
+        expected = spaces_of(first, emulation)
+        for number, other in enumerate(others, 2):
+            alike = find_task(other.target).protocols == find_task(first.target).protocols
+            if not alike or spaces_of(other, emulation) != expected:
+                raise MarioError(
+                    f"Lesson {number} ({other.target}) has other observations or actions than "
+                    f"lesson 1 ({first.target}), so one network can't learn both."
+                )

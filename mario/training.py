@@ -1,18 +1,18 @@
-"""`mario train`: the loop."""
+"""`mario train`: set a run up, and hand it to the loop."""
 
 import math
-from contextlib import closing
+import time
+from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from mario import starting
-from mario.envs.targets import Target
-from mario.goal import Goal
-from mario.interrupts import Interrupted, Interrupts
+from mario.checkpoint import Checkpoint
+from mario.envs.make import find_task
+from mario.loop import Loop
 from mario.options import TrainOptions
 from mario.report.console import say
-from mario.report.reporter import Reporter
 from mario.run import RunFiles
 from mario.trainer import Trainer
 
@@ -24,94 +24,51 @@ class TrainResult:
     start_step: int
     seconds: float  # of this call, evaluation included
     steps_per_second: float
-    checkpoint: Path  # the clear if solved, else the latest
+    checkpoint: Path | None  # the clear if solved, else the latest; a dry run has none
+    projected_seconds: float | None = None  # a dry run's estimate for the whole budget
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
 
 
-class Loop:
-    def __init__(self, trainer: Trainer, files: RunFiles, options: TrainOptions) -> None:
-        self.trainer, self.files, self.options = trainer, files, options
-        self.goal = Goal.parse(options.until)
-        self.solved = False
-        self.interrupts = Interrupts()
-        self.report = Reporter(files, trainer.counters, options.steps, options.minutes)
-        self.saved_step = trainer.counters.steps
-
-    def run(self, resumed: bool) -> None:
-        trainer = self.trainer
-        self.save()
-        if resumed:
-            self.evaluate()
-        while not self.budget_spent() and not (self.solved and self.goal.stops):
-            rollout = trainer.collect(self.options.steps)
-            with self.interrupts.deferred():
-                self.report.update(rollout.episodes, trainer.learn(rollout))
-            if self.save_due():
-                self.save()
-            if self.evaluation_due():
-                self.evaluate()
-        self.save()
-
-    def budget_spent(self) -> bool:
-        minutes = math.inf if self.options.minutes is None else self.options.minutes
-        out_of_steps = self.trainer.counters.steps >= self.options.steps
-        return out_of_steps or self.trainer.seconds >= 60 * minutes
-
-    def save_due(self) -> bool:
-        return self.trainer.counters.steps - self.saved_step >= self.options.save_every
-
-    def evaluation_due(self) -> bool:
-        interval = self.trainer.settings.evaluate_every * self.goal.spacing
-        return self.trainer.counters.updates % interval == 0 or self.budget_spent()
-
-    def evaluate(self) -> None:
-        def measure(protocol: str, episodes: int) -> float:
-            result = self.trainer.evaluate(protocol, episodes)
-            self.report.evaluation(protocol, result)
-            return result.clear_rate
-
-        verdict = self.goal.judge(measure)
-        self.solved |= verdict.met
-        if verdict.cleared:
-            with self.interrupts.deferred():
-                self.trainer.save(self.files.clear)
-
-    def save(self) -> None:
-        with self.interrupts.deferred():
-            self.trainer.save(self.files.latest)
-        self.saved_step = self.trainer.counters.steps
-
-    def result(self) -> TrainResult:
-        steps, start, seconds = self.saved_step, self.trainer.start_step, self.trainer.seconds
-        path = self.files.clear if self.solved else self.files.latest
-        return TrainResult(self.solved, steps, start, seconds, (steps - start) / seconds, path)
-
-
 def train(options: TrainOptions) -> TrainResult:
     start = None if options.resume is None else starting.read_to_resume(Path(options.resume))
-    target = Target.parse(options.target or (start.settings.target if start else "1-1"))
-    files = RunFiles(Path(options.out), target)
-    with files.locked():
+    curriculum = starting.lessons(options, start)
+    files = RunFiles(Path(options.out), [find_task(lesson.target or "") for lesson in curriculum])
+    with nullcontext() if options.dry_run else files.locked():
         start = start or starting.own_checkpoint(options, files)
-        settings = starting.settle(options, target, start)
+        settings = starting.settle(options, curriculum, start)
+        budget = settings.default_steps if options.steps is None else options.steps
         trainer = Trainer(settings, start, options.emulation, options.device)
-        source = start.source if start else None
-        if kept := files.make_way(source):
-            say(f"The earlier run of {target} is now in {kept}.")
-        origin = f"from {source} at step {trainer.start_step:,}" if source else "from scratch"
-        say(
-            f"Training {target} {origin}: preset {settings.preset}, seed {settings.seed}, "
-            f"{settings.num_envs} {options.emulator} emulators, {trainer.agent.policy.device}."
-        )
+        if options.dry_run:
+            return _rehearse(trainer, budget, options.minutes)
+        if kept := files.make_way(start.source if start else None):
+            say(f"The earlier run of {files.target} is now in {kept}.")
+        _announce(trainer, start)
+        loop = Loop(trainer, files, options, budget)
+        loop.run_until_stopped(resumed=start is not None)
 
-        loop = Loop(trainer, files, options)
-        with loop.interrupts.caught(), closing(loop.report):
-            try:
-                loop.run(resumed=start is not None)
-            except Interrupted:
-                trainer.save(files.latest)
-                say(f"Interrupted. Step {trainer.counters.steps:,} is saved in {files.latest}.")
-                raise
-        return loop.result()
+    steps, seconds = trainer.counters.steps, trainer.seconds
+    speed = (steps - trainer.start_step) / seconds
+    path = files.clear if loop.solved else files.latest
+    return TrainResult(loop.solved, steps, trainer.start_step, seconds, speed, path)
+
+
+def _announce(trainer: Trainer, start: Checkpoint | None) -> None:
+    settings = trainer.settings
+    origin = f"from {start.source} at step {trainer.start_step:,}" if start else "from scratch"
+    say(
+        f"Training {settings.target} {origin}: {settings.algo}, preset {settings.preset}, "
+        f"seed {settings.seed}, {settings.num_envs} environments, {trainer.agent.policy.device}."
+    )
+
+
+def _rehearse(trainer: Trainer, budget: int, minutes: float | None) -> TrainResult:
+    """Times one update, after a short one that pays for warming up."""
+    with closing(trainer):
+        trainer.prepare(trainer.settings.num_envs * 16)()
+        began = time.monotonic()
+        speed = trainer.prepare(10**9)().steps / (time.monotonic() - began)
+    start = trainer.start_step
+    projected = min(max(budget - start, 0) / speed, math.inf if minutes is None else 60 * minutes)
+    return TrainResult(False, start, start, trainer.seconds, speed, None, projected)

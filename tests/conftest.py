@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -38,6 +39,7 @@ def start_mario():
 
     def start(*arguments, **options):
         environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+        environment["PYTHONPATH"] = str(ROOT / "tests" / "tasks")
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, "-m", "mario", *map(str, arguments)]
         started.append(subprocess.Popen(command, env=environment, **pipes, **options))
@@ -47,6 +49,18 @@ def start_mario():
     for process in started:
         with process:
             process.kill()
+
+
+@pytest.fixture
+def wait_for():
+    def wait(condition, process=None):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert process is None or process.poll() is None, process.stderr.read()
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
 
 
 @pytest.fixture

@@ -93,8 +93,9 @@ def test_a_bare_classic_state_dict_computes_what_it_did_at_home(zipped):
     for _ in range(20):
         observation, *_ = env.step(np.array([3]))
     logits, value = wild(torch.tensor(observation["pixels"]).permute(0, 3, 1, 2) / 255)
-    distribution, our_value = agent.policy(agent.policy.as_tensors(observation))
-    assert torch.allclose(distribution.log_probabilities, logits.log_softmax(-1), atol=1e-6)
+    state = agent.policy.initial_state(1)
+    distribution, our_value, _ = agent.policy.step(observation, state, np.zeros(1, bool))
+    assert torch.allclose(distribution.logits, logits, atol=1e-6)
     assert torch.allclose(our_value, value[0], atol=1e-6)
 
 
@@ -117,7 +118,7 @@ def test_the_action_set_frame_size_and_skip_come_from_the_file():
         observation, _, terminated, truncated, info = game.step(np.array(actions[-1:]))
         done = terminated | truncated
     episode = mario.evaluate("a.pt", no_video=True).episodes[0]
-    assert (episode.actions, episode.x) == (actions, info["final_info"]["x_pos"])
+    assert (episode.replay.actions, episode.x) == (actions, info["final_info"]["x_pos"])
     assert episode.stage == "1-2"
 
 

@@ -6,8 +6,8 @@ import pytest
 
 import mario
 from mario import MarioError
+from mario.envs.mario_task import FRAMES_AFTER_CLEAR
 from mario.envs.vector import MarioVectorEnv
-from mario.playback import FRAMES_AFTER_CLEAR
 from mario.report.summary import describe_evaluation
 
 
@@ -48,15 +48,13 @@ def test_noise_follows_the_seed(noise):
     assert first.episodes == again.episodes
     assert len(first.episodes) == 18
     assert first.distinct > 8
-    assert not {e.seed for e in first.episodes} & {e.seed for e in other.episodes}
+    assert not {e.replay.seed for e in first.episodes} & {e.replay.seed for e in other.episodes}
 
 
-def test_a_policy_can_play_another_target():
+def test_a_policy_can_play_another_target(shipped):
     episode = mario.evaluate(target="1-1", no_video=True).episodes[0]
-    whole_game = mario.evaluate(
-        mario.playback.find_checkpoint(Path(), "1-1"), target="game", no_video=True
-    )
-    assert whole_game.episodes[0].actions[: episode.steps] == episode.actions
+    whole_game = mario.evaluate(shipped, target="game", no_video=True)
+    assert whole_game.episodes[0].replay.actions[: episode.steps] == episode.replay.actions
     assert whole_game.episodes[0].stage != "1-1"
 
 
@@ -66,7 +64,7 @@ def test_the_video_has_every_frame_in_colour_at_real_speed_through_the_flag(name
     env, expected = MarioVectorEnv(1, skip=4, autoreset=False), []
     env.reset()
     env.game.on_frame = lambda: expected.append(env.game.console.rgb()[0, ::4, ::4].copy())
-    for action in result.episodes[0].actions:
+    for action in result.episodes[0].replay.actions:
         *_, info = env.step([action])
     assert info["flag_get"]
     env.game.idle(0, FRAMES_AFTER_CLEAR)

@@ -4,6 +4,7 @@ import resource
 import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -12,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import mario
 from mario import MarioError, checkpoint
 from mario.envs import rewards
-from mario.goal import Goal
+from mario.goal import ClearGoal
 from mario.report.metrics import read_rows
 from mario.rl.ppo import annealing
 
@@ -25,14 +26,6 @@ def updates():
     return (
         [row for row in read_rows(METRICS) if row["kind"] == "update"] if METRICS.exists() else []
     )
-
-
-def wait_for(condition, process):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert process.poll() is None, process.stderr.read()
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_one_seed_gives_one_result():
@@ -94,7 +87,7 @@ def test_a_rate_is_practised_and_judged_under_sticky(shipped):
 )
 def test_a_rate_must_be_confirmed(rates, met):
     measured = iter(rates)
-    assert Goal.parse("0.9").judge(lambda protocol, episodes: next(measured)).met == met
+    assert ClearGoal(0.9).judge(lambda *_: SimpleNamespace(clear_rate=next(measured))).met == met
     assert not list(measured)
 
 
@@ -126,7 +119,7 @@ def test_a_run_that_is_replaced_is_kept(how):
 
 def test_another_preset_is_not_trained_over_a_run():
     mario.train(steps=8)
-    with pytest.raises(MarioError, match="trained with --preset fast"):
+    with pytest.raises(MarioError, match="trained with preset fast"):
         mario.train(preset="classic", steps=16)
 
 
@@ -155,7 +148,9 @@ def test_a_failed_write_keeps_the_last_good_checkpoint(run_mario):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_before_the_exit_and_a_second_run_is_refused_till_then(start_mario, number):
+def test_a_signal_saves_before_the_exit_and_a_second_run_is_refused_till_then(
+    start_mario, wait_for, number
+):
     process = start_mario("train", "--save-every", 10**9, "--until", "never")
     wait_for(updates, process)
     with pytest.raises(MarioError, match="Another run is already training 1-1"):

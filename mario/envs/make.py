@@ -1,55 +1,51 @@
-"""From settings to the environment that a policy sees."""
+"""From a target's name to its Task."""
 
-from dataclasses import dataclass
-from pathlib import Path
+import difflib
+import importlib
+import importlib.util
+import re
 
-from gymnasium.vector import VectorEnv
+import gymnasium
 
-from mario.envs.vector import MarioVectorEnv
-from wrappers import FrameStack, GreyResize, PreviousAction
+from mario.envs.atari import AtariTask
+from mario.envs.gym_task import GymTask
+from mario.envs.mario_task import MarioTask
+from mario.envs.targets import Target
+from mario.envs.task import Task
+from mario.errors import MarioError
 
-
-@dataclass(frozen=True)
-class EnvSettings:
-    actions: str = "simple"
-    skip: int = 4  # frames that an action is held
-    view: str = "small"
-    resize: tuple[int, int] | None = None  # an RGB view becomes grey, of this height and width
-    stack: int = 4
-    reward: str = "new-ground"
-    protocol: str = "fixed"
-    stall_frames: int = 500  # ten seconds without getting further right
+MARIO_NAME = re.compile(r"\d+([-_]\d+)?|game|SuperMarioBros.*", re.IGNORECASE)
+ATARI_NAME = re.compile(r"ALE/.*|.*NoFrameskip-v\d")
 
 
-@dataclass(frozen=True)
-class Emulation:
-    """What runs the game. It makes no difference to a policy, so checkpoints leave it out."""
-
-    emulator: str = "native"
-    rom: str | Path | None = None
+def find_tasks(targets: str) -> list[Task]:
+    return [find_task(target) for target in str(targets).split(",")]
 
 
-def make_env(
-    target: str,
-    settings: EnvSettings,
-    emulation: Emulation,
-    num_envs: int,
-    autoreset: bool = True,
-) -> VectorEnv:
-    """Observations are `pixels` [num_envs, height, width, stack] and `previous_action`."""
-    env: VectorEnv = MarioVectorEnv(
-        num_envs,
-        stage=target,
-        actions=settings.actions,
-        skip=settings.skip,
-        view=settings.view,
-        reward=settings.reward,
-        protocol=settings.protocol,
-        stall_frames=settings.stall_frames,
-        emulator=emulation.emulator,
-        rom=emulation.rom,
-        autoreset=autoreset,
-    )
-    if settings.resize:
-        env = GreyResize(env, *settings.resize)
-    return PreviousAction(FrameStack(env, settings.stack))
+def find_task(target: str) -> Task:
+    name = str(target).strip()
+    if MARIO_NAME.fullmatch(name):
+        return MarioTask(Target.parse(name))
+    module, _, env_id = name.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except (ImportError, TypeError) as error:
+            raise MarioError(f"The module of {name} can't be imported: {error}.") from None
+    if env_id not in gymnasium.registry:
+        if importlib.util.find_spec("ale_py"):
+            importlib.import_module("ale_py")  # registers the games
+        elif ATARI_NAME.fullmatch(env_id):
+            raise MarioError(
+                f"{name} needs the atari extra. In the project's folder, run: "
+                'pip install ".[atari]" (with make: .venv/bin/pip install ale-py)'
+            )
+    spec = gymnasium.registry.get(env_id)
+    if spec is None:
+        nearest = difflib.get_close_matches(env_id, gymnasium.registry)
+        raise MarioError(
+            f"Unknown target {name!r}. Choose a stage from 1-1 to 8-4, game, or a Gymnasium id"
+            + (f", such as {' or '.join(nearest)}." if nearest else ".")
+        )
+    is_atari = str(spec.entry_point).startswith("ale_py")
+    return AtariTask(name, spec) if is_atari else GymTask(name, spec)

@@ -21,7 +21,7 @@ from mario.envs.smb import End, Game
 from mario.envs.targets import Target
 from mario.errors import MarioError, require_choice, require_range
 
-EMULATORS = {"native": NativeConsole, "nes-py": NesPyConsole}
+EMULATORS = ("native", "nes-py")
 MOST_ENVS = 4096
 STATUS_BAR = 32  # lines
 SMALL_ROWS = (HEIGHT - STATUS_BAR) // SHRINK
@@ -54,6 +54,7 @@ class MarioVectorEnv(VectorEnv):
         stall_frames: int | None = None,
         rom: str | Path | None = None,
         render_mode: str | None = None,
+        threads: int | None = None,
         autoreset: bool = True,
     ) -> None:
         require_range("The number of environments", num_envs, 1, MOST_ENVS)
@@ -74,7 +75,11 @@ class MarioVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-        self._console: Console = EMULATORS[emulator](cartridge, num_envs)
+        self._console: Console = (
+            NativeConsole(cartridge, num_envs, threads)
+            if emulator == "native"
+            else NesPyConsole(cartridge, num_envs)
+        )
         self.game = Game(self._console, cartridge, target)
         self._progress = Progress(self.game.ram)
         self._skip, self._view, self._stall_frames = skip, view, stall_frames

@@ -9,13 +9,15 @@ from mario.files import replacing
 from mario.report.metrics import read_rows
 
 POINTS = 200  # on each curve, however long the run
+# The first four of these that a run has.
 PANELS = {
     "mean_x": "x at the episode's end",
+    "mean_score": "score",
     "clear_rate": "clear rate",
     "entropy": "policy entropy",
-    "explained_variance": "critic's explained variance",
+    "mean_steps": "steps in an episode",
+    "value_loss": "value loss",
 }
-COLOURS = {"training": "tab:blue", "greedy, fixed": "tab:orange", "greedy, sticky": "tab:green"}
 
 
 def draw_curve(metrics: Path, last_step: int, title: str, path: Path) -> None:
@@ -23,18 +25,20 @@ def draw_curve(metrics: Path, last_step: int, title: str, path: Path) -> None:
     from matplotlib.ticker import EngFormatter
 
     figure = Figure(figsize=(10, 6), layout="constrained")
-    figure.suptitle(title)
-    axes = dict(zip(PANELS, figure.subplots(2, 2, sharex=True).flat, strict=True))
-    for (name, label), sums in _binned(metrics, last_step).items():
-        steps, values, counts = sums[sums[:, 2] > 0].T
-        axes[name].plot(steps / counts, values / counts, ".-", ms=3, c=COLOURS[label], label=label)
-    for name, panel in axes.items():
+    figure.suptitle(title, parse_math=False)
+    curves = _binned(metrics, last_step)
+    names = [name for name in PANELS if (name, "training") in curves]
+    labels = list(dict.fromkeys(label for _, label in curves))
+    for name, panel in zip(names, figure.subplots(2, 2, sharex=True).flat, strict=False):
+        for number, label in enumerate(labels):
+            if (sums := curves.get((name, label))) is not None:
+                steps, values, counts = sums[sums[:, 2] > 0].T
+                panel.plot(steps / counts, values / counts, f"C{number}.-", ms=3, label=label)
         panel.set_title(PANELS[name], fontsize="medium")
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
         panel.grid(alpha=0.3)
-    axes["clear_rate"].set_ylim(-0.05, 1.05)
-    if axes["mean_x"].lines:
-        axes["mean_x"].legend()
+        if name == names[0]:
+            panel.legend()
     figure.supxlabel("steps", fontsize="medium")
     with replacing(path) as temporary:
         figure.savefig(temporary, format="png")

@@ -9,7 +9,7 @@ from mario.evaluation import EvalResult
 from mario.report.console import Display, duration
 from mario.report.metrics import MetricsLog
 from mario.report.plot import draw_curve
-from mario.rl.rollout import FinishedEpisode
+from mario.rl.rollout import Update
 from mario.run import RunFiles
 
 SECONDS_BETWEEN_CURVES = 120
@@ -17,7 +17,12 @@ SECONDS_BETWEEN_CURVES = 120
 
 class Reporter:
     def __init__(
-        self, files: RunFiles, counters: Counters, step_budget: int, minutes: float | None
+        self,
+        files: RunFiles,
+        counters: Counters,
+        has_flag: bool,
+        step_budget: int,
+        minutes: float | None,
     ) -> None:
         """`counters` are the trainer's own, which it keeps up to date."""
         self._files, self._counters, self._step_budget = files, counters, step_budget
@@ -25,41 +30,48 @@ class Reporter:
         self._time_budget = math.inf if minutes is None else 60 * minutes
         self._log = MetricsLog(files.metrics, files.tensorboard, counters.steps)
         self._display = Display()
-        self._greedy = "-"
+        self._has_flag, self._greedy = has_flag, "-"
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES
 
-    def update(self, episodes: list[FinishedEpisode], statistics: dict[str, float]) -> None:
-        counters = self._counters
+    def update(self, update: Update) -> None:
+        counters, episodes = self._counters, update.episodes
         row = {
             "seconds": counters.seconds,
             "steps_per_second": self._speed(),
             "episodes": counters.episodes,
-            "best_x": counters.best_x,
-            "clear_rate": fmean(counters.recent_clears or [0]),
         }
+        if self._has_flag:
+            row |= {"best_x": counters.best_x, "clear_rate": fmean(counters.recent_clears or [0])}
         if episodes:
-            row["mean_reward"] = fmean(episode.reward for episode in episodes)
+            # Mario trains on a reward of its own, which is not the score that evaluation gives.
+            name = "mean_reward" if self._has_flag else "mean_score"
+            row[name] = fmean(episode.reward for episode in episodes)
             row["mean_steps"] = fmean(episode.steps for episode in episodes)
+        if episodes and self._has_flag:
             row["mean_x"] = fmean(episode.info["x_pos"] for episode in episodes)
-        self._log.write("update", counters.steps, row | statistics)
+        self._log.write("update", counters.steps, row | update.statistics)
         self._show()
         if time.monotonic() >= self._curve_due:
             self._draw_curve()
 
-    def evaluation(self, protocol: str, result: EvalResult) -> None:
+    def evaluation(self, target: str, protocol: str, result: EvalResult) -> None:
+        episodes = result.episodes
         row = {
+            "target": target,
             "protocol": protocol,
             "seconds": self._counters.seconds,
-            "episodes": len(result.episodes),
+            "episodes": len(episodes),
             "clear_rate": result.clear_rate,
             "mean_score": result.mean_score,
-            "mean_x": fmean(episode.x for episode in result.episodes),
+            "mean_steps": fmean(episode.steps for episode in episodes),
         }
-        self._log.write("evaluation", self._counters.steps, row)
-        if len(result.episodes) == 1:
-            self._greedy = f"{result.episodes[0].end} at {result.episodes[0].x}"
+        if not self._has_flag:
+            self._greedy = f"{result.mean_score:.1f}"
         else:
-            self._greedy = f"{result.clear_rate:.0%} {protocol}"
+            row["mean_x"] = fmean(episode.x or 0 for episode in episodes)
+            alone = f"{episodes[0].end} at {episodes[0].x}"
+            self._greedy = alone if len(episodes) == 1 else f"{result.clear_rate:.0%} {protocol}"
+        self._log.write("evaluation", self._counters.steps, row)
         self._show()
 
     def close(self) -> None:
@@ -80,19 +92,22 @@ class Reporter:
         left = min(
             (self._step_budget - counters.steps) / speed, self._time_budget - self._seconds()
         )
-        self._display.show(
-            {
-                "step": f"{counters.steps:,}",
-                "steps/s": f"{speed:,.0f}",
-                "time": duration(counters.seconds),
-                "left": f"<={duration(max(left, 0))}",
-                "best x": str(counters.best_x),
-                "clear rate": f"{fmean(counters.recent_clears or [0]):.0%}",
-                "greedy": self._greedy,
-            }
-        )
+        figures = {
+            "step": f"{counters.steps:,}",
+            "steps/s": f"{speed:,.0f}",
+            "time": duration(counters.seconds),
+            "left": f"<={duration(max(left, 0))}",
+        }
+        if self._has_flag:
+            figures["best x"] = str(counters.best_x)
+            figures["clear rate"] = f"{fmean(counters.recent_clears or [0]):.0%}"
+        else:
+            figures["score"] = (
+                f"{fmean(counters.recent_scores):.1f}" if counters.recent_scores else "-"
+            )
+        self._display.show(figures | {"greedy": self._greedy})
 
     def _draw_curve(self) -> None:
         files = self._files
-        draw_curve(files.metrics, self._counters.steps, f"Mario {files.target}", files.curve)
+        draw_curve(files.metrics, self._counters.steps, files.target, files.curve)
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES

@@ -10,12 +10,18 @@ MOST_EPISODES_LISTED = 20
 
 
 def describe_training(result: TrainResult) -> str:
+    if result.checkpoint is None:
+        return (
+            f"The environment and an update work, at about {result.steps_per_second:,.0f} steps/s. "
+            f"The budget would take {duration(result.projected_seconds or 0)}, evaluation aside. "
+            "Nothing was written."
+        )
     if result.solved and result.steps == result.start_step:
         return (
             f"Already solved at step {result.steps:,}: {result.checkpoint}. "
-            "Train on with --until never or --until 0.9, or start again with --fresh."
+            "Train on with --until never or a higher goal, or start again with --fresh."
         )
-    outcome = "Solved" if result.solved else "Not solved when the budget ran out"
+    outcome = "Solved" if result.solved else "The budget ran out"
     return (
         f"{outcome}: {result.steps:,} steps, {duration(result.seconds)}, "
         f"{result.steps_per_second:,.0f} steps/s. Saved in {result.checkpoint}."
@@ -23,24 +29,18 @@ def describe_training(result: TrainResult) -> str:
 
 
 def describe_evaluation(result: EvalResult) -> str:
-    count, lines = len(result.episodes), []
-    if count <= MOST_EPISODES_LISTED:
-        lines += [
-            f"Episode {number}: {episode.end} at x {episode.x} of {episode.stage}, "
-            f"{episode.steps} steps, score {episode.score:.0f}"
-            for number, episode in enumerate(result.episodes, 1)
-        ]
-    ends = Counter(episode.end for episode in result.episodes)
-    failures = "".join(f", {end} {ends[end]}" for end in sorted(ends) if end != "clear")
-    lines.append(
-        f"Cleared {ends['clear']} of {count} ({result.clear_rate:.0%}){failures}. "
-        f"Mean score {result.mean_score:.0f}."
-    )
+    count, in_mario, lines = len(result.episodes), result.episodes[0].stage is not None, []
+    for number, episode in enumerate(result.episodes if count <= MOST_EPISODES_LISTED else (), 1):
+        place = f"{episode.end} at x {episode.x} of {episode.stage}, " if in_mario else ""
+        lines.append(f"Episode {number}: {place}{episode.steps} steps, score {episode.score:g}")
+    if in_mario:
+        ends = Counter(episode.end for episode in result.episodes)
+        failures = "".join(f", {end} {ends[end]}" for end in sorted(ends) if end != "clear")
+        lines.append(f"Cleared {ends['clear']} of {count} ({result.clear_rate:.0%}){failures}.")
+    lines.append(f"Mean score {result.mean_score:g}.")
     if count > 1 and result.distinct == 1:
-        lines.append(
-            f"All {count} episodes are one trajectory. "
-            "For a rate that means something, use --protocol delayed or sticky."
-        )
+        advice = " For a rate that means something, use --protocol delayed or sticky."
+        lines.append(f"All {count} episodes are one trajectory.{advice if in_mario else ''}")
     elif count > 1:
         lines.append(f"They are {result.distinct} distinct trajectories.")
     if result.video:

@@ -8,7 +8,7 @@ from torch import nn
 
 from mario.errors import MarioError, require_choice
 
-WORTH_SHARING = 20_000_000  # parameters times batch size
+WORTH_SHARING = 10_000_000  # parameters times batch size
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -26,8 +26,8 @@ def choose_device(name: str = "auto") -> torch.device:
 
 
 @contextmanager
-def acting_threads(network: nn.Module, batch: int) -> Iterator[None]:
-    """Keeps a small forward pass on one thread.
+def threads_for(network: nn.Module, batch: int) -> Iterator[None]:
+    """Keeps a network with little work on one thread.
 
     More would finish no sooner, and between passes they would spin on the emulators' cores.
     """

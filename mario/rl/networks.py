@@ -4,13 +4,15 @@ import math
 from typing import TypeVar
 
 import torch
+from gymnasium import spaces
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mario.errors import MarioError
 from mario.rl.settings import NetworkSettings
 
 Observation = dict[str, Tensor]
-Layer = TypeVar("Layer", nn.Linear, nn.Conv2d)
+Layer = TypeVar("Layer", bound=nn.Linear | nn.Conv2d)
 
 RELU_GAIN = math.sqrt(2)
 
@@ -22,31 +24,76 @@ def orthogonal(layer: Layer, gain: float = RELU_GAIN) -> Layer:
     return layer
 
 
-class PixelEncoder(nn.Module):
-    """Convolutions and one dense layer, which also hears of the previous action."""
+class Convolution(nn.Conv2d):
+    """A convolution over maps of [batch, height, width, channels], which may be uint8 pixels."""
 
-    def __init__(self, shape: tuple[int, ...], actions: int, settings: NetworkSettings) -> None:
+    def forward(self, maps: Tensor) -> Tensor:
+        # Scaling the weights, not the pixels, saves a pass over the largest tensor there is.
+        weight = self.weight / 255 if maps.dtype == torch.uint8 else self.weight
+        if self.kernel_size == self.stride:
+            # Patches that don't overlap make it one matrix product, which starts up much faster.
+            patches = _patches(maps, self.stride[0]).float()
+            return functional.linear(patches, weight.permute(0, 2, 3, 1).flatten(1), self.bias)
+        # Channels stay last in memory throughout, so neither permute copies anything.
+        maps = maps.permute(0, 3, 1, 2).float()
+        return functional.conv2d(maps, weight, self.bias, self.stride).permute(0, 2, 3, 1)
+
+
+def _patches(maps: Tensor, side: int) -> Tensor:
+    """[batch, rows, columns, side * side * channels]. What is left at the edges is dropped."""
+    batch, height, width, channels = maps.shape
+    rows, columns = height // side, width // side
+    if (rows * side, columns * side) != (height, width):
+        maps = maps[:, : rows * side, : columns * side]
+    strips = maps.reshape(batch, rows, side, columns, side * channels)
+    if maps.dtype == torch.uint8 and side * channels % 8 == 0:  # move eight bytes at a time
+        words = strips.contiguous().view(torch.int64).transpose(2, 3).flatten()
+        return words.view(torch.uint8).view(batch, rows, columns, -1)
+    return strips.transpose(2, 3).flatten(3)
+
+
+class PixelEncoder(nn.Module):
+    """Convolutions and one dense layer, which may also hear of the previous action."""
+
+    def __init__(self, space: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()
-        height, width, depth = shape
+        height, width, depth = space["pixels"].shape or ()
         self.convolutions = nn.ModuleList()
         for channels, kernel, stride in settings.convolutions:
-            self.convolutions.append(orthogonal(nn.Conv2d(depth, channels, kernel, stride)))
+            if kernel > min(height, width):
+                raise MarioError(f"A kernel of {kernel} does not fit maps of {height}x{width}.")
+            self.convolutions.append(orthogonal(Convolution(depth, channels, kernel, stride)))
             height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
             depth = channels
         self.dense = orthogonal(nn.Linear(height * width * depth, settings.hidden))
         self.previous_action = None
-        if settings.previous_action:
+        if settings.previous_action and "previous_action" in space.spaces:
+            actions = spaces.flatdim(space["previous_action"])
             self.previous_action = nn.Embedding(actions, settings.hidden)
             nn.init.orthogonal_(self.previous_action.weight, RELU_GAIN)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, observation: Observation) -> Tensor:
-        """`pixels` are uint8 [batch, height, width, depth]. Returns [batch, hidden]."""
-        # Channels stay last in memory throughout, so neither permute copies anything.
-        maps = observation["pixels"].permute(0, 3, 1, 2).float().div_(255)
+        """`pixels` are [time, batch, height, width, depth]. Gives [time, batch, hidden]."""
+        pixels = observation["pixels"]
+        maps = pixels.flatten(0, 1)
         for convolution in self.convolutions:
-            maps = functional.relu(convolution(maps), inplace=True)
-        features = self.dense(maps.permute(0, 2, 3, 1).flatten(1))
+            maps = convolution(maps).relu()
+        features = self.dense(maps.reshape(*pixels.shape[:2], -1))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])
-        return functional.relu(features)
+        return features.relu()
+
+
+class VectorEncoder(nn.Module):
+    def __init__(self, space: spaces.Dict, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.first = orthogonal(nn.Linear(spaces.flatdim(space["vector"]), settings.hidden))
+        self.second = orthogonal(nn.Linear(settings.hidden, settings.hidden))
+
+    def forward(self, observation: Observation) -> Tensor:
+        """`vector` is [time, batch, size]. Gives [time, batch, hidden]."""
+        return self.second(self.first(observation["vector"]).tanh()).tanh()
+
+
+ENCODERS = {"pixels": PixelEncoder, "vector": VectorEncoder}

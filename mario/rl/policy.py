@@ -1,4 +1,4 @@
-"""The actor-critic."""
+"""The one policy: encoders, a core and a head, chosen to fit the spaces."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,38 +8,138 @@ import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
 
-from mario.rl.heads import Categorical, CategoricalHead
-from mario.rl.networks import Observation, PixelEncoder, orthogonal
+from mario.rl.cores import LSTM, NoMemory
+from mario.rl.heads import Distribution, EpsilonGreedyHead, Head, head_for
+from mario.rl.moments import Moments, PixelMoments, ScaledLinear
+from mario.rl.networks import ENCODERS, Observation, orthogonal
 from mario.rl.settings import NetworkSettings
 
 
-class Policy(nn.Module):
-    def __init__(self, observations: Space, actions: Space, settings: NetworkSettings) -> None:
-        super().__init__()
-        assert isinstance(observations, spaces.Dict) and isinstance(actions, spaces.Discrete)
-        self.encoder = PixelEncoder(observations["pixels"].shape or (), int(actions.n), settings)
-        self.head = CategoricalHead(settings.hidden, int(actions.n))
-        self.critic = orthogonal(nn.Linear(settings.hidden, 1), gain=1)
+class Trunk(nn.Module):
+    """An encoder for each part of the observation, then a core."""
 
-    def forward(self, observation: Observation) -> tuple[Categorical, Tensor]:
-        """A batch of observations gives the actions' distribution and values of [batch]."""
-        features = self.encoder(observation)
-        return self.head(features), self.critic(features).squeeze(-1)
+    def __init__(self, observations: spaces.Dict, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.encoders = nn.ModuleDict(
+            {
+                key: kind(observations, settings)
+                for key, kind in ENCODERS.items()
+                if key in observations.spaces
+            }
+        )
+        self.core = LSTM(settings.hidden) if settings.recurrent else NoMemory()
+
+    def forward(
+        self, observation: Observation, state: Tensor, first: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        features, *others = (encoder(observation) for encoder in self.encoders.values())
+        return self.core(sum(others, features), state, first)
+
+
+class Policy(nn.Module):
+    """An actor-critic. With `epsilon_greedy`, it explores as Q-learning and Sarsa do."""
+
+    def __init__(
+        self,
+        observations: Space,
+        actions: Space,
+        settings: NetworkSettings,
+        epsilon_greedy: bool = False,
+    ) -> None:
+        super().__init__()
+        assert isinstance(observations, spaces.Dict)
+        hidden = settings.hidden
+        self.moments = nn.ModuleDict(
+            {
+                key: kind(*observations[key].shape or ())
+                for key, kind in {"pixels": PixelMoments, "vector": Moments}.items()
+                if settings.normalise and key in observations.spaces
+            }
+        )
+        self.trunk = Trunk(observations, settings)
+        self.head: Head = (
+            EpsilonGreedyHead(hidden, spaces.flatdim(actions))
+            if epsilon_greedy
+            else head_for(actions, hidden)
+        )
+        self.critic_trunk = Trunk(observations, settings) if settings.separate_critic else None
+        self.critic = orthogonal((ScaledLinear if settings.normalise else nn.Linear)(hidden, 1), 1)
+
+    def forward(
+        self, observation: Observation, state: Tensor, first: Tensor
+    ) -> tuple[Distribution, Tensor, Tensor]:
+        """Gives the actions' distribution, the values and the next state.
+
+        Observations are [time, batch, ...], and `first` [time, batch] marks the steps that begin an
+        episode. The state is [batch, size], and of size 0 without a recurrent core.
+        """
+        for key, moments in self.moments.items():
+            observation = observation | {key: moments(observation[key])}
+        if self.critic_trunk is None:
+            features, state = self.trunk(observation, state, first)
+            critic_features = features
+        else:
+            size = self.trunk.core.state_size
+            features, actor_state = self.trunk(observation, state[:, :size], first)
+            critic_features, critic_state = self.critic_trunk(observation, state[:, size:], first)
+            state = torch.cat([actor_state, critic_state], -1)
+        return self.head(features), self.critic(critic_features).squeeze(-1), state
 
     @property
     def device(self) -> torch.device:
         return self.critic.weight.device
 
-    def as_tensors(self, observation: Mapping[str, Any]) -> Observation:
-        device = self.device
-        return {key: torch.as_tensor(array, device=device) for key, array in observation.items()}
+    @property
+    def value_scale(self) -> Tensor | float:
+        """The unit in which the critic's errors are measured."""
+        return self.critic.targets.scale if isinstance(self.critic, ScaledLinear) else 1.0
+
+    def initial_state(self, batch: int) -> Tensor:
+        trunks = 1 if self.critic_trunk is None else 2
+        return torch.zeros(batch, trunks * self.trunk.core.state_size, device=self.device)
+
+    def actor_parameters(self) -> list[nn.Parameter]:
+        return [*self.trunk.parameters(), *self.head.parameters()]
+
+    def critic_parameters(self) -> list[nn.Parameter]:
+        own_trunk = () if self.critic_trunk is None else self.critic_trunk.parameters()
+        return [*own_trunk, *self.critic.parameters()]
+
+    def track_observations(self, observations: Observation) -> None:
+        for key, moments in self.moments.items():
+            assert isinstance(moments, Moments)
+            moments.update(observations[key].flatten(0, 1))
+
+    def track_returns(self, returns: Tensor) -> None:
+        if isinstance(self.critic, ScaledLinear):
+            self.critic.rescale(returns)
+
+    def step(
+        self, observation: Mapping[str, Any], state: Tensor, first: np.ndarray
+    ) -> tuple[Distribution, Tensor, Tensor]:
+        """`forward` on one step of arrays [batch, ...]. Its results have a time axis of 1."""
+        device = state.device
+        tensors = {
+            key: torch.as_tensor(part[None], device=device) for key, part in observation.items()
+        }
+        return self(tensors, state, torch.as_tensor(first[None], device=device))
+
+
+class Player:
+    """Carries a policy's state through episodes. It is greedy, unless given a generator."""
+
+    def __init__(
+        self, policy: Policy, batch: int, generator: torch.Generator | None = None
+    ) -> None:
+        self._policy, self._generator = policy, generator
+        self._state = policy.initial_state(batch)
+        self.batch = batch
 
     @torch.inference_mode()
-    def act(
-        self, observation: Mapping[str, Any], generator: torch.Generator | None = None
-    ) -> np.ndarray:
-        """Actions for a batch from the environment: greedy, or sampled if given a generator."""
-        distribution, values = self(self.as_tensors(observation))
-        if generator is None:
-            return distribution.mode().cpu().numpy()
-        return distribution.sample(self.head.noise(values.shape, generator)).cpu().numpy()
+    def act(self, observation: Mapping[str, Any], first: np.ndarray | None = None) -> np.ndarray:
+        first = np.zeros(self.batch, bool) if first is None else first
+        distribution, values, self._state = self._policy.step(observation, self._state, first)
+        if self._generator is None:
+            return distribution.mode().cpu().numpy()[0]
+        noise = self._policy.head.noise(values.shape, self._generator).to(values.device)
+        return distribution.sample(noise).cpu().numpy()[0]

@@ -1,11 +1,13 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from mario.rl.device import threads_for
 from mario.rl.networks import Observation
 from mario.rl.policy import Policy
 from mario.rl.returns import gae
@@ -14,7 +16,7 @@ from mario.rl.settings import PPOSettings
 
 
 def clipped_policy_loss(log_ratio: Tensor, advantages: Tensor, clip: float) -> Tensor:
-    """The worse of the true and the clipped surrogate. Both tensors are [batch]."""
+    """The worse of the true and the clipped surrogate. The tensors have one shape."""
     ratio = log_ratio.exp()
     return -torch.min(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
 
@@ -35,7 +37,11 @@ def annealing(settings: PPOSettings, step: int) -> float:
 
 @dataclass(frozen=True)
 class Minibatch:
+    """Short sequences. Tensors are [time, batch, ...]; `state` is from before the first step."""
+
     observations: Observation
+    state: Tensor
+    firsts: Tensor
     actions: Tensor
     log_probs: Tensor
     advantages: Tensor
@@ -45,38 +51,52 @@ class Minibatch:
 class PPO:
     def __init__(self, policy: Policy, settings: PPOSettings, generator: torch.Generator) -> None:
         self.policy, self.settings, self._generator = policy, settings, generator
-        self.optimizer = torch.optim.Adam(policy.parameters(), settings.learning_rate, eps=1e-5)
+        self._parameters = list(policy.parameters())
+        groups = [{"params": policy.actor_parameters()}, {"params": policy.critic_parameters()}]
+        fused = policy.device.type in ("cpu", "cuda")
+        self.optimizer = torch.optim.Adam(groups, eps=1e-5, fused=fused)
 
     def update(self, rollout: Rollout, step: int) -> dict[str, float]:
         """Learn from a rollout that began at `step`. Returns the update's mean statistics."""
         settings, share = self.settings, annealing(self.settings, step)
-        self.optimizer.param_groups[0]["lr"] = settings.learning_rate * share
-        advantages, targets = gae(rollout, settings.gamma, settings.gae_lambda)
+        actor, critic = self.optimizer.param_groups
+        actor["lr"] = share * settings.learning_rate
+        critic["lr"] = share * (settings.critic_learning_rate or settings.learning_rate)
+        with threads_for(self.policy, settings.minibatch):
+            statistics = self.optimise(rollout, share * settings.entropy_weight)
+        numbers = torch.stack(list(statistics.values())).tolist()  # the one wait for the device
+        return dict(zip(statistics, numbers, strict=True)) | {"learning_rate": actor["lr"]}
+
+    def optimise(self, rollout: Rollout, entropy_weight: float) -> dict[str, Tensor]:
+        settings = self.settings
+        advantages, targets = gae(
+            rollout, settings.gamma, settings.gae_lambda, settings.reward_clip
+        )
+        self.policy.track_returns(targets)
 
         history = []
         for batch in self._minibatches(rollout, advantages, targets):
-            loss, statistics = self._loss(batch, settings.entropy_weight * share)
+            loss, statistics = self._loss(batch, entropy_weight)
             self.optimizer.zero_grad()
             loss.backward()
             statistics["gradient_norm"] = torch.nn.utils.clip_grad_norm_(
-                self.policy.parameters(), settings.max_gradient_norm
+                self._parameters, settings.max_gradient_norm
             )
             self.optimizer.step()
             history.append(torch.stack(list(statistics.values())).detach())
 
-        means = torch.stack(history).mean(0).tolist()
-        return dict(zip(statistics, means, strict=True)) | {
-            "explained_variance": explained_variance(rollout.values, targets).item(),
-            "learning_rate": settings.learning_rate * share,
-        }
+        # Only now, so that the update saw the observations as the rollout did.
+        self.policy.track_observations(rollout.observations)
+        means = dict(zip(statistics, torch.stack(history).mean(0), strict=True))
+        return means | {"explained_variance": explained_variance(rollout.values, targets)}
 
     def _loss(self, batch: Minibatch, entropy_weight: float) -> tuple[Tensor, dict[str, Tensor]]:
         clip = self.settings.clip
-        distribution, values = self.policy(batch.observations)
+        distribution, values, _ = self.policy(batch.observations, batch.state, batch.firsts)
         log_ratio = distribution.log_prob(batch.actions) - batch.log_probs
 
         policy_loss = clipped_policy_loss(log_ratio, normalised(batch.advantages), clip)
-        value_loss = (values - batch.targets).square().mean()
+        value_loss = ((values - batch.targets) / self.policy.value_scale).square().mean()
         entropy = distribution.entropy().mean()
         loss = policy_loss + self.settings.value_weight * value_loss - entropy_weight * entropy
 
@@ -92,17 +112,25 @@ class PPO:
     def _minibatches(
         self, rollout: Rollout, advantages: Tensor, targets: Tensor
     ) -> Iterator[Minibatch]:
-        def pick(tensor: Tensor, indices: Tensor) -> Tensor:
-            return tensor.flatten(0, 1).index_select(0, indices)
+        steps, envs = advantages.shape
+        length = math.gcd(steps, self.settings.sequence_steps)
+        # Each column lists one sequence's places in the flattened rollout.
+        places = torch.arange(steps * envs).view(-1, length, envs).transpose(0, 1).flatten(1)
+        sequences = places.shape[1]
+        count = min(sequences, max(1, round(rollout.steps / self.settings.minibatch)))
 
-        count = max(1, round(rollout.steps / self.settings.minibatch))
+        def pick(tensor: Tensor, where: Tensor) -> Tensor:
+            return tensor.flatten(0, 1).index_select(0, where.flatten()).unflatten(0, where.shape)
+
         for _ in range(self.settings.epochs):
-            order = torch.randperm(rollout.steps, generator=self._generator)
-            for indices in order.to(advantages.device).tensor_split(count):
+            shuffled = places[:, torch.randperm(sequences, generator=self._generator)]
+            for where in shuffled.to(advantages.device).tensor_split(count, 1):
                 yield Minibatch(
-                    {key: pick(part, indices) for key, part in rollout.observations.items()},
-                    pick(rollout.actions, indices),
-                    pick(rollout.log_probs, indices),
-                    pick(advantages, indices),
-                    pick(targets, indices),
+                    {key: pick(part, where) for key, part in rollout.observations.items()},
+                    pick(rollout.states, where[0]),
+                    pick(rollout.firsts, where),
+                    pick(rollout.actions, where),
+                    pick(rollout.log_probs, where),
+                    pick(advantages, where),
+                    pick(targets, where),
                 )

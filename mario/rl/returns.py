@@ -6,11 +6,17 @@ from torch import Tensor
 from mario.rl.rollout import Rollout
 
 
-def gae(rollout: Rollout, gamma: float, gae_lambda: float) -> tuple[Tensor, Tensor]:
-    """The advantages and the value targets, both [time, env]."""
+def gae(
+    rollout: Rollout, gamma: float, gae_lambda: float, reward_clip: float | None = None
+) -> tuple[Tensor, Tensor]:
+    """The advantages and the value targets, both [time, env].
+
+    With a lambda of 1, the targets are the n-step returns to the end of the rollout.
+    """
+    rewards = rollout.rewards.clamp(-reward_clip, reward_clip) if reward_clip else rollout.rewards
     following = torch.cat([rollout.values[1:], rollout.last_values[None]])
     next_values = torch.where(rollout.ends, rollout.end_values, following)
-    advantages = rollout.rewards + gamma * next_values - rollout.values
+    advantages = rewards + gamma * next_values - rollout.values
     carried = gamma * gae_lambda * ~rollout.ends
     for t in reversed(range(len(advantages) - 1)):
         advantages[t].addcmul_(carried[t], advantages[t + 1])

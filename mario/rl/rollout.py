@@ -1,6 +1,8 @@
 """Playing the policy to gather experience."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,12 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
-from mario.rl.device import acting_threads
+from mario.rl.device import threads_for
 from mario.rl.networks import Observation
 from mario.rl.policy import Policy
+
+# The values [batch] of observations, as arrays [batch, ...], given the policy's states.
+Valuer = Callable[[dict[str, Any], Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,8 @@ class Rollout:
     """Tensors are [time, env, ...] unless marked."""
 
     observations: Observation
+    states: Tensor  # the policy's, before each step
+    firsts: Tensor  # the step began an episode
     actions: Tensor
     log_probs: Tensor
     values: Tensor
@@ -39,6 +46,15 @@ class Rollout:
         return self.rewards.numel()
 
 
+@dataclass(frozen=True)
+class Update:
+    """What any learner reports of one turn."""
+
+    steps: int
+    episodes: list[FinishedEpisode]
+    statistics: dict[str, float]
+
+
 def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
     """One environment's share of a vector environment's info."""
     return {key: info[key][index] for key in info if f"_{key}" in info and info[f"_{key}"][index]}
@@ -47,59 +63,79 @@ def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
 class Collector:
     """Steps an environment with same-step autoreset. Episodes run on from rollout to rollout."""
 
-    def __init__(self, env: VectorEnv, seed: int, generator: torch.Generator) -> None:
-        self._env, self._generator = env, generator
+    def __init__(
+        self,
+        env: VectorEnv,
+        policy: Policy,
+        seed: int,
+        generator: torch.Generator,
+        valuer: Valuer | None = None,
+    ) -> None:
+        """`valuer` gives the values to bootstrap from. By default the policy's critic does."""
+        self.env, self._policy, self._generator = env, policy, generator
+        self._valuer = valuer or self._critic_values
         self._observation, _ = env.reset(seed=seed)
+        self._state = policy.initial_state(env.num_envs)
+        self._first = np.ones(env.num_envs, bool)
         self._episode_rewards = np.zeros(env.num_envs)
         self._episode_steps = np.zeros(env.num_envs, np.int64)
 
-    def collect(self, policy: Policy, steps: int) -> Rollout:
-        with torch.no_grad(), acting_threads(policy, self._env.num_envs):
-            return self._collect(policy, steps)
+    def collect(self, steps: int) -> Rollout:
+        with torch.no_grad(), threads_for(self._policy, self.env.num_envs):
+            return self._collect(steps)
 
-    def _collect(self, policy: Policy, steps: int) -> Rollout:
-        shape, device = (steps, self._env.num_envs), policy.device
-        noise = policy.head.noise(shape, self._generator)
+    def _collect(self, steps: int) -> Rollout:
+        policy, shape, device = self._policy, (steps, self.env.num_envs), self._policy.device
+        noise = policy.head.noise(shape, self._generator).to(device).split(1)
         observations = {
-            key: tensor.new_empty(steps, *tensor.shape)
-            for key, tensor in policy.as_tensors(self._observation).items()
+            key: np.empty((steps, *part.shape), part.dtype)
+            for key, part in self._observation.items()
         }
-        rewards, ends = np.zeros(shape, np.float32), np.zeros(shape, bool)
+        rewards, (firsts, ends) = np.zeros(shape, np.float32), np.zeros((2, *shape), bool)
         end_values = torch.zeros(shape, device=device)
-        decisions, episodes = [], []
+        states, decisions, episodes = [], [], []
 
         for t in range(steps):
-            observation = policy.as_tensors(self._observation)
-            for key, tensor in observation.items():
-                observations[key][t] = tensor
-            distribution, values = policy(observation)
+            for key, part in self._observation.items():
+                observations[key][t] = part
+            firsts[t] = self._first
+            states.append(self._state)
+            distribution, values, self._state = policy.step(
+                self._observation, self._state, firsts[t]
+            )
             actions = distribution.sample(noise[t])
             decisions.append((actions, distribution.log_prob(actions), values))
 
-            self._observation, rewards[t], terminated, truncated, info = self._env.step(
-                actions.cpu().numpy()
+            self._observation, rewards[t], terminated, truncated, info = self.env.step(
+                actions.cpu().numpy()[0]
             )
-            ends[t] = terminated | truncated
+            self._first = ends[t] = terminated | truncated
             self._episode_rewards += rewards[t]
             self._episode_steps += 1
-            for index in ends[t].nonzero()[0]:
-                episodes.append(self._finish(index, info))
-                if not terminated[index]:
-                    final = {k: np.asarray(v)[None] for k, v in info["final_obs"][index].items()}
-                    end_values[t, index] = policy(policy.as_tensors(final))[1][0]
+            for i in ends[t].nonzero()[0].tolist():
+                episodes.append(self._finish(i, info))
+                if not terminated[i]:
+                    final = {key: np.array([part]) for key, part in info["final_obs"][i].items()}
+                    end_values[t, i] = self._valuer(final, self._state[i : i + 1])[0]
 
-        actions, log_probs, values = (torch.stack(part) for part in zip(*decisions, strict=True))
+        actions, log_probs, values = (torch.cat(part) for part in zip(*decisions, strict=True))
+        as_tensor = partial(torch.as_tensor, device=device)
         return Rollout(
-            observations=observations,
+            observations={key: as_tensor(part) for key, part in observations.items()},
+            states=torch.stack(states),
+            firsts=as_tensor(firsts),
             actions=actions,
             log_probs=log_probs,
             values=values,
-            rewards=torch.as_tensor(rewards, device=device),
-            ends=torch.as_tensor(ends, device=device),
+            rewards=as_tensor(rewards),
+            ends=as_tensor(ends),
             end_values=end_values,
-            last_values=policy(policy.as_tensors(self._observation))[1],
+            last_values=self._valuer(self._observation, self._state),
             episodes=episodes,
         )
+
+    def _critic_values(self, observation: dict[str, Any], state: Tensor) -> Tensor:
+        return self._policy.step(observation, state, np.zeros(len(state), bool))[1][0]
 
     def _finish(self, index: int, info: dict[str, Any]) -> FinishedEpisode:
         episode = FinishedEpisode(

@@ -1,29 +1,51 @@
-"""The settings of the network and of PPO. They need no torch, so the command line starts fast."""
+"""The settings of the network and the learners. They need no torch, so `--help` starts fast."""
 
 from dataclasses import dataclass
+
+from mario.limits import Count, Positive, Share, Size, Weight
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    # (channels, kernel, stride) for each layer
-    convolutions: tuple[tuple[int, int, int], ...] = ((16, 4, 4), (32, 3, 2))
-    hidden: int = 128
-    previous_action: bool = True
+    # For pixels: (channels, kernel, stride) for each layer, and then one dense layer.
+    convolutions: tuple[tuple[Size, Size, Size], ...] = ((16, 8, 4), (32, 4, 2))
+    hidden: Size = 128  # units in that layer, and in each of the two that read a vector
+    previous_action: bool = True  # in Mario
+    recurrent: bool = False
+    separate_critic: bool = False  # so that it shares no layer with the actor
+    normalise: bool = False  # observations and returns, by their running mean and variance
 
 
 @dataclass(frozen=True)
 class PPOSettings:
-    rollout_steps: int = 64  # from each environment, between updates
-    epochs: int = 2
-    minibatch: int = 128
-    learning_rate: float = 1.5e-3
-    gamma: float = 0.95
-    gae_lambda: float = 0.85
-    clip: float = 0.2
-    value_weight: float = 0.5
-    entropy_weight: float = 0.01
-    max_gradient_norm: float = 0.5
-    # The learning rate and the entropy weight fall in a line to `anneal_to` of their first values.
+    rollout_steps: Size = 128  # from each environment, between updates
+    epochs: Size = 4
+    minibatch: Count = 256
+    sequence_steps: Size = 1  # consecutive steps that stay together, for a recurrent core
+    learning_rate: Positive = 2.5e-4
+    critic_learning_rate: Positive | None = None  # for its own layers; by default the actor's
+    gamma: Share = 0.99
+    gae_lambda: Share = 0.95
+    clip: Positive = 0.2
+    value_weight: Weight = 0.5
+    entropy_weight: Weight = 0.01
+    max_gradient_norm: Positive = 0.5
+    reward_clip: Positive | None = None  # for learning only: scores are never clipped
+    # The learning rates and the entropy weight fall in a line to `anneal_to` of their first values.
     # The span is not the run's budget, so a run that is given more steps carries on smoothly.
-    anneal_steps: int = 5_000_000
-    anneal_to: float = 0.1
+    anneal_steps: Count = 5_000_000
+    anneal_to: Share = 0.1
+
+
+@dataclass(frozen=True)
+class NStepSettings:
+    n: Size = 8
+    learning_rate: Positive = 1e-3
+    gamma: Share = 0.99
+    max_gradient_norm: Positive = 10.0
+    reward_clip: Positive | None = None
+    target_every: Count = 1000  # steps between copies to the target network
+    # Epsilon falls in a line from 1. Workers take turns at these for the value where it stops.
+    final_epsilons: tuple[Share, ...] = (0.1, 0.01, 0.5)
+    epsilon_steps: Count = 50_000
+    round_steps: Count = 2048  # between the pauses in which the run reports, tests and saves

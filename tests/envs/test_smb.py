@@ -3,9 +3,9 @@ import pytest
 
 from mario.envs import ram
 from mario.envs.console import Button
-from mario.envs.make import EnvSettings
 from mario.envs.smb import End
 from mario.envs.targets import STAGES
+from mario.envs.task import EnvSettings
 
 RIGHT, JUMP, RUN = Button.RIGHT, Button.A, Button.RIGHT | Button.B
 Y, X_SPEED, FOOTING, INVULNERABLE, STAR = 0xCE, 0x57, 0x1D, 0x79E, 0x79F

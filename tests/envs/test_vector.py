@@ -9,8 +9,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from mario import MarioError
-from mario.envs.make import Emulation, EnvSettings, make_env
+from mario.envs.make import find_task
 from mario.envs.targets import Target
+from mario.envs.task import Emulation, EnvSettings
 from mario.envs.vector import MarioVectorEnv
 
 PAD = 0x6FC  # the buttons as the game read them
@@ -57,7 +58,7 @@ def test_make_vec_gives_the_batch_and_it_restarts_in_the_same_step():
 @pytest.mark.parametrize("emulator", ["native", "nes-py"])
 @pytest.mark.parametrize("view", [{}, {"view": "rgb-max", "resize": (84, 84)}])
 def test_a_kept_observation_stays_as_it_was_and_its_frames_differ(emulator, view):
-    env = make_env("1-1", EnvSettings(**view), Emulation(emulator), 1)
+    env = find_task("1-1").make_env(EnvSettings(stack=4, **view), Emulation(emulator), 1)
     env.reset()
     for _ in range(12):
         kept, *_ = env.step(np.array([RUN]))

@@ -1,16 +1,19 @@
+import copy
 from dataclasses import replace
 
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
-from mario import MarioError
+from mario import MarioError, starting
 from mario.agent import Agent
-from mario.presets import PRESETS
+from mario.options import TrainOptions
 from mario.rl import ppo
 from mario.rl.device import choose_device
-from mario.rl.heads import Categorical
-from mario.rl.rollout import Collector
-from mario.rl.settings import PPOSettings
+from mario.rl.policy import Policy
+from mario.rl.rollout import Collector, Rollout
+from mario.rl.settings import NetworkSettings, PPOSettings
 
 
 @pytest.mark.parametrize(
@@ -34,33 +37,81 @@ def test_annealing_falls_in_a_line_and_then_stays():
     assert shares == pytest.approx([1, 0.6, 0.2, 0.2])
 
 
-def test_our_categorical_agrees_with_torchs(policy, generator):
-    logits = torch.tensor([0.3, 1.4]).expand(20_000, 2)
-    ours, theirs = Categorical(logits), torch.distributions.Categorical(logits=logits)
-    actions = ours.sample(policy.head.noise((20_000,), generator))
-    assert actions.float().mean().item() == pytest.approx(theirs.probs[0, 1].item(), abs=0.01)
-    assert torch.allclose(ours.log_prob(actions), theirs.log_prob(actions))
-    assert torch.allclose(ours.entropy(), theirs.entropy())
+@pytest.mark.parametrize(
+    ("target", "flags"),
+    [
+        ("1-1", {}),
+        ("1-1", {"preset": "classic"}),
+        ("1-1", {"recurrent": True}),
+        ("ALE/Pong-v5", {}),
+        ("CartPole-v1", {"recurrent": True}),
+        ("Pendulum-v1", {}),
+        ("users_tasks:Mixed-v0", {"recurrent": True}),
+    ],
+)
+def test_the_probability_ratio_is_1_in_the_first_minibatch(target, flags, generator):
+    options = TrainOptions(target, **flags)
+    agent = Agent(starting.settle(options, starting.lessons(options, None), None), device="cpu")
+    for parameter in agent.policy.head.parameters():
+        parameter.data *= 300 if parameter.dim() == 2 else 1  # far from uniform: a mix-up shows
+    one_minibatch = replace(agent.settings.ppo, epochs=1, minibatch=128, clip=1e-3)
+    learner = ppo.PPO(agent.policy, one_minibatch, generator)
+    collector = Collector(agent.make_env(4), agent.policy, 0, generator)
+    for _ in range(2):  # the second starts mid-episode, with running statistics
+        rollout = collector.collect(32)
+        statistics = learner.update(rollout, 0)
+        assert rollout.log_probs.std() > 0.05
+        assert statistics["clip_fraction"] == 0
+        assert statistics["kl"] < 1e-7
 
 
-@pytest.mark.parametrize("preset", PRESETS)
-def test_the_probability_ratio_is_1_in_the_first_minibatch(preset, generator):
-    agent = Agent(PRESETS[preset], device="cpu")
-    agent.policy.head.logits.weight.data *= 300  # far from uniform, so a mix-up would show
-    rollout = Collector(agent.make_env(4, "sticky"), 0, generator).collect(agent.policy, 16)
-    one_minibatch = replace(agent.settings.ppo, epochs=1, minibatch=64, clip=1e-4)
-    statistics = ppo.PPO(agent.policy, one_minibatch, generator).update(rollout, 0)
-    assert rollout.log_probs.std() > 0.3
-    assert statistics["clip_fraction"] == 0
-    assert statistics["kl"] < 1e-8
+def test_actor_and_critic_can_be_apart_with_their_own_learning_rates(lamps, generator):
+    spaces = lamps.single_observation_space, lamps.single_action_space
+    policy = Policy(*spaces, NetworkSettings(((4, 2, 2),), hidden=16, separate_critic=True))
+    before = copy.deepcopy(policy)
+    settings = PPOSettings(epochs=1, learning_rate=1e-4, critic_learning_rate=1e-2)
+    rollout = Collector(lamps, policy, 0, generator).collect(8)
+    ppo.PPO(policy, settings, generator).update(rollout, 0)
+
+    def largest_move(parameters):  # Adam's first step is as long as its learning rate
+        pairs = zip(parameters(policy), parameters(before), strict=True)
+        return max((new - old).abs().max().item() for new, old in pairs)
+
+    assert largest_move(Policy.actor_parameters) == pytest.approx(1e-4, rel=0.01)
+    assert largest_move(Policy.critic_parameters) == pytest.approx(1e-2, rel=0.01)
+
+
+@pytest.mark.parametrize("device", ["meta", "cuda", "mps"])
+@pytest.mark.parametrize("target", ["1-1", "users_tasks:Mixed-v0", "Pendulum-v1"])
+def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(target, device, generator):
+    """On `meta` there are no values, so anything that would wait for a GPU's raises."""
+    if device != "meta" and not torch.get_device_module(device).is_available():
+        pytest.skip(f"no {device} device")
+    options = TrainOptions(target, recurrent=True)
+    agent = Agent(starting.settle(options, starting.lessons(options, None), None), device="cpu")
+    rollout = Collector(agent.make_env(2), agent.policy, 0, generator).collect(16)
+    rollout = Rollout(**tree_map_only(torch.Tensor, lambda t: t.to(device), vars(rollout)))
+    learner, kinds = ppo.PPO(agent.policy.to(device), agent.settings.ppo, generator), set()
+
+    class Spy(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            result = function(*args, **kwargs or {})
+            tree_map_only(torch.Tensor, lambda t: kinds.add(t.dtype), result)
+            return result
+
+    with Spy():
+        statistics = learner.optimise(rollout, 0.01)
+    assert {value.device.type for value in statistics.values()} == {device}
+    assert torch.float32 in kinds
+    assert torch.float64 not in kinds
 
 
 def test_ppo_learns_to_read_a_lamp(lamps, policy, generator):
-    collector = Collector(lamps, 0, generator)
+    collector = Collector(lamps, policy, 0, generator)
     learner = ppo.PPO(policy, PPOSettings(learning_rate=0.01, minibatch=64), generator)
     rewards = []
     for _ in range(20):
-        rollout = collector.collect(policy, 24)
+        rollout = collector.collect(24)
         learner.update(rollout, 0)
         rewards.append(rollout.rewards.mean())
     assert rewards[0] < 0.6

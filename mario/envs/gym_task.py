@@ -1,0 +1,57 @@
+"""Any other Gymnasium environment as a Task."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.wrappers import TimeLimit
+
+from mario.envs.task import Emulation, EnvSettings, Film, Replay, stem_for
+from mario.errors import MarioError, require_choice
+from wrappers import PixelsAndVector, StandardActions
+
+LONGEST_EPISODE = 10_000  # steps, for a task with no limit of its own: a greedy policy can loop
+DEFAULT_FPS = 30
+
+
+class GymTask:
+    has_flag = False
+    protocols: tuple[str, ...] = ("fixed",)  # the task's own start, which each seed varies
+
+    def __init__(self, name: str, spec: EnvSpec) -> None:
+        self.name, self.file_stem, self.threshold = name, stem_for(name), spec.reward_threshold
+
+    def make_env(
+        self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
+    ) -> VectorEnv:
+        require_choice(f"protocol for {self.name}", settings.protocol, self.protocols)
+        makers = [lambda: self._make(settings)] * num_envs
+        return SyncVectorEnv(makers, autoreset_mode=AutoresetMode.SAME_STEP)
+
+    def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film | None:
+        with closing(self._make(settings)) as env:
+            metadata = env.metadata
+        if "rgb_array" not in metadata.get("render_modes", ()):
+            return None
+        return Film(metadata.get("render_fps") or DEFAULT_FPS, self._renders(settings, replay))
+
+    def _renders(self, settings: EnvSettings, replay: Replay) -> Iterator[np.ndarray]:
+        with closing(self._make(settings, render_mode="rgb_array")) as env:
+            env.reset(seed=replay.seed)
+            yield np.asarray(env.render(), np.uint8)
+            for action in replay.actions:
+                env.step(action)
+                yield np.asarray(env.render(), np.uint8)
+
+    def _make(self, settings: EnvSettings, **more: Any) -> gymnasium.Env:
+        try:
+            env = gymnasium.make(self.name, disable_env_checker=True, **settings.arguments | more)
+            if env.spec is None or env.spec.max_episode_steps is None:
+                env = TimeLimit(env, LONGEST_EPISODE)
+            return PixelsAndVector(StandardActions(env), settings.stack)
+        except (TypeError, ValueError, ImportError, gymnasium.error.Error) as error:
+            raise MarioError(f"{self.name} can't be used: {' '.join(str(error).split())}") from None

@@ -1,0 +1,74 @@
+"""Mario as a Task."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from mario.envs.rom import FRAMES_PER_SECOND
+from mario.envs.smb import End
+from mario.envs.targets import Target
+from mario.envs.task import Emulation, EnvSettings, Film, Replay
+from mario.envs.vector import MarioVectorEnv
+from mario.errors import MarioError
+from wrappers import FrameStack, GreyResize, PreviousAction
+
+# A film runs on, with no buttons held, so that the ending can be seen.
+FRAMES_AFTER_CLEAR, FRAMES_AFTER_FAILURE = 4 * FRAMES_PER_SECOND, FRAMES_PER_SECOND
+
+
+class MarioTask:
+    has_flag = True
+    protocols: tuple[str, ...] = ("fixed", "delayed", "sticky")
+    threshold: float | None = None
+
+    def __init__(self, target: Target) -> None:
+        self.name, self.file_stem = str(target), target.file_stem
+
+    def make_env(
+        self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
+    ) -> VectorEnv:
+        env: VectorEnv = self._emulators(settings, emulation, num_envs, not one_episode)
+        if settings.resize:
+            env = GreyResize(env, *settings.resize)
+        return PreviousAction(FrameStack(env, settings.stack))
+
+    def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
+        return Film(FRAMES_PER_SECOND, self._every_frame(settings, emulation, replay))
+
+    def _emulators(
+        self, settings: EnvSettings, emulation: Emulation, num_envs: int, autoreset: bool
+    ) -> MarioVectorEnv:
+        if settings.arguments:
+            raise MarioError("env.arguments are for Atari and Gymnasium tasks, not for Mario.")
+        if (settings.view == "small") != (settings.resize is None):
+            raise MarioError("env.resize is needed with an RGB view, and only with one.")
+        return MarioVectorEnv(
+            num_envs,
+            stage=self.name,
+            actions=settings.actions,
+            skip=settings.skip,
+            view=settings.view,
+            reward=settings.reward,
+            protocol=settings.protocol,
+            stall_frames=settings.stall_frames,
+            emulator=emulation.emulator,
+            rom=emulation.rom,
+            threads=emulation.threads,
+            autoreset=autoreset,
+        )
+
+    def _every_frame(
+        self, settings: EnvSettings, emulation: Emulation, replay: Replay
+    ) -> Iterator[np.ndarray]:
+        with closing(self._emulators(settings, emulation, 1, autoreset=False)) as env:
+            game, frames = env.game, []
+            game.on_frame = lambda: frames.append(game.console.rgb()[0])
+            env.reset(seed=replay.seed)
+            for action in replay.actions:
+                env.step([action])
+                yield from frames
+                frames.clear()
+            game.idle(0, FRAMES_AFTER_CLEAR if game.ends[0] is End.CLEAR else FRAMES_AFTER_FAILURE)
+            yield from frames

@@ -1,0 +1,80 @@
+"""The interface that Mario, Atari and other Gymnasium tasks all meet."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from mario.limits import Count, Size
+
+
+@dataclass(frozen=True)
+class EnvSettings:
+    skip: Size = 4  # frames that an action is held, in Mario and Atari
+    stack: Size = 4  # frames that are seen together, wherever there are pixels
+    protocol: str = "fixed"  # the noise in training
+    # Mario only
+    actions: str = "simple"
+    view: str = "small"
+    resize: tuple[Size, Size] | None = None  # an RGB view becomes grey, of this height and width
+    reward: str = "new-ground"
+    stall_frames: Count = 500  # ten seconds without getting further right
+    # Not Mario
+    arguments: dict[str, Any] = field(default_factory=dict)  # for gymnasium.make
+
+
+@dataclass(frozen=True)
+class Emulation:
+    """What runs the game. It makes no difference to a policy, so checkpoints leave it out."""
+
+    emulator: str = "native"
+    rom: str | Path | None = None
+    threads: int | None = None  # by default, one for each core
+
+
+@dataclass(frozen=True)
+class Replay:
+    """Enough to play an episode again."""
+
+    seed: int
+    actions: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Film:
+    fps: float
+    frames: Iterator[np.ndarray]  # RGB
+
+
+class Task(Protocol):
+    """A target, and the way to play it."""
+
+    name: str
+    file_stem: str
+    has_flag: bool  # its episodes say how they ended, and where
+    protocols: tuple[str, ...]  # those that it can be evaluated under; the first is the default
+    threshold: float | None  # the score at which it counts as solved
+
+    def make_env(
+        self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
+    ) -> VectorEnv:
+        """A batch with same-step autoreset, whose observations are a dict of these:
+
+        - `pixels`: uint8 [num_envs, height, width, depth]
+        - `vector`: float32 [num_envs, size]
+        - `previous_action`: int64 [num_envs]
+
+        With `one_episode`, whatever follows an environment's first episode will be ignored.
+        """
+
+    def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film | None:
+        """None if the task can't draw itself."""
+
+
+def stem_for(name: str) -> str:
+    """`ALE/Pong-v5` becomes `ale_pong_v5`."""
+    return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[-100:]
