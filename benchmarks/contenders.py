@@ -1,47 +1,91 @@
-"""One measurement of our own parts. `benchmarks.speed` runs each in a process of its own."""
+"""Our own parts, measured alone. `benchmarks.speed` runs each in a process of its own."""
 
-import json
-import os
-import time
+import itertools
 from collections.abc import Callable
 
 import numpy as np
 import tyro
 
-from mario.envs.make import Emulation, make_env
-from mario.presets import Settings
+from benchmarks.timing import keep_to, rate, report
+from mario.envs import palette
+from mario.envs.actions import ACTION_SETS
+from mario.envs.console import Bytes
+from mario.envs.make import find_task
+from mario.envs.task import Emulation
+from mario.envs.vector import SMALL_ROWS, MarioVectorEnv
+from mario.presets import FAST_MARIO as SETTINGS
+
+ENVS, SKIP = SETTINGS.num_envs, SETTINGS.env.skip
+EPISODE = 60  # steps between restarts of a bare emulator; random play seldom dies sooner
 
 
-def keep_to(cores: int) -> None:
-    """Linux only. Elsewhere the one-core rows use every core."""
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+def random_buttons(machines: int) -> Bytes:
+    """[EPISODE, machines]: what every bare emulator plays, over and over, from the start of 1-1."""
+    choices = np.array(ACTION_SETS["simple"], np.uint8)
+    return np.random.default_rng(0).choice(choices, (EPISODE, machines))
 
 
-def rate(work: Callable[[], object], seconds: float) -> float:
-    """Calls a second, after a short warm-up."""
-    for _ in range(5):
-        work()
-    calls, began = 0, time.perf_counter()
-    while (elapsed := time.perf_counter() - began) < seconds:
-        work()
-        calls += 1
-    return calls / elapsed
+def _bare_step(name: str) -> Callable[[], object]:
+    console = MarioVectorEnv(ENVS, emulator=name).game.console
+    console.watch({})
+    starts = [console.save(machine) for machine in range(ENVS)]
+    script = itertools.cycle(enumerate(random_buttons(ENVS)[..., None].repeat(SKIP, -1)))
+
+    def step() -> Bytes:
+        number, buttons = next(script)
+        for machine, start in enumerate(starts if number == 0 else ()):
+            console.load(machine, start)
+        console.run(buttons, np.zeros(ENVS, np.int32))
+        return console.small(palette.KEYED, SMALL_ROWS)
+
+    return step
 
 
-def report(steps_per_second: float) -> None:
-    print(json.dumps({"steps_per_second": steps_per_second}))
-
-
-def emulator(name: str, cores: int, seconds: float = 3) -> None:
-    """Random play of 1-1 in the default training environment, observations and resets included."""
+def emulator(name: str, cores: str) -> None:
+    """The Console alone: four frames and one small picture a step."""
     keep_to(cores)
-    settings, generator = Settings(), np.random.default_rng(0)
-    env = make_env("1-1", settings.env, Emulation(name), settings.num_envs)
+    report(ENVS * rate(_bare_step(name)))
+
+
+def environment(name: str, cores: str) -> None:
+    """Random play in the training environment: rules, rewards, restarts and frame stack too."""
+    keep_to(cores)
+    env = find_task("1-1").make_env(SETTINGS.env, Emulation(name), ENVS)
     env.reset(seed=0)
-    calls = rate(lambda: env.step(generator.integers(7, size=env.num_envs)), seconds)
-    report(calls * env.num_envs)
+    script = itertools.cycle(np.random.default_rng(0).integers(7, size=(10_000, ENVS)))
+    report(ENVS * rate(lambda: env.step(next(script))))
+
+
+def limit() -> None:
+    """Training, if it were nothing but the bare emulator and the network's passes."""
+    import torch
+
+    from mario.agent import Agent
+    from mario.rl.device import threads_for
+
+    agent, minibatch = Agent(SETTINGS, device="cpu"), SETTINGS.ppo.minibatch
+
+    def forward(batch: int) -> Callable[[], torch.Tensor]:
+        observation, _ = agent.make_env(batch).reset()
+        tensors = {key: torch.as_tensor(part)[None] for key, part in observation.items()}
+        inputs = tensors, agent.policy.initial_state(batch), torch.zeros(1, batch, dtype=torch.bool)
+
+        def run() -> torch.Tensor:
+            distribution, values, _ = agent.policy(*inputs)
+            return distribution.logits.sum() + values.sum()
+
+        return run
+
+    seconds = 1 / (ENVS * rate(_bare_step("native")))
+    with torch.no_grad(), threads_for(agent.policy, ENVS):
+        seconds += 1 / (ENVS * rate(forward(ENVS)))
+    learn = forward(minibatch)
+    with threads_for(agent.policy, minibatch):
+        seconds += SETTINGS.ppo.epochs / (minibatch * rate(lambda: learn().backward()))
+    report(1 / seconds)
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"emulator": emulator})
+    tyro.extras.subcommand_cli_from_dict(
+        {"emulator": emulator, "environment": environment, "limit": limit}
+    )

@@ -1,0 +1,102 @@
+"""`make bench`: each contender in turn, for several rounds. Run it on an idle machine."""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from statistics import median
+from typing import Any
+
+import tyro
+
+from benchmarks.processes import ROOT, hardware, run_json, train
+
+PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
+
+Contender = Callable[[], dict[str, Any]]
+
+
+def ours(part: str, name: str, cores: str) -> Contender:
+    return partial(run_json, "-m", "benchmarks.contenders", part, "--name", name, "--cores", cores)
+
+
+def peer(module: str, *arguments: str) -> Contender:
+    return partial(run_json, "-m", f"benchmarks.{module}", *arguments, python=str(PEER_PYTHON))
+
+
+def training(steps: int, *flags: object) -> Contender:
+    return partial(train, "--device", "cpu", "--until", "never", "--steps", steps, *flags)
+
+
+def two_apart() -> dict[str, Any]:
+    """What a second core is worth with nothing shared. Far below 2 on two hyperthreads."""
+    with ThreadPoolExecutor() as pool:
+        one, other = pool.map(lambda core: ours("emulator", "native", core)(), ("first", "second"))
+    return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}
+
+
+OURS: dict[str, Contender] = {
+    "core, one core": ours("emulator", "native", "first"),
+    "core, two cores": ours("emulator", "native", "two"),
+    "core, two separate processes": two_apart,
+    "nes-py, one core": ours("emulator", "nes-py", "first"),
+    "environment, one core": ours("environment", "native", "first"),
+    "environment on nes-py, one core": ours("environment", "nes-py", "first"),
+    "training": training(122_880),
+    "training, a tenth as long": training(12_288),
+    "training, 80 environments": training(122_880, "--num-envs", 80),
+    "training, classic on nes-py": training(2048, "--preset", "classic", "--emulator", "nes-py"),
+    "the limit": partial(run_json, "-m", "benchmarks.contenders", "limit"),
+}
+PEERS = {
+    "Stable Retro, one core": peer("peer_emulators", "--name", "stable-retro"),
+    "cynes, one core": peer("peer_emulators", "--name", "cynes"),
+    "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
+    "SB3, our environment, network and settings": peer("peer_trainers", "like-ours"),
+}
+RATIOS = [
+    ("core, one core", "nes-py, one core"),
+    ("core, one core", "Stable Retro, one core"),
+    ("core, one core", "cynes, one core"),
+    ("core, two cores", "core, one core"),
+    ("core, two separate processes", "core, one core"),
+    ("environment, one core", "environment on nes-py, one core"),
+    ("training", "training, classic on nes-py"),
+    ("training", "SB3, Atari settings on nes-py"),
+    ("training", "SB3, our environment, network and settings"),
+    ("training", "the limit"),
+    ("training, 80 environments", "training"),
+]
+
+
+def main(rounds: int = 3, peers: bool = True) -> None:
+    """Prints two tables, and then the same figures as one line of JSON."""
+    runs = defaultdict(list)
+    for number in range(rounds):
+        for name, contender in (OURS | PEERS if peers else OURS).items():
+            print(f"Round {number + 1} of {rounds}: {name}", file=sys.stderr)
+            runs[name].append(contender())
+
+    print(f"On {hardware()}\n")
+    print("| contender | median steps/s | lowest to highest | peak MB |\n|---|---|---|---|")
+    figures = {}
+    for name, results in runs.items():
+        speeds = [result["steps_per_second"] for result in results]
+        peak = max(result["peak_mb"] for result in results)
+        figures[name] = {"median": median(speeds), "rounds": speeds, "peak_mb": peak}
+        spread = f"{min(speeds):,.0f} to {max(speeds):,.0f}"
+        print(f"| {name} | {median(speeds):,.0f} | {spread} | {peak:,.0f} |")
+
+    print("\n| this | over this | ratio |\n|---|---|---|")
+    ratios = {}
+    for top, bottom in RATIOS:
+        if bottom in figures:
+            ratios[f"{top} / {bottom}"] = ratio = figures[top]["median"] / figures[bottom]["median"]
+            print(f"| {top} | {bottom} | {ratio:.2f} |")
+    print("\n" + json.dumps({"hardware": hardware(), "contenders": figures, "ratios": ratios}))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

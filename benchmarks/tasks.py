@@ -1,0 +1,53 @@
+"""Scores beyond Mario: `python -m benchmarks.tasks`. Run it again to carry on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import tyro
+
+from benchmarks.processes import hardware, run_json
+
+HIDDEN = "benchmarks.hidden_velocity:CartPoleNoVelocity-v1"
+
+
+@dataclass(frozen=True)
+class Trial:
+    flags: str
+    steps: int
+    score: float  # that the final evaluation must reach
+    seeds: tuple[int, ...] = (0, 1, 2)
+    episodes: int = 100
+
+
+TRIALS = {
+    "cartpole": Trial("CartPole-v1 --until-score 500", 100_000, 500),
+    "pendulum": Trial("Pendulum-v1", 100_000, -175),
+    "hidden-recurrent": Trial(f"{HIDDEN} --recurrent --until-score 495", 150_000, 475),
+    "hidden-control": Trial(f"{HIDDEN} --until-score 495", 150_000, 475),  # it should fail
+    "q": Trial("CartPole-v1 --algo q --workers 2 --until-score 495", 500_000, 475),
+    "sarsa": Trial("CartPole-v1 --algo sarsa --workers 2 --until-score 495", 500_000, 475),
+    "pong": Trial("ALE/Pong-v5 --until-score 19", 3_000_000, 18, seeds=(0,), episodes=32),
+}
+
+
+def main(only: tuple[str, ...] = tuple(TRIALS), out: Path = Path("checkpoints/benchmarks")) -> None:
+    """Each score is `mario eval`'s, on seeds that training never saw."""
+    print(f"On {hardware()}\n")
+    print("| trial | seed | steps | score | must reach | reached |\n|---|---|---|---|---|---|")
+    for name in only:
+        trial = TRIALS[name]
+        for seed in trial.seeds:
+            folder = out.resolve() / f"{name}-{seed}"
+            flags = "--seed", seed, "--steps", trial.steps, "--out", folder, "--device", "cpu"
+            run = run_json("-m", "mario", "train", *trial.flags.split(), *flags, "--json")
+            flags_for_eval = "--episodes", trial.episodes, "--no-video", "--json"
+            score = run_json("-m", "mario", "eval", run["checkpoint"], *flags_for_eval)[
+                "mean_score"
+            ]
+            reached = "yes" if score >= trial.score else "no"
+            row = name, seed, f"{run['steps']:,}", f"{score:.1f}", trial.score, reached
+            print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
