@@ -24,7 +24,8 @@ class Peer:
 def stable_retro(rom: str) -> Peer:
     from stable_retro import RetroEmulator
 
-    nes, order = RetroEmulator(rom), ["B", "NONE", "SELECT", "START", "UP", "DOWN", "LEFT", "RIGHT", "A"]
+    nes = RetroEmulator(rom)
+    order = ["B", "NONE", "SELECT", "START", "UP", "DOWN", "LEFT", "RIGHT", "A"]
     masks = [
         np.array([bool(byte & Button[name]) for name in order], np.uint8) for byte in range(256)
     ]

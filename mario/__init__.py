@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 
 from mario.errors import MarioError
+from mario.openmp import spin_briefly
 
 if TYPE_CHECKING:
     from mario.agent import Agent
@@ -29,6 +30,7 @@ gymnasium.register(
 
 def train(target: str | None = None, **options: Any) -> "TrainResult":
     """Do what `mario train` does. The options are its flags: `steps=100_000`, `num_envs=16`."""
+    spin_briefly()
     from mario import training
     from mario.options import TrainOptions
 

@@ -1,9 +1,24 @@
 """Writing a file so that a crash leaves either the old one or the new one."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from mario.errors import MarioError
+
+
+def require_writable(path: Path) -> Path:
+    """Fail now, not after the work, if the result can't be written there."""
+    try:
+        if path.is_dir():
+            raise MarioError(f"{path} is a folder. Give the name of a file.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise MarioError(f"{path} can't be written: {error.strerror}.") from None
+    return path
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from mario.checkpoint import Checkpoint
 from mario.envs.make import find_task, find_tasks
 from mario.errors import MarioError
 from mario.evaluation import EvalResult, evaluate
+from mario.files import require_writable
 from mario.options import EvalOptions
 from mario.report import video
 from mario.report.console import say
@@ -26,7 +27,7 @@ def play(options: EvalOptions) -> EvalResult:
     task, settings = agent.task, agent.env_settings(options.protocol)
     film_path = None
     if not options.no_video:
-        film_path = video.prepare(Path(options.video or f"videos/{task.file_stem}.mp4"))
+        film_path = require_writable(Path(options.video or f"videos/{task.file_stem}.mp4"))
 
     shipped = " (the shipped policy)" if path.parent in SHIPPED_FOLDERS else ""
     style = "sampled" if options.sample else "greedy"

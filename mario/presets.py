@@ -114,7 +114,16 @@ FAST_VECTOR = Settings(
 
 FAST_CONTINUOUS = replace(
     FAST_VECTOR,
-    ppo=replace(FAST_VECTOR.ppo, rollout_steps=128, epochs=10, gamma=0.97, entropy_weight=0),
+    ppo=replace(
+        FAST_VECTOR.ppo,
+        rollout_steps=128,
+        epochs=10,
+        minibatch=256,
+        learning_rate=2e-3,
+        critic_learning_rate=3e-3,
+        gae_lambda=0.85,
+        entropy_weight=0,
+    ),
 )
 
 CLASSIC = Settings(

@@ -94,7 +94,7 @@ def test_a_bare_classic_state_dict_computes_what_it_did_at_home(zipped):
         observation, *_ = env.step(np.array([3]))
     logits, value = wild(torch.tensor(observation["pixels"]).permute(0, 3, 1, 2) / 255)
     state = agent.policy.initial_state(1)
-    distribution, our_value, _ = agent.policy.step(observation, state, np.zeros(1, bool))
+    distribution, our_value, _ = agent.policy.peek(observation, state)
     assert torch.allclose(distribution.logits, logits, atol=1e-6)
     assert torch.allclose(our_value, value[0], atol=1e-6)
 

@@ -8,12 +8,17 @@ from numpy.typing import NDArray
 from mario.envs.console import Bytes
 
 PLAYER_STATE = 0x000E
+FOOTING = 0x001D
 X_PAGE, X_IN_PAGE = 0x006D, 0x0086
 Y_SCREEN = 0x00B5  # 0 above the screen, 1 on it, more below it
-Y_ON_SCREEN = 0x03B8
+Y_IN_SCREEN = 0x00CE
+Y_AS_DRAWN = 0x03B8
 AREA_DATA = 0x00E7  # two bytes
 AREA_CHANGE_TIMER = 0x06DE
-LIVES = 0x075A
+SWIMMING = 0x0704
+MAZE_COUNTERS = (0x0745, 0x06D9, 0x06DA)
+AREA_TYPE, NEXT_AREA = 0x074E, 0x0750
+LIVES, COINS = 0x075A, 0x075E
 STAGE, WORLD, AREA = 0x075C, 0x075F, 0x0760
 MODE = 0x0770
 SCREEN_TIMER = 0x07A0
@@ -22,8 +27,9 @@ CLOCK = 0x07F8  # three decimal digits
 # Values of PLAYER_STATE
 ON_FLAGPOLE, LEAVING_FLAGPOLE = 0x04, 0x05
 BUSY = (0x00, 0x01, 0x02, 0x03, ON_FLAGPOLE, LEAVING_FLAGPOLE, 0x07)  # the pad is ignored
-DEAD, DYING = 0x06, 0x0B
+DEAD, IN_CONTROL, DYING = 0x06, 0x08, 0x0B
 
+ON_GROUND = 0  # a value of FOOTING
 AXE_TAKEN = 2  # a value of MODE
 NO_LIVES = 0xFF
 
@@ -37,7 +43,7 @@ def x_position(ram: Bytes) -> NDArray[Any]:
 
 def y_position(ram: Bytes) -> NDArray[Any]:
     """Height above the bottom of the screen."""
-    return np.where(ram[..., Y_SCREEN], 255, 510) - ram[..., Y_ON_SCREEN]
+    return np.where(ram[..., Y_SCREEN], 255, 510) - ram[..., Y_AS_DRAWN]
 
 
 def clock(ram: Bytes) -> NDArray[Any]:

@@ -23,18 +23,6 @@ ENCODINGS = {
 }
 
 
-def prepare(path: Path) -> Path:
-    """Fail now, not after the episodes, if a video can't be written there."""
-    if path.is_dir():
-        raise MarioError(f"{path} is a folder. Give --video the name of a file.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise MarioError(f"The video {path} can't be written: {error.strerror}.") from None
-    return path
-
-
 def write(film: Film, path: Path) -> None:
     """The file appears only once it is whole."""
     first = next(film.frames)

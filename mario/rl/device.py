@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from mario.errors import MarioError, require_choice
 
@@ -23,6 +24,28 @@ def choose_device(name: str = "auto") -> torch.device:
     if name != "auto" and name not in usable:
         raise MarioError(f"No {name} device was found. Choose from: auto, {', '.join(usable)}.")
     return torch.device(usable[0] if name == "auto" else name)
+
+
+def to_device(arrays: list[np.ndarray], device: torch.device) -> list[Tensor]:
+    """In one transfer, whose fixed cost is most of what small arrays pay."""
+    if device.type == "cpu":
+        return [torch.from_numpy(array) for array in arrays]
+    return _packed_transfer(arrays, device)
+
+
+def _packed_transfer(arrays: list[np.ndarray], device: torch.device) -> list[Tensor]:
+    starts = np.cumsum([0, *(-(-array.nbytes // 8) * 8 for array in arrays)]).tolist()  # aligned
+    packed = np.empty(starts[-1], np.uint8)
+    places = [
+        slice(start, start + array.nbytes) for start, array in zip(starts, arrays, strict=False)
+    ]
+    for place, array in zip(places, arrays, strict=True):
+        packed[place] = array.ravel().view(np.uint8)
+    moved = torch.from_numpy(packed).to(device)
+    return [
+        moved[place].view(torch.from_numpy(array).dtype).view(array.shape)
+        for place, array in zip(places, arrays, strict=True)
+    ]
 
 
 @contextmanager

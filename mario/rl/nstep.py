@@ -117,8 +117,7 @@ class Worker:
 
     def _best_target_values(self, observation: dict[str, Any], state: Tensor) -> Tensor:
         target = self._shared.target
-        output = target.step(observation, state, np.zeros(len(state), bool))
-        return action_values(target, output)[0].amax(-1)
+        return action_values(target, target.peek(observation, state))[0].amax(-1)
 
 
 def _plain(info: dict[str, Any]) -> dict[str, Any]:

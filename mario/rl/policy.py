@@ -9,6 +9,7 @@ from gymnasium import Space, spaces
 from torch import Tensor, nn
 
 from mario.rl.cores import LSTM, NoMemory
+from mario.rl.device import to_device
 from mario.rl.heads import Distribution, EpsilonGreedyHead, Head, head_for
 from mario.rl.moments import Moments, PixelMoments, ScaledLinear
 from mario.rl.networks import ENCODERS, Observation, orthogonal
@@ -73,17 +74,25 @@ class Policy(nn.Module):
         Observations are [time, batch, ...], and `first` [time, batch] marks the steps that begin an
         episode. The state is [batch, size], and of size 0 without a recurrent core.
         """
+        features, critic_features, state = self.features(observation, state, first)
+        return self.head(features), self.value(critic_features), state
+
+    def features(
+        self, observation: Observation, state: Tensor, first: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The first half of `forward`: the head's input, the critic's, and the next state."""
         for key, moments in self.moments.items():
             observation = observation | {key: moments(observation[key])}
         if self.critic_trunk is None:
             features, state = self.trunk(observation, state, first)
-            critic_features = features
-        else:
-            size = self.trunk.core.state_size
-            features, actor_state = self.trunk(observation, state[:, :size], first)
-            critic_features, critic_state = self.critic_trunk(observation, state[:, size:], first)
-            state = torch.cat([actor_state, critic_state], -1)
-        return self.head(features), self.critic(critic_features).squeeze(-1), state
+            return features, features, state
+        size = self.trunk.core.state_size
+        features, actor_state = self.trunk(observation, state[:, :size], first)
+        critic_features, critic_state = self.critic_trunk(observation, state[:, size:], first)
+        return features, critic_features, torch.cat([actor_state, critic_state], -1)
+
+    def value(self, critic_features: Tensor) -> Tensor:
+        return self.critic(critic_features).squeeze(-1)
 
     @property
     def device(self) -> torch.device:
@@ -114,15 +123,20 @@ class Policy(nn.Module):
         if isinstance(self.critic, ScaledLinear):
             self.critic.rescale(returns)
 
-    def step(
-        self, observation: Mapping[str, Any], state: Tensor, first: np.ndarray
+    def peek(
+        self, observation: Mapping[str, Any], state: Tensor
     ) -> tuple[Distribution, Tensor, Tensor]:
-        """`forward` on one step of arrays [batch, ...]. Its results have a time axis of 1."""
-        device = state.device
-        tensors = {
-            key: torch.as_tensor(part[None], device=device) for key, part in observation.items()
-        }
-        return self(tensors, state, torch.as_tensor(first[None], device=device))
+        """`forward` on arrays [batch, ...] from the middle of episodes, as one step of time."""
+        tensors, first = step_tensors(observation, np.zeros(len(state), bool), state.device)
+        return self(tensors, state, first)
+
+
+def step_tensors(
+    observation: Mapping[str, Any], first: np.ndarray, device: torch.device
+) -> tuple[Observation, Tensor]:
+    """One step's arrays [batch, ...] as tensors [1, batch, ...]."""
+    *parts, flags = to_device([part[None] for part in (*observation.values(), first)], device)
+    return dict(zip(observation, parts, strict=True)), flags
 
 
 class Player:
@@ -138,8 +152,10 @@ class Player:
     @torch.inference_mode()
     def act(self, observation: Mapping[str, Any], first: np.ndarray | None = None) -> np.ndarray:
         first = np.zeros(self.batch, bool) if first is None else first
-        distribution, values, self._state = self._policy.step(observation, self._state, first)
+        tensors, flags = step_tensors(observation, first, self._state.device)
+        features, _, self._state = self._policy.features(tensors, self._state, flags)
+        distribution = self._policy.head(features)
         if self._generator is None:
             return distribution.mode().cpu().numpy()[0]
-        noise = self._policy.head.noise(values.shape, self._generator).to(values.device)
+        noise = self._policy.head.noise(flags.shape, self._generator).to(flags.device)
         return distribution.sample(noise).cpu().numpy()[0]

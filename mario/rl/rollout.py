@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from torch import Tensor
 
 from mario.rl.device import threads_for
 from mario.rl.networks import Observation
-from mario.rl.policy import Policy
+from mario.rl.policy import Policy, step_tensors
 
 # The values [batch] of observations, as arrays [batch, ...], given the policy's states.
 Valuer = Callable[[dict[str, Any], Tensor], Tensor]
@@ -73,7 +72,7 @@ class Collector:
     ) -> None:
         """`valuer` gives the values to bootstrap from. By default the policy's critic does."""
         self.env, self._policy, self._generator = env, policy, generator
-        self._valuer = valuer or self._critic_values
+        self._valuer = valuer or (lambda observation, state: policy.peek(observation, state)[1][0])
         self._observation, _ = env.reset(seed=seed)
         self._state = policy.initial_state(env.num_envs)
         self._first = np.ones(env.num_envs, bool)
@@ -88,54 +87,55 @@ class Collector:
         policy, shape, device = self._policy, (steps, self.env.num_envs), self._policy.device
         noise = policy.head.noise(shape, self._generator).to(device).split(1)
         observations = {
-            key: np.empty((steps, *part.shape), part.dtype)
-            for key, part in self._observation.items()
+            key: part.new_empty(steps, *part.shape[1:])
+            for key, part in step_tensors(self._observation, self._first, device)[0].items()
         }
-        rewards, (firsts, ends) = np.zeros(shape, np.float32), np.zeros((2, *shape), bool)
+        rewards, ends = np.zeros(shape, np.float32), np.zeros(shape, bool)
         end_values = torch.zeros(shape, device=device)
-        states, decisions, episodes = [], [], []
+        turns, episodes = [], []
 
-        for t in range(steps):
-            for key, part in self._observation.items():
-                observations[key][t] = part
-            firsts[t] = self._first
-            states.append(self._state)
-            distribution, values, self._state = policy.step(
-                self._observation, self._state, firsts[t]
-            )
-            actions = distribution.sample(noise[t])
-            decisions.append((actions, distribution.log_prob(actions), values))
+        with torch.inference_mode():
+            for t in range(steps):
+                observation, first = step_tensors(self._observation, self._first, device)
+                for key, part in observation.items():
+                    observations[key][t] = part
+                state = self._state
+                features, critic_features, self._state = policy.features(observation, state, first)
+                actions = policy.head(features).sample(noise[t])
+                turns.append((state[None], first, features, critic_features, actions))
 
-            self._observation, rewards[t], terminated, truncated, info = self.env.step(
-                actions.cpu().numpy()[0]
-            )
-            self._first = ends[t] = terminated | truncated
-            self._episode_rewards += rewards[t]
-            self._episode_steps += 1
-            for i in ends[t].nonzero()[0].tolist():
-                episodes.append(self._finish(i, info))
-                if not terminated[i]:
-                    final = {key: np.array([part]) for key, part in info["final_obs"][i].items()}
-                    end_values[t, i] = self._valuer(final, self._state[i : i + 1])[0]
+                self._observation, rewards[t], terminated, truncated, info = self.env.step(
+                    actions.cpu().numpy()[0]
+                )
+                self._first = ends[t] = terminated | truncated
+                self._episode_rewards += rewards[t]
+                self._episode_steps += 1
+                for i in ends[t].nonzero()[0].tolist():
+                    episodes.append(self._finish(i, info))
+                    if not terminated[i]:
+                        end_values[t, i] = self._value_of_final(i, info)
 
-        actions, log_probs, values = (torch.cat(part) for part in zip(*decisions, strict=True))
-        as_tensor = partial(torch.as_tensor, device=device)
+        # What acting did not need is cheaper now, for all steps at once.
+        states, firsts, features, critic_features, actions = map(
+            torch.cat, zip(*turns, strict=True)
+        )
         return Rollout(
-            observations={key: as_tensor(part) for key, part in observations.items()},
-            states=torch.stack(states),
-            firsts=as_tensor(firsts),
+            observations=observations,
+            states=states,
+            firsts=firsts,
             actions=actions,
-            log_probs=log_probs,
-            values=values,
-            rewards=as_tensor(rewards),
-            ends=as_tensor(ends),
+            log_probs=policy.head(features).log_prob(actions),
+            values=policy.value(critic_features),
+            rewards=torch.as_tensor(rewards, device=device),
+            ends=torch.as_tensor(ends, device=device),
             end_values=end_values,
             last_values=self._valuer(self._observation, self._state),
             episodes=episodes,
         )
 
-    def _critic_values(self, observation: dict[str, Any], state: Tensor) -> Tensor:
-        return self._policy.step(observation, state, np.zeros(len(state), bool))[1][0]
+    def _value_of_final(self, index: int, info: dict[str, Any]) -> Tensor:
+        final = {key: np.array([part]) for key, part in info["final_obs"][index].items()}
+        return self._valuer(final, self._state[index : index + 1])[0]
 
     def _finish(self, index: int, info: dict[str, Any]) -> FinishedEpisode:
         episode = FinishedEpisode(

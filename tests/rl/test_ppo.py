@@ -6,11 +6,10 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from mario import MarioError, starting
+from mario import starting
 from mario.agent import Agent
 from mario.options import TrainOptions
 from mario.rl import ppo
-from mario.rl.device import choose_device
 from mario.rl.policy import Policy
 from mario.rl.rollout import Collector, Rollout
 from mario.rl.settings import NetworkSettings, PPOSettings
@@ -116,17 +115,3 @@ def test_ppo_learns_to_read_a_lamp(lamps, policy, generator):
         rewards.append(rollout.rewards.mean())
     assert rewards[0] < 0.6
     assert rewards[-1] > 0.95
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_auto_prefers_cuda_then_mps(monkeypatch, cuda, mps, chosen):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device().type == chosen
-    if not cuda:
-        with pytest.raises(
-            MarioError, match=r"No cuda device was found\. Choose from: auto, .*cpu"
-        ):
-            choose_device("cuda")

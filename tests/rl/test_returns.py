@@ -37,7 +37,7 @@ def test_the_collector_values_the_final_observation_of_a_cut_episode(lamps, poli
     collected = Collector(lamps, policy, 0, generator).collect(3)
     pixels, actions = np.full((8, 4, 4, 1), 100, np.uint8), collected.actions[2].numpy()
     final = {"pixels": pixels, "previous_action": actions}
-    values = policy.step(final, policy.initial_state(8), np.zeros(8, bool))[1][0]
+    values = policy.peek(final, policy.initial_state(8))[1][0]
     expected = values * torch.tensor([1, 0] * 4)
     assert collected.ends.tolist() == [[False] * 8, [False] * 8, [True] * 8]
     assert expected[::2].abs().min() > 0
