@@ -9,7 +9,8 @@ from typing import Any
 import tyro
 
 from mario.errors import MarioError
-from mario.options import EvalOptions, TrainOptions
+from mario.openmp import spin_briefly
+from mario.options import EvalOptions, SearchOptions, TrainOptions
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,22 @@ class Eval(EvalOptions):
             print(json.dumps(result.as_json(), default=str))
 
 
+@dataclass(frozen=True)
+class Search(SearchOptions):
+    """Find a route through a stage with save states, and no network."""
+
+    json: bool = False
+    """End with the result as one JSON object."""
+
+    def run(self) -> None:
+        from mario.searching import search
+
+        result = search(self)
+        print(result)
+        if self.json:
+            print(json.dumps(result.as_json(), default=str))
+
+
 def _typed_on_command_line(options: Train) -> dict[str, Any]:
     """Even a flag set to its default must win over the config file."""
     flags = {word.split("=")[0].replace("_", "-") for word in sys.argv if word.startswith("--")}
@@ -59,9 +76,10 @@ def _typed_on_command_line(options: Train) -> dict[str, Any]:
 
 def main() -> None:
     sys.path.append("")  # so that `pkg:MyEnv-v0` can be in this folder, as with `python -m mario`
+    spin_briefly()
     try:
         command = tyro.extras.subcommand_cli_from_dict(
-            {"train": Train, "eval": Eval},
+            {"train": Train, "eval": Eval, "search": Search},
             prog="mario",
             description="Teach an agent to play Super Mario Bros. from pixels.",
             config=(tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone),

@@ -1,4 +1,4 @@
-"""What `train` and `eval` accept. The command line and the Python functions share these."""
+"""What the commands accept. The command line and the Python functions share these."""
 
 import math
 from dataclasses import dataclass, field
@@ -33,8 +33,6 @@ def _check_choices(options: Any) -> None:
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """Train until a greedy evaluation clears the target. Run it again to carry on."""
-
     target: Positional[Annotated[str | None, arg(metavar="TARGET")]] = None
     """A stage from 1-1 to 8-4, game, or a Gymnasium id; several, with commas, are a curriculum.
     By default 1-1, or the target of --resume."""
@@ -114,8 +112,6 @@ class TrainOptions:
 
 @dataclass(frozen=True)
 class EvalOptions:
-    """Play a checkpoint, report how it did, and record its best episode."""
-
     checkpoint: Positional[Annotated[Path | None, arg(metavar="CHECKPOINT")]] = None
     """By default your own run of the target, or else the shipped policy."""
     target: str | None = None
@@ -155,3 +151,21 @@ class EvalOptions:
     @property
     def emulation(self) -> Emulation:
         return Emulation(self.emulator, self.rom)
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    stage: Positional[Annotated[str, arg(metavar="STAGE")]]
+    """From 1-1 to 8-4."""
+    out: Path | None = None
+    """The route's file. By default checkpoints/mario_1_1_route.json, for stage 1-1."""
+    seed: int = 0
+    """One seed gives one route."""
+    minutes: float = 5
+    """A time limit."""
+    rom: Path | None = None
+    """By default the ROM that comes with gym-super-mario-bros."""
+
+    def __post_init__(self) -> None:
+        require_range("--seed", self.seed, 0, LARGEST_SEED)
+        require_range("--minutes", self.minutes, 0, math.inf)

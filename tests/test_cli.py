@@ -65,6 +65,8 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train --resume gone.pt", "gone.pt can't be opened"),
         ("train --out /dev/null/run", "can't be used as the run's folder"),
         ("train --rom gone.nes", "gone.nes can't be played"),
+        ("search game", "one stage"),
+        ("search 1-1 --out .", "is a folder"),
         ("eval gone.pt", "gone.pt can't be opened"),
         ("eval --episodes 0", "--episodes must be between"),
         ("eval --video a.avi", ".mp4, .gif"),

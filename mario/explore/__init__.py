@@ -1,0 +1,1 @@
+"""Finding routes with save states and no network."""

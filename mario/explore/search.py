@@ -1,0 +1,129 @@
+"""Go-Explore (Ecoffet et al., 2021): return to a place seldom tried, and play on at random."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from mario.envs import ram
+from mario.envs.actions import ACTION_SETS
+from mario.envs.console import Button
+from mario.envs.native import NativeConsole
+from mario.envs.rom import Rom
+from mario.envs.smb import End, Game
+from mario.envs.targets import Target
+from mario.explore.archive import Archive, Cell, Key, keys
+from mario.explore.route import Route
+
+MACHINES = 8
+BURST = 24  # steps of random play after each return
+PATIENCE = 50_000  # steps before cells also tell whether a coin is taken, which doubles them
+HOLD = 0.75  # the chance that an action is kept for another step
+BUTTONS = np.array(ACTION_SETS[Route.action_set], np.uint8)
+# Every action gets its turn, but running right gets far more.
+EXPLORING = 1 + ((BUTTONS & Button.RIGHT) > 0) * np.where(BUTTONS & Button.B, 11.0, 3.0)
+HURRYING = EXPLORING**2
+# Shortening prefers the cell that is furthest along the old route, less these for each step taken
+# to it and for each time it has been tried. EFFORT times the route's length is its budget.
+STEP_COST, VISIT_COST, EFFORT = 0.8, 1, 25
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class Search:
+    def __init__(self, target: Target, rom: Rom, seed: int, seconds: float) -> None:
+        self._game = Game(NativeConsole(rom, MACHINES), rom, target)
+        self._generator = np.random.default_rng(seed)
+        self._deadline = time.monotonic() + seconds
+        self._start = self._game.console.save(0)
+        self._stage = str(target)
+        self._by_coins = False
+        self.steps = 0
+        self.best_x = 0
+
+    def run(self) -> Route | None:
+        """The shortest route found before the time ran out."""
+        actions = None
+        with suppress(OutOfTime):
+            actions = self._explore()
+            actions = self._shorten(actions)
+        return None if actions is None else Route(self._stage, tuple(actions))
+
+    def _explore(self) -> bytes:
+        archive = Archive({b"": Cell(self._start, b"")})
+        while True:
+            self._by_coins = self.steps > PATIENCE
+            starts = archive.least_visited(MACHINES, self._generator)
+            if found := self._play(archive, starts, self._plans(EXPLORING), lambda key: True):
+                return found
+
+    def _shorten(self, route: bytes) -> bytes:
+        """A best-first search through the route's own cells, for a quicker way along them."""
+        place = self._places_along(route)
+        archive = Archive({b"": Cell(self._start, b"")})
+
+        def promise(key: Key) -> float:
+            cell = archive[key]
+            return place[key] - STEP_COST * len(cell.actions) - VISIT_COST * cell.visits
+
+        budget = self.steps + EFFORT * len(route)
+        while self.steps < budget:
+            key, plans = max(archive, key=promise), self._plans(HURRYING)
+            known = route[place[key] : place[key] + BURST]  # it may do what luck seldom does
+            plans[0, : len(known)] = list(known)
+            if found := self._play(archive, [key] * MACHINES, plans, place.__contains__):
+                return min(route, found, key=len)
+        return route
+
+    def _places_along(self, route: bytes) -> dict[Key, int]:
+        """The last step of the route in each of its cells."""
+        game, place = self._game, {b"": 0}
+        game.ends = dict.fromkeys(range(MACHINES), End.DEATH)  # only the first machine plays
+        game.restart(0)
+        for step, action in enumerate(route, 1):
+            game.play(np.full((MACHINES, Route.skip), BUTTONS[action]))
+            if key := keys(game.ram, self._by_coins)[0]:
+                place[key] = step
+        self.steps += len(route)
+        return place
+
+    def _plans(self, weights: np.ndarray) -> np.ndarray:
+        """[MACHINES, BURST] random actions, each held for a while."""
+        shape = MACHINES, BURST
+        drawn = self._generator.choice(len(BUTTONS), shape, p=weights / weights.sum())
+        changes = np.arange(BURST) * (self._generator.random(shape) >= HOLD)
+        return np.take_along_axis(drawn, np.maximum.accumulate(changes, 1), 1).astype(np.uint8)
+
+    def _play(
+        self, archive: Archive, starts: list[Key], plans: np.ndarray, wanted: Callable[[Key], bool]
+    ) -> bytes | None:
+        """Play each plan from its cell, and keep what it reaches. Returns the shortest clear."""
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
+        game, clears, visited = self._game, [], set(enumerate(starts))
+        game.ends.clear()
+        cells = [archive[key] for key in starts]
+        for machine, cell in enumerate(cells):
+            game.console.load(machine, cell.state)
+
+        for step in range(BURST):
+            playing = [machine for machine in range(MACHINES) if machine not in game.ends]
+            game.play(BUTTONS[plans[:, step, None]].repeat(Route.skip, 1))
+            self.steps += len(playing)
+            self.best_x = max(self.best_x, int(ram.x_position(game.ram).max()))
+            reached = keys(game.ram, self._by_coins)
+            for machine in playing:
+                key, end = reached[machine], game.ends.get(machine)
+                actions = cells[machine].actions + plans[machine, : step + 1].tobytes()
+                if end is End.CLEAR:
+                    clears.append(actions)
+                elif key and not end and wanted(key):
+                    visited.add((machine, key))
+                    if archive.improves(key, len(actions)):
+                        archive.keep(key, game.console.save(machine), actions)
+        for _, key in visited:
+            archive[key].visits += 1
+        return min(clears, key=len, default=None)
