@@ -47,7 +47,8 @@ OURS: dict[str, Contender] = {
     "training": training(122_880),
     "training, a tenth as long": training(12_288),
     "training, 80 environments": training(122_880, "--num-envs", 80),
-    "training, classic on nes-py": training(2048, "--preset", "classic", "--emulator", "nes-py"),
+    # Ten updates, which is one whole period of its evaluation.
+    "training, classic on nes-py": training(10_240, "--preset", "classic", "--emulator", "nes-py"),
     "the limit": partial(run_json, "-m", "benchmarks.contenders", "limit"),
 }
 PEERS = {

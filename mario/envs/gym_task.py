@@ -1,5 +1,7 @@
 """Any other Gymnasium environment as a Task."""
 
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
@@ -40,6 +42,8 @@ class GymTask:
         return Film(metadata.get("render_fps") or DEFAULT_FPS, self._renders(settings, replay))
 
     def _renders(self, settings: EnvSettings, replay: Replay) -> Iterator[np.ndarray]:
+        if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+            os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # or pygame complains, then works
         with closing(self._make(settings, render_mode="rgb_array")) as env:
             env.reset(seed=replay.seed)
             yield np.asarray(env.render(), np.uint8)
