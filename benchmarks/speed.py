@@ -31,7 +31,7 @@ def training(steps: int, *flags: object) -> Contender:
 
 
 def two_apart() -> dict[str, Any]:
-    """What a second core is worth with nothing shared. Far below 2 on two hyperthreads."""
+    """What a second core is worth with nothing shared. Far below 2 if the two are hyperthreads."""
     with ThreadPoolExecutor() as pool:
         one, other = pool.map(lambda core: ours("emulator", "native", core)(), ("first", "second"))
     return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}

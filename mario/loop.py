@@ -44,6 +44,7 @@ class Loop:
             try:
                 self.run(resumed)
             except Interrupted:
+                self.trainer.close()  # first, so that no worker changes what is being saved
                 self.trainer.save(self.files.latest)
                 say(f"Interrupted. Step {self.counters.steps:,} is saved in {self.files.latest}.")
                 raise

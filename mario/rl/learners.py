@@ -15,7 +15,7 @@ class Learner(Protocol):
     optimizer: torch.optim.Optimizer
 
     def prepare(self, step: int, most_steps: int) -> Callable[[], Update]:
-        """Do the part of a turn that changes no weights, and so may be interrupted.
+        """Do the part of a turn that may be interrupted without harm to the weights.
 
         Returns the rest, which must run to its end.
         """

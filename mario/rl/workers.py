@@ -56,7 +56,8 @@ class AsynchronousNStep:
         if not self._processes:
             self._start()
         quota = -(-min(most_steps, self._shared.settings.round_steps) // len(self._envs))
-        return lambda: self._round(step, quota)
+        update = self._round(step, quota)  # the shared weights are sound at any moment
+        return lambda: update
 
     def close(self) -> None:
         for line, process in self._processes.items():
