@@ -123,6 +123,7 @@ FAST_CONTINUOUS = replace(
         critic_learning_rate=3e-3,
         gae_lambda=0.85,
         entropy_weight=0,
+        anneal_steps=100_000,  # a fast start, and then a rate low enough to hold what it learned
     ),
 )
 

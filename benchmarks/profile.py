@@ -1,0 +1,80 @@
+"""Where a default run's time goes: `python -m benchmarks.profile`."""
+
+import tempfile
+import time
+from collections import Counter
+from typing import Any
+
+import tyro
+
+import mario
+from benchmarks.processes import hardware
+from mario.openmp import spin_briefly
+
+
+def main(steps: int = 122_880) -> None:
+    """Each moment is charged to the innermost part that is running."""
+    spin_briefly()
+    seconds: Counter[str] = Counter()
+    began = time.perf_counter()
+    parts = _parts()
+    seconds["importing"] = time.perf_counter() - began
+    running = ["the rest"]
+
+    def time_as(name: str, owner: type, method: str) -> None:
+        original = getattr(owner, method)
+
+        def timed(*arguments: Any, **keywords: Any) -> Any:
+            if running[-1] in ("evaluating", "starting up"):  # these count whole
+                return original(*arguments, **keywords)
+            running.append(name.replace("*", running[-1]))
+            start = time.perf_counter()
+            try:
+                return original(*arguments, **keywords)
+            finally:
+                spent: Any = time.perf_counter() - start
+                seconds[running.pop()] += spent
+                seconds[running[-1]] -= spent
+
+        setattr(owner, method, timed)
+
+    for part in parts:
+        time_as(*part)
+    with tempfile.TemporaryDirectory() as out:
+        mario.train(out=out, steps=steps, until="never", device="cpu")
+    total = time.perf_counter() - began
+    seconds["the rest"] += total - sum(seconds.values())
+    print(f"{steps:,} steps in {total:.0f} seconds on {hardware()}\n\n| part | share |\n|---|---|")
+    for name, spent in seconds.most_common():
+        print(f"| {name} | {spent / total:.0%} |")
+
+
+def _parts() -> list[tuple[str, type, str]]:
+    from torch import Tensor
+
+    from mario.envs.native import NativeConsole
+    from mario.report.reporter import Reporter
+    from mario.rl.policy import Policy
+    from mario.rl.ppo import PPO
+    from mario.rl.rollout import Collector
+    from mario.trainer import Trainer
+    from wrappers import PreviousAction
+
+    return [
+        ("starting up", Trainer, "__init__"),
+        ("collecting", Collector, "collect"),
+        ("emulating", NativeConsole, "run"),
+        ("drawing", NativeConsole, "small"),
+        ("rules and wrappers", PreviousAction, "step"),
+        ("updating", PPO, "optimise"),
+        ("*: forward passes", Policy, "features"),
+        ("*: backward passes", Tensor, "backward"),
+        ("evaluating", Trainer, "evaluate"),
+        ("saving and reporting", Trainer, "save"),
+        ("saving and reporting", Reporter, "update"),
+        ("saving and reporting", Reporter, "close"),
+    ]
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
