@@ -21,7 +21,7 @@ class Trial:
 
 TRIALS = {
     "cartpole": Trial("CartPole-v1 --until-score 500", 100_000, 500),
-    "pendulum": Trial("Pendulum-v1", 100_000, -175),
+    "pendulum": Trial("Pendulum-v1 --until-score -150", 100_000, -175),
     "hidden-recurrent": Trial(f"{HIDDEN} --recurrent --until-score 495", 150_000, 475),
     "hidden-control": Trial(f"{HIDDEN} --until-score 495", 150_000, 475),  # it should fail
     "q": Trial("CartPole-v1 --algo q --workers 2 --until-score 495", 500_000, 475),
