@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections import Counter
+from collections import defaultdict
 from typing import Any
 
 import tyro
@@ -15,7 +15,7 @@ from mario.openmp import spin_briefly
 def main(steps: int = 122_880) -> None:
     """Each moment is charged to the innermost part that is running."""
     spin_briefly()
-    seconds: Counter[str] = Counter()
+    seconds: dict[str, float] = defaultdict(float)
     began = time.perf_counter()
     parts = _parts()
     seconds["importing"] = time.perf_counter() - began
@@ -32,7 +32,7 @@ def main(steps: int = 122_880) -> None:
             try:
                 return original(*arguments, **keywords)
             finally:
-                spent: Any = time.perf_counter() - start
+                spent = time.perf_counter() - start
                 seconds[running.pop()] += spent
                 seconds[running[-1]] -= spent
 
@@ -45,7 +45,7 @@ def main(steps: int = 122_880) -> None:
     total = time.perf_counter() - began
     seconds["the rest"] += total - sum(seconds.values())
     print(f"{steps:,} steps in {total:.0f} seconds on {hardware()}\n\n| part | share |\n|---|---|")
-    for name, spent in seconds.most_common():
+    for name, spent in sorted(seconds.items(), key=lambda item: -item[1]):
         print(f"| {name} | {spent / total:.0%} |")
 
 
