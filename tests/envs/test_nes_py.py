@@ -12,17 +12,18 @@ from mario.envs.rom import load_rom
 from mario.envs.targets import STAGES
 from mario.envs.vector import MarioVectorEnv
 
-ROW_WEIGHTS = np.random.default_rng(0).integers(2**63, size=96, dtype=np.uint64) | 1
+SCROLL_X = 0x73F
 STACK = slice(0x1C0, 0x200)  # nes-py pushes the processor's flags with their bits reversed
 
 
 def film(player, seed, frames):
-    """RAM and a checksum of each row of the picture, on every emulated frame; and the endings."""
+    """RAM and the picture, a number a pixel, on every emulated frame; and the endings."""
     memories, pictures, endings = [], [], []
 
     def on_frame():
         memories.append(player.ram.copy())
-        pictures.append(player.game.console.rgb()[0].reshape(240, -1).view(np.uint64) @ ROW_WEIGHTS)
+        red, green, blue = np.moveaxis(player.game.console.rgb()[0], -1, 0)
+        pictures.append(red.astype(np.uint16) << 8 ^ green.astype(np.uint16) << 4 ^ blue)
 
     player.game.on_frame = on_frame
     generator, first_frame = np.random.default_rng(seed), 0
@@ -37,6 +38,15 @@ def film(player, seed, frames):
             player.env.reset()
             first_frame, seed = len(memories), seed + 1
     return np.array(memories), np.array(pictures), endings
+
+
+def shifts_midway(ours, theirs, by):
+    """Whether their row is ours up to a point, and then ours moved left by up to a tile.
+
+    nes-py takes up a new fine scroll at once, and its tiles catch up within 8 pixels.
+    """
+    settled = (ours != theirs).argmax() + 8
+    return by > 0 and np.array_equal(theirs[settled : 256 - by], ours[settled + by :])
 
 
 @pytest.mark.parametrize("stage", [*STAGES, "game"])
@@ -56,12 +66,19 @@ def test_memory_endings_and_pictures_agree_on_every_frame(stage, player, request
     restarts = [0, *(frame for frame, _ in endings)]
     for frame in range(len(pictures) - 1):
         age = frame - max(start for start in restarts if start <= frame) + 130
-        stale = (their_pictures[frame] != pictures[frame]).nonzero()[0]
-        if len(stale):
-            beam = stale.max()
+        ours, theirs = pictures[frame], their_pictures[frame]
+        rows = (ours != theirs).any(1).nonzero()[0].tolist()
+        if (
+            rows and rows[-1] > age // 227
+        ):  # the row in which the game set the scroll, if it was late
+            row = rows.pop()
+            fine_scrolls = memory[max(frame - 2, 0) : frame + 1, SCROLL_X] % 8
+            assert any(shifts_midway(ours[row], theirs[row], int(by)) for by in fine_scrolls)
+        if rows:
+            beam = rows[-1]
             assert beam <= age // 227
             if frame + 1 not in restarts:
-                assert np.array_equal(their_pictures[frame, :beam], pictures[frame + 1, :beam])
+                assert np.array_equal(theirs[:beam], pictures[frame + 1, :beam])
 
 
 @pytest.mark.parametrize("stage", ["1-1", "1-2", "2-2", "3-1", "8-4"])
