@@ -37,6 +37,7 @@ def film(player, seed, frames):
             endings.append((len(memories), player.end))
             player.env.reset()
             first_frame, seed = len(memories), seed + 1
+    player.game.on_frame = None  # or that cycle keeps every picture in memory
     return np.array(memories), np.array(pictures), endings
 
 
