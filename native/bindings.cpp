@@ -10,6 +10,7 @@
 
 #include "batch.hpp"
 #include "draw.hpp"
+#include "patches.hpp"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -91,9 +92,50 @@ std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, i
   return rows;
 }
 
+template <class T>
+using Four = Array<T, -1, -1, -1, -1>;
+
+// Pixels are [pictures, height, width, depth], and weights [side, side, depth, channels].
+template <class Weights, class Maps>
+patches::Shape shape_of(const Four<const uint8_t>& pixels, const Weights& weights,
+                        const Maps& maps) {
+  const int depth = pixels.shape(3), side = weights.shape(0), channels = weights.shape(3);
+  const patches::Shape shape{int(pixels.shape(0)),
+                             int(pixels.shape(1)),
+                             int(pixels.shape(2)) * depth,
+                             side,
+                             side * depth,
+                             channels};
+  require(shape.run > 0 && shape.run % patches::kLanes == 0 && channels % patches::kLanes == 0 &&
+              channels <= patches::kMostChannels && int(weights.shape(1)) == side &&
+              int(weights.shape(2)) == depth,
+          "the weights don't suit the pixels");
+  require(maps.size() == size_t(shape.pictures) * shape.rows() * shape.columns() * channels,
+          "the maps don't suit the pixels");
+  return shape;
+}
+
+void convolve_patches(Four<const uint8_t> pixels, Four<const float> weights,
+                      Array<const float, -1> bias, Four<float> maps) {
+  const patches::Shape shape = shape_of(pixels, weights, maps);
+  require(int(bias.size()) == shape.channels, "each channel needs one bias");
+  const nb::gil_scoped_release released;
+  patches::forward(shape, pixels.data(), weights.data(), bias.data(), maps.data());
+}
+
+void patches_gradient(Four<const uint8_t> pixels, Four<const float> maps, Four<float> weights) {
+  const patches::Shape shape = shape_of(pixels, weights, maps);
+  const nb::gil_scoped_release released;
+  patches::backward(shape, pixels.data(), maps.data(), weights.data());
+}
+
 }  // namespace
 
 NB_MODULE(_core, module) {
+  module.def("convolve_patches", convolve_patches, "pixels"_a, "weights"_a, "bias"_a,
+             "maps"_a.noconvert());
+  module.def("patches_gradient", patches_gradient, "pixels"_a, "maps"_a, "weights"_a.noconvert());
+
   // Opaque, so that no state can be loaded that a machine did not reach.
   nb::class_<State>(module, "State").def("__bytes__", [](const State& state) {
     return nb::bytes(&state, sizeof state);

@@ -6,7 +6,7 @@
 namespace nes {
 namespace {
 
-constexpr int kRamEnd = 0x2000, kPpuEnd = 0x4000;
+constexpr int kPpuEnd = 0x4000;
 constexpr int kSpriteDma = 0x4014, kPad1 = 0x4016, kPad2 = 0x4017;
 constexpr int kDmaCycles = 513;
 constexpr uint8_t kOpenBus = 0x40;

@@ -14,7 +14,7 @@
 namespace nes {
 namespace {
 
-constexpr int kRamEnd = 0x2000, kPpuStatus = 0x2002;
+constexpr int kPpuStatus = 0x2002;
 constexpr int kNmiVector = 0xfffa, kBreakVector = 0xfffe, kInterruptCycles = 7;
 
 enum Flag : unsigned {

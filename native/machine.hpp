@@ -10,6 +10,7 @@
 namespace nes {
 
 constexpr int kRamSize = 0x800;
+constexpr int kRamEnd = 0x2000;  // up to here, addresses are mirrors of RAM
 constexpr int kDotsPerCycle = 3;
 // nes-py's frame. It is a little longer than the PPU's, so its end drifts down the screen.
 constexpr int kCyclesPerFrame = 29781;

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mario.errors import MarioError
+from mario.rl import patches
 from mario.rl.settings import NetworkSettings
 
 Observation = dict[str, Tensor]
@@ -28,12 +29,14 @@ class Convolution(nn.Conv2d):
     """A convolution over maps of [batch, height, width, channels], which may be uint8 pixels."""
 
     def forward(self, maps: Tensor) -> Tensor:
+        apart = self.kernel_size == self.stride  # the patches don't overlap
+        if apart and self.bias is not None and patches.suits(maps, weight := self.weight):
+            return patches.convolve(maps, weight, self.bias)
         # Scaling the weights, not the pixels, saves a pass over the largest tensor there is.
         weight = self.weight / 255 if maps.dtype == torch.uint8 else self.weight
-        if self.kernel_size == self.stride:
-            # Patches that don't overlap make it one matrix product, which starts up much faster.
-            patches = _patches(maps, self.stride[0]).float()
-            return functional.linear(patches, weight.permute(0, 2, 3, 1).flatten(1), self.bias)
+        if apart:  # then it is one matrix product, which starts up much faster
+            flat = _patches(maps, self.stride[0]).float()
+            return functional.linear(flat, weight.permute(0, 2, 3, 1).flatten(1), self.bias)
         # Channels stay last in memory throughout, so neither permute copies anything.
         maps = maps.permute(0, 3, 1, 2).float()
         return functional.conv2d(maps, weight, self.bias, self.stride).permute(0, 2, 3, 1)
@@ -46,9 +49,6 @@ def _patches(maps: Tensor, side: int) -> Tensor:
     if (rows * side, columns * side) != (height, width):
         maps = maps[:, : rows * side, : columns * side]
     strips = maps.reshape(batch, rows, side, columns, side * channels)
-    if maps.dtype == torch.uint8 and side * channels % 8 == 0:  # move eight bytes at a time
-        words = strips.contiguous().view(torch.int64).transpose(2, 3).flatten()
-        return words.view(torch.uint8).view(batch, rows, columns, -1)
     return strips.transpose(2, 3).flatten(3)
 
 

@@ -1,0 +1,46 @@
+"""The first layer on the CPU, from native/patches.cpp, which skips black and needs no floats."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mario import _core
+
+LANES, MOST_CHANNELS = 8, 32
+
+
+def suits(pixels: Tensor, weight: Tensor) -> bool:
+    channels, depth, _, side = weight.shape
+    fits = channels <= MOST_CHANNELS and channels % LANES == side * depth % LANES == 0
+    return fits and pixels.dtype == torch.uint8 and pixels.is_cpu
+
+
+def convolve(pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """A convolution of pixels / 255, whose stride is its kernel. Channels are last."""
+    if torch.is_grad_enabled():
+        return _Convolve.apply(pixels.contiguous(), weight, bias)
+    return _forward(pixels.contiguous(), weight, bias)
+
+
+def _forward(pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    (batch, height, width, _), (channels, _, _, side) = pixels.shape, weight.shape
+    maps = torch.empty(batch, height // side, width // side, channels)
+    by_pixel = weight.numpy().transpose(2, 3, 1, 0).copy()
+    _core.convolve_patches(pixels.numpy(), by_pixel, bias.numpy(), maps.numpy())
+    return maps
+
+
+class _Convolve(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(pixels, weight)
+        return _forward(pixels, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, maps: Tensor) -> tuple[None, Tensor, Tensor]:
+        pixels, weight = context.saved_tensors
+        by_pixel = torch.zeros(weight.permute(2, 3, 1, 0).shape)
+        _core.patches_gradient(pixels.numpy(), maps.contiguous().numpy(), by_pixel.numpy())
+        gradient = torch.empty_like(weight).copy_(by_pixel.permute(3, 2, 0, 1))
+        return None, gradient, maps.flatten(0, 2).sum(0)

@@ -1,0 +1,28 @@
+// A convolution over patches that don't overlap, straight from 8-bit pixels. Most of a small
+// picture is black, and this skips the black. rl/networks.py has the same sums in torch.
+#pragma once
+
+#include <cstdint>
+
+namespace patches {
+
+constexpr int kLanes = 8;  // pixels are read, and channels summed, this many at a time
+constexpr int kMostChannels = 32;
+
+struct Shape {
+  int pictures, height, pitch;  // the pitch is a line's length, in bytes
+  int side, run;                // a patch is `side` lines of `run` bytes
+  int channels;
+
+  int rows() const { return height / side; }
+  int columns() const { return pitch / run; }
+};
+
+// Weights are [side * run, channels], and maps [pictures, rows, columns, channels].
+void forward(Shape shape, const uint8_t* pixels, const float* weights, const float* bias,
+             float* maps);
+
+// From the gradient of the maps, adds to that of the weights.
+void backward(Shape shape, const uint8_t* pixels, const float* maps, float* weights);
+
+}  // namespace patches
