@@ -12,9 +12,9 @@ require_compiler = $(if $(shell command -v $(firstword $(CXX))),,\
 	$(error No C++ compiler was found. Install one with: $(COMPILER_HINT)))
 
 # Given to the shell as variables, so that spaces and quotes in them stay text.
-export STAGE CHECKPOINT
+export STAGE CHECKPOINT EXTRAS
 
-.PHONY: help train eval test lint bench setup
+.PHONY: help train eval test lint bench setup extras
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -26,7 +26,7 @@ eval: setup ## Play your own run, or else the shipped policy, and write a video
 	@$(BIN)/mario eval $${CHECKPOINT:+"$$CHECKPOINT"} $${STAGE:+--target "$$STAGE"} $(ARGS)
 
 test: setup $(VENV)/.tools ## Run the tests
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -37,6 +37,10 @@ lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 
 bench: setup $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measure speed and memory beside the peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,hub (by default all)
+	$(BIN)/pip install --quiet -c requirements.txt -c requirements-dev.txt \
+		--editable ".[$${EXTRAS:-atari,cluster,server,dashboard,hub}]"
 
 setup: $(VENV)/.built ## Create .venv and build the emulator; the other targets do this themselves
 

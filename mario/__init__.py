@@ -31,11 +31,11 @@ gymnasium.register(
 def train(target: str | None = None, **options: Any) -> "TrainResult":
     """Do what `mario train` does. The options are its flags: `steps=100_000`, `num_envs=16`."""
     spin_briefly()
-    from mario import training
+    from mario.campaign import train_one_or_all
     from mario.options import TrainOptions
 
     given = options if target is None else options | {"target": target}
-    return training.train(TrainOptions.combine(**given))
+    return train_one_or_all(TrainOptions.combine(**given))
 
 
 def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResult":

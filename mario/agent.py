@@ -73,6 +73,10 @@ class Agent:
             self._player = Player(self.policy, batch)
         return self._player.act(observation, first)
 
+    def player(self, env: VectorEnv, generator: torch.Generator | None) -> Player:
+        """For a batch of episodes that are about to begin. It samples if given a generator."""
+        return Player(self.policy, env.num_envs, generator)
+
     def env_settings(self, protocol: str | None) -> EnvSettings:
         protocol = protocol or self.task.protocols[0]
         require_choice(f"protocol for {self.task.name}", protocol, self.task.protocols)

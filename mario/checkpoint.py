@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import torch
@@ -36,6 +36,18 @@ class Counters:
     recent_clears: list[bool] = field(default_factory=list)
     recent_scores: list[float] = field(default_factory=list)
     lesson_start: int = 0  # the step at which the current lesson began
+    best_rate: float = 0.0  # under sticky, of the policy that is kept as the clear
+
+
+@dataclass
+class Guidance:
+    """How far `--guide search` has got."""
+
+    phase: Literal["search", "imitate", "practise", "finish"] = "search"
+    route: list[int] = field(default_factory=list)  # of the settings' actions and skip
+    routes: int = 0  # found so far
+    imitation_turns: int = 0  # on this one
+    search_steps: int = 0
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,7 @@ class Checkpoint:
     optimizer: dict[str, Any] | None = None  # a file of weights alone has neither of these
     random_state: Tensor | None = None
     source: Path | None = None  # the file it was read from
+    guidance: Guidance = field(default_factory=Guidance)
 
 
 class UnreadableCheckpoint(MarioError):
@@ -64,6 +77,7 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
             "counters": asdict(checkpoint.counters),
             "optimizer": checkpoint.optimizer,
             "random_state": checkpoint.random_state,
+            "guidance": asdict(checkpoint.guidance),
         },
         buffer,
     )
@@ -107,6 +121,7 @@ def _parse(stored: dict[str, Any], path: Path) -> Checkpoint:
             stored["optimizer"],
             stored["random_state"],
             path,
+            msgspec.convert(stored.get("guidance", {}), Guidance),
         )
     except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise ValueError(f"has a missing or unknown part ({error})") from None

@@ -16,8 +16,9 @@ from mario.envs.task import Replay, Task
 from mario.rl.device import threads_for
 from mario.rl.policy import Player
 from mario.rl.rollout import info_of
+from mario.team import Relay, Team
 
-WAVE = 16  # episodes played side by side
+WAVE = 32  # episodes played side by side
 
 
 @dataclass(frozen=True)
@@ -69,21 +70,46 @@ class EvalResult:
         }
 
 
+class Evaluator:
+    """Keeps its emulators from one evaluation to the next, since starting them takes a while."""
+
+    def __init__(self, agent: Agent | Team) -> None:
+        self._agent = agent
+        self._envs: dict[tuple[str, int], VectorEnv] = {}
+
+    def evaluate(self, protocol: str, episodes: int, seed: int, sample: bool = False) -> EvalResult:
+        """Episode i gets the noise of `seed + i`. Each plays to its end, so none is left out."""
+        agent, played = self._agent, list[Episode]()
+        generator = torch.Generator().manual_seed(seed) if sample else None
+        while size := min(episodes - len(played), WAVE):
+            with threads_for(agent.policy, size):
+                env = self._env(protocol, size)
+                player = agent.player(env, generator)
+                played += _play_wave(player, agent.task, env, seed + len(played))
+        return EvalResult(played)
+
+    def close(self) -> None:
+        while self._envs:
+            self._envs.popitem()[1].close()
+
+    def _env(self, protocol: str, size: int) -> VectorEnv:
+        agent = self._agent
+        if not agent.task.has_flag:  # another task may carry state over a reset
+            self.close()
+        if (protocol, size) not in self._envs:
+            settings = agent.env_settings(protocol)
+            self._envs[protocol, size] = agent.task.make_env(settings, agent.emulation, size, True)
+        return self._envs[protocol, size]
+
+
 def evaluate(
-    agent: Agent, protocol: str, episodes: int, seed: int, sample: bool = False
+    agent: Agent | Team, protocol: str, episodes: int, seed: int, sample: bool = False
 ) -> EvalResult:
-    """Episode i gets the noise of `seed + i`. Each plays to its end, so none is left out."""
-    generator = torch.Generator().manual_seed(seed) if sample else None
-    settings, played = agent.env_settings(protocol), list[Episode]()
-    while size := min(episodes - len(played), WAVE):
-        env = agent.task.make_env(settings, agent.emulation, size, one_episode=True)
-        with closing(env), threads_for(agent.policy, size):
-            player = Player(agent.policy, size, generator)
-            played += _play_wave(player, agent.task, env, seed + len(played))
-    return EvalResult(played)
+    with closing(Evaluator(agent)) as evaluator:
+        return evaluator.evaluate(protocol, episodes, seed, sample)
 
 
-def _play_wave(player: Player, task: Task, env: VectorEnv, seed: int) -> list[Episode]:
+def _play_wave(player: Player | Relay, task: Task, env: VectorEnv, seed: int) -> list[Episode]:
     observation, _ = env.reset(seed=seed)
     playing = list(range(env.num_envs))
     actions: list[list[Any]] = [[] for _ in playing]

@@ -8,7 +8,8 @@ from mario.errors import MarioError
 from mario.presets import EvaluationSettings
 
 RATE_EPISODES = (32, 100)  # to screen, and to confirm
-RATE_SPACING = 25  # a rate costs far more to measure than a clear, so it is measured less often
+# These multiply the steps between checks: while no training episode clears, and after a check did.
+HOPELESS_SPACING, CLEARED_SPACING = 8, 25
 
 
 class Outcome(Protocol):
@@ -26,6 +27,7 @@ Measure = Callable[[str, int], Outcome]
 class Verdict:
     cleared: bool  # the policy is worth keeping as the run's clear
     met: bool
+    rate: float = 0.0  # under sticky, if that was measured
 
 
 def parse_rate(until: str | float) -> float | None:
@@ -43,22 +45,23 @@ def parse_rate(until: str | float) -> float | None:
 
 @dataclass(frozen=True)
 class ClearGoal:
-    """One clear from the standard start, or a clear rate under `sticky`."""
+    """One clear from the standard start, and perhaps a clear rate under `sticky`."""
 
     rate: float | None = None
 
-    @property
-    def spacing(self) -> int:
-        """Multiplies the steps between evaluations."""
-        return 1 if self.rate is None else RATE_SPACING
+    def spacing(self, last: Verdict, recent_clears: list[bool]) -> int:
+        """Multiplies the steps between checks, which would else take a large share of the time."""
+        return CLEARED_SPACING if last.cleared else 1 if any(recent_clears) else HOPELESS_SPACING
 
     def judge(self, measure: Measure) -> Verdict:
         cleared = measure("fixed", 1).clear_rate == 1
-        if self.rate is None:
+        if self.rate is None or not cleared:
             return Verdict(cleared, met=cleared)
+        screening, confirming = RATE_EPISODES
+        rate = measure("sticky", screening).clear_rate
         # Screening often enough passes by luck, so only fresh seeds can confirm.
-        met = all(measure("sticky", count).clear_rate >= self.rate for count in RATE_EPISODES)
-        return Verdict(cleared or met, met)
+        met = rate >= self.rate and measure("sticky", confirming).clear_rate >= self.rate
+        return Verdict(cleared, met, rate)
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,9 @@ class ScoreGoal:
     score: float | None
     protocol: str
     settings: EvaluationSettings
-    spacing = 1
+
+    def spacing(self, last: Verdict, recent_clears: list[bool]) -> int:
+        return 1
 
     def judge(self, measure: Measure) -> Verdict:
         def passes(episodes: int) -> bool:

@@ -1,14 +1,16 @@
 """The training loop, for every target and every learner."""
 
 import math
+from pathlib import Path
 
 from mario.evaluation import EvalResult
-from mario.goal import ClearGoal, Goal, ScoreGoal, parse_rate
+from mario.goal import ClearGoal, Goal, ScoreGoal, Verdict, parse_rate
 from mario.interrupts import Interrupted, Interrupts
 from mario.options import TrainOptions
 from mario.report.console import say
 from mario.report.reporter import Reporter
 from mario.run import RunFiles
+from mario.sharing.pusher import Pusher
 from mario.trainer import Trainer
 
 
@@ -20,8 +22,9 @@ class Loop:
         self.counters = trainer.counters
         self.solved = False
         self.interrupts = Interrupts()
-        has_flag = trainer.agent.task.has_flag
-        self.report = Reporter(files, self.counters, has_flag, budget, options.minutes)
+        self.verdict = Verdict(cleared=False, met=False)  # the latest
+        self.report = Reporter(files, trainer, budget, options.minutes)
+        self.pusher = Pusher(options) if options.push else None
         self.saved_step = self.evaluated_step = self.counters.steps
 
     def run(self, resumed: bool) -> None:
@@ -31,11 +34,14 @@ class Loop:
         while not self.finished():
             learn = self.trainer.prepare(self.steps_left())
             with self.interrupts.deferred():
-                self.report.update(learn())
+                update = learn()
+                self.report.update(update)
             if self.counters.steps - self.saved_step >= self.options.save_every:
                 self.save()
-            if self.evaluation_due():
+            if self.evaluation_due() or (update and update.worth_checking):
                 self.evaluate()
+            if self.pusher:
+                self.pusher.tick(self.files.latest)
         self.save()
 
     def run_until_stopped(self, resumed: bool) -> None:
@@ -51,6 +57,16 @@ class Loop:
             finally:
                 self.trainer.close()
                 self.report.close()
+                if self.pusher:
+                    self.pusher.close()
+
+    @property
+    def result(self) -> Path:
+        return self.files.clear if self.solved else self.files.latest
+
+    def upload_result(self) -> None:
+        if self.pusher:
+            self.pusher.finish(self.result)
 
     def finished(self) -> bool:
         minutes = math.inf if self.options.minutes is None else self.options.minutes
@@ -78,16 +94,18 @@ class Loop:
         return ScoreGoal(score, protocol, settings.evaluation)
 
     def evaluation_due(self) -> bool:
-        interval = self.trainer.settings.evaluation.every * self.goal().spacing
+        spacing = self.goal().spacing(self.verdict, self.counters.recent_clears)
+        interval = self.trainer.settings.evaluation.every * spacing
         return self.counters.steps // interval > self.evaluated_step // interval or self.finished()
 
     def evaluate(self) -> None:
         trainer = self.trainer
-        verdict = self.goal().judge(self.measure)
+        self.verdict = verdict = self.goal().judge(self.measure)
         self.evaluated_step = self.counters.steps
         if trainer.on_last_lesson:
             self.solved |= verdict.met
-            if verdict.cleared:
+            if verdict.cleared and (verdict.met or verdict.rate >= self.counters.best_rate):
+                self.counters.best_rate = verdict.rate
                 with self.interrupts.deferred():
                     trainer.save(self.files.clear)
         elif verdict.met or self.lesson_steps_left() <= 0:

@@ -10,10 +10,12 @@ from msgspec import Meta
 from mario.envs.atari import AtariTask
 from mario.envs.task import Emulation, EnvSettings, Task
 from mario.errors import MarioError
+from mario.explore.settings import PracticeSettings
 from mario.limits import Count, Size
 from mario.rl.settings import NetworkSettings, NStepSettings, PPOSettings
 
 Algorithm = Literal["ppo", "q", "sarsa"]
+Guide = Literal["search", "none"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Settings:
     curriculum: tuple[Lesson, ...] = (Lesson("1-1"),)
     lesson: Annotated[int, Meta(ge=0)] = 0
     algo: Algorithm = "ppo"
+    guide: Guide = "none"
     seed: Annotated[int, Meta(ge=0)] = 0
     num_envs: Size = 8
     workers: Size = 1
@@ -49,6 +52,7 @@ class Settings:
     network: NetworkSettings = field(default_factory=NetworkSettings)
     ppo: PPOSettings = field(default_factory=PPOSettings)
     nstep: NStepSettings = field(default_factory=NStepSettings)
+    practice: PracticeSettings = field(default_factory=PracticeSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
 
     def for_lesson(self, number: int) -> "Settings":
@@ -62,7 +66,7 @@ class Settings:
         )
 
 
-# The `fast` preset is one of these four, chosen by the target's spaces.
+# The `fast` preset is one of these five, chosen by the guide and the target's spaces.
 
 FAST_MARIO = Settings(
     env=EnvSettings(stack=2),
@@ -79,6 +83,26 @@ FAST_MARIO = Settings(
         anneal_steps=5_000_000,
     ),
     evaluation=EvaluationSettings(every=3072),
+)
+
+GUIDED_MARIO = Settings(
+    guide="search",
+    num_envs=64,
+    env=EnvSettings(stack=2, protocol="sticky", actions="pipes"),
+    network=FAST_MARIO.network,
+    ppo=PPOSettings(
+        rollout_steps=32,
+        epochs=2,
+        minibatch=256,
+        learning_rate=1.5e-3,
+        gamma=0.95,
+        gae_lambda=0.85,
+        entropy_weight=0.01,
+        greedy=0.25,
+        anneal_steps=512_000,
+        anneal_to=0.03,
+        anneal_again=True,
+    ),
 )
 
 FAST_PIXELS = Settings(
@@ -155,10 +179,10 @@ CLASSIC = Settings(
 )
 
 
-def preset_for(name: str, task: Task, arguments: dict[str, Any]) -> Settings:
+def preset_for(name: str, task: Task, arguments: dict[str, Any], guide: Guide) -> Settings:
     """`arguments` are the environment's, which may change its spaces."""
     if task.has_flag:
-        return CLASSIC if name == "classic" else FAST_MARIO
+        return CLASSIC if name == "classic" else GUIDED_MARIO if guide == "search" else FAST_MARIO
     env_settings = EnvSettings(stack=4, protocol=task.protocols[0])
     with closing(task.make_env(replace(env_settings, arguments=arguments), Emulation(), 1)) as env:
         observations, actions = env.single_observation_space, env.single_action_space

@@ -15,6 +15,10 @@ from mario.errors import MarioError
 LONGEST_STEM = 150
 
 
+def metrics_beside(checkpoint: Path) -> Path:
+    return checkpoint.with_name(checkpoint.stem.removesuffix("_clear") + ".jsonl")
+
+
 class RunFiles:
     def __init__(self, folder: Path, tasks: Sequence[Task]) -> None:
         """A run is named after its task, or after all those of its curriculum."""
@@ -26,6 +30,7 @@ class RunFiles:
         self._stem = stem
         self.latest = folder / f"{stem}.pt"
         self.clear = folder / f"{stem}_clear.pt"
+        self.before_restore = folder / f"{stem}_before_restore.pt"
         self.metrics = folder / f"{stem}.jsonl"
         self.curve = folder / f"{stem}.png"
         self.tensorboard = folder / "tensorboard" / stem
@@ -59,7 +64,7 @@ class RunFiles:
         """
         if resumed is not None and resumed.resolve() == self.latest.resolve():
             return None
-        history = resumed and resumed.with_name(resumed.stem.removesuffix("_clear") + ".jsonl")
+        history = resumed and metrics_beside(resumed)
         kept = None
         if self.latest.exists() or self.clear.exists():
             folders = (

@@ -10,6 +10,7 @@ class Use(IntEnum):
     TRAINING_EPISODES = 1
     CHECKS_IN_TRAINING = 2
     EVALUATION = 3  # so `mario eval` never meets the noise that a checkpoint was chosen on
+    SEARCH = 4
 
 
 def derive(use: Use, seed: int, count: int = 0) -> int:

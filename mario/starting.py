@@ -6,10 +6,11 @@ from pathlib import Path
 from mario import checkpoint, config
 from mario.checkpoint import Checkpoint, UnreadableCheckpoint
 from mario.envs.make import find_task, find_tasks
+from mario.envs.targets import STAGES
 from mario.errors import MarioError
 from mario.goal import parse_rate
 from mario.options import TrainOptions
-from mario.presets import Lesson, Settings, preset_for
+from mario.presets import Guide, Lesson, Settings, preset_for
 from mario.run import RunFiles
 
 SEQUENCE_STEPS = 16  # for a recurrent core
@@ -49,9 +50,10 @@ def settle(
 ) -> Settings:
     """The preset's settings or the checkpoint's, then the config file's, then the flags."""
     task = find_task(curriculum[0].target or "")
+    guide = _guide(options, curriculum, start)
     if start is None:
         arguments = options.tables.get("env", {}).get("arguments", {}) | curriculum[0].arguments
-        settings = preset_for(options.preset or "fast", task, arguments)
+        settings = preset_for(options.preset or "fast", task, arguments, guide)
     else:
         settings = start.settings
         if find_task(settings.target).protocols != task.protocols:
@@ -79,14 +81,37 @@ def settle(
         preset=options.preset or settings.preset,
         curriculum=curriculum,
         algo=algo,
+        guide=guide,
         seed=settings.seed if options.seed is None else options.seed,
         num_envs=options.num_envs or settings.num_envs,
-        workers=options.workers or (settings.workers if start or algo == "ppo" else WORKERS),
     )
+    if algo != "ppo":  # PPO's workers change nothing that a checkpoint needs
+        workers = options.workers or (settings.workers if start else WORKERS)
+        settings = replace(settings, workers=workers)
     if start is not None:
         _refuse_other_network(settings, start)
     _refuse_mismatches(settings, options)
     return settings.for_lesson(_lesson_to_begin(settings, start))
+
+
+def _guide(
+    options: TrainOptions, curriculum: tuple[Lesson, ...], start: Checkpoint | None
+) -> Guide:
+    """Search wherever it can serve, except in a classic run or one that began without it."""
+    earlier = start.settings if start else Settings()
+    recurrent = options.tables.get("network", {}).get("recurrent", earlier.network.recurrent)
+    needs = {
+        "one stage of Mario": len(curriculum) == 1 and curriculum[0].target in STAGES,
+        "--algo ppo": (options.algo or earlier.algo) == "ppo",
+        "a policy without --recurrent": not (options.recurrent or recurrent),
+        "the save states of --emulator native": options.emulator == "native",
+    }
+    lacking = [need for need, met in needs.items() if not met]
+    if options.guide == "search" and lacking:
+        raise MarioError(f"--guide search needs {lacking[0]}. Use --guide none.")
+    if lacking or options.guide:
+        return options.guide or "none"
+    return earlier.guide if start else "none" if options.preset == "classic" else "search"
 
 
 def _lesson_to_begin(settings: Settings, start: Checkpoint | None) -> int:
@@ -121,13 +146,14 @@ def _refuse_other_network(settings: Settings, start: Checkpoint) -> None:
 
 def _refuse_mismatches(settings: Settings, options: TrainOptions) -> None:
     if settings.algo == "ppo":
-        if settings.workers > 1:
-            raise MarioError("--workers is for --algo q and sarsa. PPO runs in one process.")
-    elif settings.network.recurrent:
+        return
+    if options.cluster is not None:
+        raise MarioError(f"--cluster is for --algo ppo, not {settings.algo}.")
+    if settings.network.recurrent:
         raise MarioError(f"--recurrent is for --algo ppo, not {settings.algo}.")
-    elif options.device not in ("auto", "cpu"):
+    if options.device not in ("auto", "cpu"):
         raise MarioError(
             f"--algo {settings.algo} shares its network on the CPU: leave out --device."
         )
-    elif not settings.nstep.final_epsilons:
+    if not settings.nstep.final_epsilons:
         raise MarioError("nstep.final_epsilons needs at least one value.")

@@ -2,41 +2,49 @@
 
 import math
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import torch
 
 from mario import checkpoint, seeds
 from mario.agent import Agent, spaces_of
-from mario.checkpoint import Checkpoint, Counters
+from mario.checkpoint import Checkpoint, Counters, Guidance
 from mario.envs.make import find_task
 from mario.envs.task import Emulation
 from mario.errors import MarioError
-from mario.evaluation import EvalResult, evaluate
+from mario.evaluation import EvalResult, Evaluator
+from mario.learning import Venue, here, make_learner
 from mario.presets import Lesson, Settings
-from mario.rl.learners import Learner, LocalPPO
-from mario.rl.ppo import PPO
+from mario.rl.learners import Learner, Rest
 from mario.rl.rollout import Update
-from mario.rl.workers import AsynchronousNStep
 
 RECENT_EPISODES = 100
 
 
 class Trainer:
     def __init__(
-        self, settings: Settings, start: Checkpoint | None, emulation: Emulation, device: str
+        self,
+        settings: Settings,
+        start: Checkpoint | None,
+        emulation: Emulation,
+        device: str,
+        venue: Venue = here,
     ) -> None:
-        self._began = time.monotonic()
+        self._began, self._venue = time.monotonic(), venue
         self.counters = Counters() if start is None else start.counters
+        self.guidance = Guidance() if start is None else start.guidance
         self.start_step, self._earlier_seconds = self.counters.steps, self.counters.seconds
         if start and (start.settings.lesson, start.settings.target) != (
             settings.lesson,
             settings.target,
         ):
             self._begin_lesson()
+        if start and (start.settings.target, start.settings.env.skip) != (
+            settings.target,
+            settings.env.skip,
+        ):  # then its route is of no use
+            self.guidance = Guidance(search_steps=self.guidance.search_steps)
         _check_lessons(settings, emulation)
 
         self.settings = settings
@@ -45,8 +53,10 @@ class Trainer:
             self.agent = Agent(self.settings, emulation, device)
         else:
             self.agent = Agent.restore(replace(start, settings=self.settings), emulation, device)
-        self._generator = torch.Generator().manual_seed(self._seed(seeds.Use.LEARNING))
+        seed = seeds.derive(seeds.Use.LEARNING, settings.seed, self.counters.steps)
+        self._generator = torch.Generator().manual_seed(seed)
         self._learner = self._make_learner()
+        self._evaluator = Evaluator(self.agent)
         if start is not None and start.optimizer is not None:
             self._learner.optimizer.load_state_dict(start.optimizer)
         if start and start.random_state is not None and start.settings.seed == settings.seed:
@@ -70,11 +80,11 @@ class Trainer:
         self.agent.settings = self.settings = self.settings.for_lesson(self.settings.lesson + 1)
         self.agent.task = find_task(self.settings.target)
         optimizer = self._learner.optimizer.state_dict()
-        self._learner.close()
+        self.close()
         self._learner = self._make_learner()
         self._learner.optimizer.load_state_dict(optimizer)
 
-    def prepare(self, most_steps: int) -> Callable[[], Update]:
+    def prepare(self, most_steps: int) -> Rest:
         """As a Learner's `prepare`, and the rest of the turn also keeps the counters."""
         learn = self._learner.prepare(self.counters.steps, most_steps)
         return lambda: self._count(learn())
@@ -82,7 +92,7 @@ class Trainer:
     def evaluate(self, protocol: str, episodes: int) -> EvalResult:
         counters = self.counters
         seed = seeds.derive(seeds.Use.CHECKS_IN_TRAINING, self.settings.seed, counters.evaluations)
-        result = evaluate(self.agent, protocol, episodes, seed)
+        result = self._evaluator.evaluate(protocol, episodes, seed)
         counters.evaluations += 1
         counters.evaluation_steps += sum(episode.steps for episode in result.episodes)
         self._count_time()
@@ -93,31 +103,21 @@ class Trainer:
         weights = self.agent.policy.state_dict()
         self._require_finite(*(tensor.sum().item() for tensor in weights.values()))
         optimizer, random_state = self._learner.optimizer.state_dict(), self._generator.get_state()
-        checkpoint.write(
-            Checkpoint(self.settings, weights, self.counters, optimizer, random_state), path
-        )
+        parts = self.settings, weights, self.counters, optimizer, random_state
+        checkpoint.write(Checkpoint(*parts, guidance=self.guidance), path)
 
     def close(self) -> None:
+        self._evaluator.close()
         self._learner.close()
 
     def _make_learner(self) -> Learner:
-        settings, agent = self.settings, self.agent
-        seed = self._seed(seeds.Use.TRAINING_EPISODES)
-        if settings.algo == "ppo":
-            env = agent.task.make_env(settings.lesson_env, agent.emulation, settings.num_envs)
-            return LocalPPO(
-                PPO(agent.policy, settings.ppo, self._generator), env, seed, self._generator
-            )
-        each = max(1, settings.num_envs // settings.workers)
-        make_env = partial(
-            agent.task.make_env, settings.lesson_env, replace(agent.emulation, threads=1), each
-        )
-        sarsa = settings.algo == "sarsa"
-        return AsynchronousNStep(
-            agent.policy, settings.nstep, sarsa, [make_env] * settings.workers, seed
-        )
+        step = self.counters.steps
+        return make_learner(self.agent, self.guidance, self._venue, step, self._generator)
 
-    def _count(self, update: Update) -> Update:
+    def _count(self, update: Update | None) -> Update | None:
+        self._count_time()
+        if update is None:
+            return None
         self._require_finite(*update.statistics.values())
         counters = self.counters
         counters.steps += update.steps
@@ -129,7 +129,6 @@ class Trainer:
                 counters.best_x = max(counters.best_x, int(episode.info["x_pos"]))
                 counters.recent_clears.append(episode.info["end"] == "clear")
         del counters.recent_clears[:-RECENT_EPISODES], counters.recent_scores[:-RECENT_EPISODES]
-        self._count_time()
         return update
 
     def _require_finite(self, *numbers: float) -> None:
@@ -141,11 +140,8 @@ class Trainer:
 
     def _begin_lesson(self) -> None:
         counters = self.counters
-        counters.lesson_start = counters.steps
+        counters.lesson_start, counters.best_rate = counters.steps, 0
         counters.best_x, counters.recent_clears, counters.recent_scores = 0, [], []
-
-    def _seed(self, use: seeds.Use) -> int:
-        return seeds.derive(use, self.settings.seed, self.counters.steps)
 
     def _count_time(self) -> None:
         self.counters.seconds = self._earlier_seconds + self.seconds

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from mario import cli
+from mario import cli, extras
 
 ROOT = Path(__file__).parent.parent
 
@@ -33,7 +33,7 @@ def test_train_then_eval_keeps_the_json_contract(run_mario):
 
 def test_on_a_terminal_progress_is_one_live_line():
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "mario", "train", "--steps", "1024"]
+    command = [sys.executable, "-m", "mario", "train", "--steps", "1024", "--guide", "none"]
     subprocess.run(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
     shown = os.read(ours, 1 << 16)
     assert b"best x" in shown
@@ -51,7 +51,22 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train users_tasks:Switches-v0", "its action space, MultiBinary(3)"),
         ("train Pendulum-v1 --algo q", "needs Discrete actions"),
         ("train CartPole-v1 --algo q --recurrent", "--recurrent is for --algo ppo"),
-        ("train CartPole-v1 --workers 2", "--workers is for --algo q and sarsa"),
+        ("train CartPole-v1 --algo q --cluster auto", "--cluster is for --algo ppo"),
+        ("train CartPole-v1 --cluster nowhere", "HOST:PORT"),
+        ("train CartPole-v1 --guide search", "needs one stage of Mario"),
+        ("train 1-1,1-2 --guide search", "needs one stage of Mario"),
+        ("train --guide search --recurrent", "without --recurrent"),
+        ("train --guide search --emulator nes-py", "--emulator native"),
+        ("train all --resume a.pt", "--resume takes one target"),
+        ("train --push ../x", "USER/REPO"),
+        ("serve CartPole-v1 --host 0.0.0.0", "needs --token"),
+        ("serve 1-1,1-2 --port 0", "one target"),
+        ("serve --port 70000", "--port must be between"),
+        ("work 127.0.0.1:8000", "must start with http://"),
+        ("push gone.pt me/run --dry-run", "gone.pt can't be opened"),
+        ("push a.pt me/run --out folder", "--dry-run"),
+        ("eval hf://me", "USER/REPO"),
+        ("eval --strip a.jpg", ".png"),
         ("train CartPole-v1 --until 0.9", "Use --until-score"),
         ("train CartPole-v1 --preset classic", "reads pixels"),
         ("train CartPole-v1,Acrobot-v1", "Lesson 2 (Acrobot-v1) has other observations"),
@@ -80,6 +95,31 @@ def test_bad_input_gets_one_line_and_writes_no_checkpoint(monkeypatch, arguments
     assert message in stop.value.code
     assert "\n" not in stop.value.code
     assert not list(Path().rglob("*.pt"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [
+        ("train CartPole-v1 --workers 1", "cluster"),
+        ("train --push me/run", "hub"),
+        ("eval hf://me/run", "hub"),
+        ("serve", "server"),
+        ("work http://127.0.0.1:1", "server"),
+        ("dashboard", "dashboard"),
+    ],
+)
+def test_a_missing_extra_is_named_with_its_install_command(monkeypatch, arguments, extra):
+    monkeypatch.setitem(extras.MODULES, extra, ("not_installed",))
+    monkeypatch.setattr(sys, "argv", ["mario", *arguments.split()])
+    with pytest.raises(SystemExit, match=rf'pip install "\.\[{extra}\]"'):
+        cli.main()
+
+
+def test_plain_training_imports_no_extra():
+    script = "import sys, mario; mario.train(steps=8, guide='none'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "mario.loop" in loaded
+    assert not {name for names in extras.MODULES.values() for name in names} & set(loaded)
 
 
 def test_help_does_not_import_torch():

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -6,7 +7,9 @@ import pytest
 
 import mario
 from mario import MarioError
+from mario.envs import ram
 from mario.envs.mario_task import FRAMES_AFTER_CLEAR
+from mario.envs.survey import survey
 from mario.envs.vector import MarioVectorEnv
 from mario.report.summary import describe_evaluation
 
@@ -28,8 +31,8 @@ def test_the_shipped_policy_plays_before_any_training_and_clears(emulator, capsy
 
 
 def test_with_no_checkpoint_it_says_how_to_get_one():
-    with pytest.raises(MarioError, match="mario train game"):
-        mario.evaluate(target="game")
+    with pytest.raises(MarioError, match="mario train CartPole-v1"):
+        mario.evaluate(target="CartPole-v1")
 
 
 def test_ten_greedy_episodes_from_the_fixed_start_are_reported_as_one():
@@ -74,3 +77,41 @@ def test_the_video_has_every_frame_in_colour_at_real_speed_through_the_flag(name
     fps, frames = read_video(name)
     assert (result.video, fps, len(frames)) == (Path(name), 50, len(expected))
     assert np.abs(np.array(frames, np.int16) - expected).mean((1, 2, 3)).max() <= error
+
+
+def test_a_folder_plays_the_whole_game_with_each_stages_policy_and_three_lives(shipped, capsys):
+    Path("mine").mkdir()
+    shutil.copy(shipped, "mine/mario_1_1_clear.pt")
+    mario.train("1-2", out="mine", guide="none", steps=0)  # untrained, and of another action set
+    alone = mario.evaluate(shipped, no_video=True).episodes[0]
+    result = mario.evaluate("mine", target="game", no_video=True)
+    (game,) = result.episodes
+    assert "no run of its own for 1-3, 1-4, 2-1" in capsys.readouterr().err
+    assert (game.stage, game.cleared) == ("1-2", False)
+
+    env, lives = MarioVectorEnv(stage="game", actions="complex", skip=4, autoreset=False), []
+    env.reset()
+    for action in game.replay.actions:
+        env.step([action])
+        lives.append((int(env.game.ram[0, ram.STAGE]), int(env.game.ram[0, ram.LIVES])))
+    assert list(dict.fromkeys(lives)) == [(0, 2), (1, 2), (1, 1), (1, 0)]
+    assert lives.index((1, 2)) == alone.steps - 1
+
+
+def test_policies_that_see_differently_cannot_share_a_game():
+    mario.train("1-2", preset="classic", steps=0)
+    with pytest.raises(MarioError, match=r"1-1 and 1-2 differ in env\.stack"):
+        mario.evaluate("checkpoints", target="game", no_video=True)
+
+
+def test_the_strip_follows_each_episode_over_a_true_panorama(shipped):
+    result = mario.evaluate(protocol="sticky", episodes=3, no_video=True, strip="new/a.png")
+    assert Path("new/a.png").read_bytes().startswith(b"\x89PNG")
+    agent = mario.load(shipped)
+    replays = [(agent.env_settings("sticky"), episode.replay) for episode in result.episodes]
+    found = survey(agent.task, agent.emulation, replays)
+    assert [path[-1][1] - 8 for path in found.paths] == [episode.x for episode in result.episodes]
+    panorama = found.panorama(found.paths[0][0][0])
+    sky, floor = panorama[0, 0], panorama[-8]
+    gap = np.flatnonzero((floor[:1300] == sky).all(1))
+    assert (gap[0], gap[-1]) == pytest.approx((69 * 16, 71 * 16), abs=4)  # the first pit

@@ -3,6 +3,7 @@ import random
 import resource
 import signal
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,6 +22,8 @@ LATEST = Path("checkpoints/mario_1_1.pt")
 CLEAR = Path("checkpoints/mario_1_1_clear.pt")
 METRICS = Path("checkpoints/mario_1_1.jsonl")
 
+train = partial(mario.train, guide="none")
+
 
 def updates():
     return (
@@ -30,9 +33,7 @@ def updates():
 
 def test_one_seed_gives_one_result():
     first, again, other = (
-        checkpoint.read(
-            mario.train(out=out, seed=seed, steps=2048, device="cpu").checkpoint
-        ).weights
+        checkpoint.read(train(out=out, seed=seed, steps=2048, device="cpu").checkpoint).weights
         for out, seed in (("a", 1), ("b", 1), ("c", 2))
     )
     assert all(torch.equal(first[name], again[name]) for name in first)
@@ -40,11 +41,11 @@ def test_one_seed_gives_one_result():
 
 
 def test_a_second_start_carries_everything_on():
-    mario.train(steps=2048, seed=3, num_envs=4)
+    train(steps=2048, seed=3, num_envs=4)
     before, rows = checkpoint.read(LATEST), updates()
     with METRICS.open("a") as metrics:  # as a crash leaves it: ahead of the checkpoint, and torn
         metrics.write('{"kind": "update", "step": 2100}\n{"kind": "upd')
-    result = mario.train(steps=4096)
+    result = train(steps=4096)
     after, all_rows = checkpoint.read(LATEST), updates()
 
     assert (result.start_step, result.steps, result.solved) == (2048, 4096, False)
@@ -64,7 +65,7 @@ def test_a_second_start_carries_everything_on():
 
 
 def test_a_clear_stops_the_run_and_is_what_eval_then_plays(shipped):
-    result = mario.train(resume=shipped)
+    result = train(resume=shipped)
     assert (result.solved, result.checkpoint, result.steps) == (True, CLEAR, result.start_step)
     played = mario.evaluate(no_video=True)
     assert (played.checkpoint, played.clear_rate) == (CLEAR, 1)
@@ -72,18 +73,19 @@ def test_a_clear_stops_the_run_and_is_what_eval_then_plays(shipped):
 
 def test_until_never_trains_on_past_a_clear(shipped):
     budget = checkpoint.read(shipped).counters.steps + 1000
-    assert mario.train(resume=shipped, until="never", steps=budget).steps == budget
+    assert train(resume=shipped, until="never", steps=budget).steps == budget
 
 
 def test_a_rate_is_practised_and_judged_under_sticky(shipped):
     start = checkpoint.read(shipped).counters.steps
-    assert not mario.train(resume=shipped, until=1, steps=start).solved
+    assert not train(resume=shipped, until=1, steps=start).solved
     assert checkpoint.read(LATEST).settings.env.protocol == "sticky"
     assert [row["protocol"] for row in read_rows(METRICS)] == ["fixed", "sticky"]
 
 
 @pytest.mark.parametrize(
-    ("rates", "met"), [([1, 0.8], False), ([1, 0.95, 0.85], False), ([0, 0.9, 0.9], True)]
+    ("rates", "met"),
+    [([1, 0.8], False), ([1, 0.95, 0.85], False), ([1, 0.9, 0.9], True), ([0], False)],
 )
 def test_a_rate_must_be_confirmed(rates, met):
     measured = iter(rates)
@@ -92,25 +94,25 @@ def test_a_rate_must_be_confirmed(rates, met):
 
 
 def test_minutes_end_a_run():
-    result = mario.train(minutes=0.01)
+    result = train(minutes=0.01)
     assert not result.solved
     assert result.steps == checkpoint.read(LATEST).counters.steps < 100_000
 
 
 def test_a_damaged_latest_stops_the_run_and_stays_as_it_is():
-    mario.train(steps=8)
+    train(steps=8)
     LATEST.write_bytes(damaged := LATEST.read_bytes()[:9000])
     with pytest.raises(MarioError, match=r"cut short.*Nothing was changed.*--fresh"):
-        mario.train(steps=16)
+        train(steps=16)
     assert LATEST.read_bytes() == damaged
 
 
 @pytest.mark.parametrize("how", ["fresh", "resume"])
 def test_a_run_that_is_replaced_is_kept(how):
-    mario.train(steps=16)
+    train(steps=16)
     old = LATEST.read_bytes(), METRICS.read_bytes()
-    other = mario.train(steps=8, out="other", seed=1).checkpoint
-    result = mario.train(steps=24, **{how: other if how == "resume" else True})
+    other = train(steps=8, out="other", seed=1).checkpoint
+    result = train(steps=24, **{how: other if how == "resume" else True})
     kept = Path("checkpoints/replaced/mario_1_1-1")
     assert ((kept / LATEST.name).read_bytes(), (kept / METRICS.name).read_bytes()) == old
     assert result.start_step == (8 if how == "resume" else 0)
@@ -118,23 +120,23 @@ def test_a_run_that_is_replaced_is_kept(how):
 
 
 def test_another_preset_is_not_trained_over_a_run():
-    mario.train(steps=8)
+    train(steps=8)
     with pytest.raises(MarioError, match="trained with preset fast"):
-        mario.train(preset="classic", steps=16)
+        train(preset="classic", steps=16)
 
 
 def test_a_nan_stops_the_run_and_keeps_the_last_good_checkpoint(monkeypatch):
-    mario.train(steps=64)
+    train(steps=64)
     monkeypatch.setitem(
         rewards.REWARDS, "new-ground", lambda game, progress, ticks: ticks * torch.nan
     )
     with pytest.raises(MarioError, match="NaN"):
-        mario.train(steps=4096, save_every=1)
+        train(steps=4096, save_every=1)
     assert checkpoint.read(LATEST).counters.steps == 64
 
 
 def test_a_failed_write_keeps_the_last_good_checkpoint(run_mario):
-    mario.train(steps=64)
+    train(steps=64)
     good = LATEST.read_bytes()
 
     def shrink_disk():
@@ -151,23 +153,25 @@ def test_a_failed_write_keeps_the_last_good_checkpoint(run_mario):
 def test_a_signal_saves_before_the_exit_and_a_second_run_is_refused_till_then(
     start_mario, wait_for, number
 ):
-    process = start_mario("train", "--save-every", 10**9, "--until", "never")
+    process = start_mario("train", "--guide", "none", "--save-every", 10**9, "--until", "never")
     wait_for(updates, process)
     with pytest.raises(MarioError, match="Another run is already training 1-1"):
-        mario.train(fresh=True)
+        train(fresh=True)
     process.send_signal(number)
     _, err = process.communicate(timeout=120)
     assert process.returncode == 128 + number
     assert "Traceback" not in err
     assert checkpoint.read(LATEST).counters.steps == updates()[-1]["step"] > 0
-    assert mario.train(steps=0).start_step > 0
+    assert train(steps=0).start_step > 0
 
 
 def test_kill_9_never_loses_more_than_one_save_interval(start_mario, run_mario, request):
     """`--kills` sets how often. The interval is short, so that many kills land inside a save."""
     generator, interval, saved = random.Random(0), 1024, 0
     for _ in range(request.config.getoption("--kills")):
-        process = start_mario("train", "--save-every", interval, "--until", "never")
+        process = start_mario(
+            "train", "--guide", "none", "--save-every", interval, "--until", "never"
+        )
         announcement = process.stderr.readline()
         assert f"at step {saved:,}:" in announcement or (not saved and "scratch" in announcement)
         time.sleep(generator.uniform(0, 1.5))

@@ -18,5 +18,7 @@ _COMPLEX = (
     Button.DOWN,
     Button.UP,
 )
+# The fewest that clear every stage: one of them needs a pipe.
+_PIPES = (*_SIMPLE, Button.DOWN)
 
-ACTION_SETS = {"right": _RIGHT, "simple": _SIMPLE, "complex": _COMPLEX}
+ACTION_SETS = {"right": _RIGHT, "simple": _SIMPLE, "pipes": _PIPES, "complex": _COMPLEX}

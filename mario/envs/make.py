@@ -13,6 +13,7 @@ from mario.envs.mario_task import MarioTask
 from mario.envs.targets import Target
 from mario.envs.task import Task
 from mario.errors import MarioError
+from mario.extras import require_extra
 
 MARIO_NAME = re.compile(r"\d+([-_]\d+)?|game|SuperMarioBros.*", re.IGNORECASE)
 ATARI_NAME = re.compile(r"ALE/.*|.*NoFrameskip-v\d")
@@ -36,10 +37,7 @@ def find_task(target: str) -> Task:
         if importlib.util.find_spec("ale_py"):
             importlib.import_module("ale_py")  # registers the games
         elif ATARI_NAME.fullmatch(env_id):
-            raise MarioError(
-                f"{name} needs the atari extra. In the project's folder, run: "
-                'pip install ".[atari]" (with make: .venv/bin/pip install ale-py)'
-            )
+            require_extra("atari", name)
     spec = gymnasium.registry.get(env_id)
     if spec is None:
         nearest = difflib.get_close_matches(env_id, gymnasium.registry)

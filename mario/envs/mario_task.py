@@ -29,7 +29,7 @@ class MarioTask:
     def make_env(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
     ) -> VectorEnv:
-        env: VectorEnv = self._emulators(settings, emulation, num_envs, not one_episode)
+        env: VectorEnv = self.emulators(settings, emulation, num_envs, not one_episode)
         if settings.resize:
             env = GreyResize(env, *settings.resize)
         return PreviousAction(FrameStack(env, settings.stack))
@@ -37,7 +37,7 @@ class MarioTask:
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
         return Film(FRAMES_PER_SECOND, self._every_frame(settings, emulation, replay))
 
-    def _emulators(
+    def emulators(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, autoreset: bool
     ) -> MarioVectorEnv:
         if settings.arguments:
@@ -62,7 +62,7 @@ class MarioTask:
     def _every_frame(
         self, settings: EnvSettings, emulation: Emulation, replay: Replay
     ) -> Iterator[np.ndarray]:
-        with closing(self._emulators(settings, emulation, 1, autoreset=False)) as env:
+        with closing(self.emulators(settings, emulation, 1, autoreset=False)) as env:
             game, frames = env.game, []
             game.on_frame = lambda: frames.append(game.console.rgb()[0])
             env.reset(seed=replay.seed)

@@ -16,7 +16,9 @@ Y_AS_DRAWN = 0x03B8
 AREA_DATA = 0x00E7  # two bytes
 AREA_CHANGE_TIMER = 0x06DE
 SWIMMING = 0x0704
-MAZE_COUNTERS = (0x0745, 0x06D9, 0x06DA)
+SCROLL_PAGE, SCROLL_IN_PAGE = 0x071A, 0x071C
+MAZE_TURNS = (0x06D9, 0x06DA)  # the right turns taken, and all turns, in a maze of several
+MAZE_COUNTERS = (0x0745, *MAZE_TURNS)
 AREA_TYPE, NEXT_AREA = 0x074E, 0x0750
 LIVES, COINS = 0x075A, 0x075E
 STAGE, WORLD, AREA = 0x075C, 0x075F, 0x0760
@@ -44,6 +46,11 @@ def x_position(ram: Bytes) -> NDArray[Any]:
 def y_position(ram: Bytes) -> NDArray[Any]:
     """Height above the bottom of the screen."""
     return np.where(ram[..., Y_SCREEN], 255, 510) - ram[..., Y_AS_DRAWN]
+
+
+def scroll(ram: Bytes) -> int:
+    """The x of the left edge of one machine's screen."""
+    return 256 * int(ram[SCROLL_PAGE]) + int(ram[SCROLL_IN_PAGE])
 
 
 def clock(ram: Bytes) -> NDArray[Any]:

@@ -32,6 +32,7 @@ VIEWS = {
 }
 
 Info = dict[str, Any]
+Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
 METADATA: Info = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
 
 
@@ -123,6 +124,17 @@ class MarioVectorEnv(VectorEnv):
             info = self._info()
         return observations, rewards, terminated, truncated, info
 
+    def save(self, machine: int) -> Moment:
+        """The middle of an episode, for `restore`. Only the native core can keep more than one."""
+        return self._console.save(machine), int(self._held[machine])
+
+    def restore(self, machine: int, moment: Moment) -> None:
+        """Begin an episode there, in place of the one that this machine is playing."""
+        state, self._held[machine] = moment
+        self._console.load(machine, state)
+        self.game.ends.pop(machine, None)
+        self._begin(machine)
+
     def render(self) -> tuple[Any, ...] | None:
         return tuple(self._console.rgb()) if self.render_mode == "rgb_array" else None
 
@@ -196,6 +208,10 @@ class MarioVectorEnv(VectorEnv):
     def _restart(self, machine: int) -> None:
         delays = self._noise.delays
         self.game.restart(machine, delays[self._generators[machine].integers(len(delays))])
-        self.game.flags[machine] = self._held[machine] = 0
+        self._held[machine] = 0
+        self._begin(machine)
+
+    def _begin(self, machine: int) -> None:
+        self.game.flags[machine] = False
         self._progress.restart(machine)
         self._clock[machine] = ram.clock(self.game.ram[machine])

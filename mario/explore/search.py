@@ -1,8 +1,10 @@
 """Go-Explore (Ecoffet et al., 2021): return to a place seldom tried, and play on at random."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,10 +22,6 @@ MACHINES = 8
 BURST = 24  # steps of random play after each return
 PATIENCE = 50_000  # steps before cells also tell whether a coin is taken, which doubles them
 HOLD = 0.75  # the chance that an action is kept for another step
-BUTTONS = np.array(ACTION_SETS[Route.action_set], np.uint8)
-# Every action gets its turn, but running right gets far more.
-EXPLORING = 1 + ((BUTTONS & Button.RIGHT) > 0) * np.where(BUTTONS & Button.B, 11.0, 3.0)
-HURRYING = EXPLORING**2
 # Shortening prefers the cell that is furthest along the old route, less these for each step taken
 # to it and for each time it has been tried. EFFORT times the route's length is its budget.
 STEP_COST, VISIT_COST, EFFORT = 0.8, 1, 25
@@ -34,31 +32,43 @@ class OutOfTime(Exception):
 
 
 class Search:
-    def __init__(self, target: Target, rom: Rom, seed: int, seconds: float) -> None:
+    def __init__(
+        self,
+        target: Target,
+        rom: Rom,
+        seed: int,
+        seconds: float,
+        action_set: str = Route.action_set,
+        skip: int = Route.skip,
+        shun_pipes: bool = False,
+    ) -> None:
+        """With `shun_pipes`, it presses down only once it is stuck."""
         self._game = Game(NativeConsole(rom, MACHINES), rom, target)
         self._generator = np.random.default_rng(seed)
         self._deadline = time.monotonic() + seconds
         self._start = self._game.console.save(0)
-        self._stage = str(target)
-        self._by_coins = False
+        self._archive = Archive({b"": Cell(self._start, b"")})
+        self._blank = Route(str(target), (), action_set, skip)
+        self._buttons = np.array(ACTION_SETS[action_set], np.uint8)
+        self._shun_pipes, self._stuck = shun_pipes, False
         self.steps = 0
         self.best_x = 0
 
-    def run(self) -> Route | None:
-        """The shortest route found before the time ran out."""
+    def run(self, steps: float = math.inf) -> Route | None:
+        """The shortest route found in time. If `steps` bring none, another call carries on."""
         actions = None
         with suppress(OutOfTime):
-            actions = self._explore()
-            actions = self._shorten(actions)
-        return None if actions is None else Route(self._stage, tuple(actions))
+            actions = self._explore(self.steps + steps)
+            actions = actions and self._shorten(actions)
+        return None if actions is None else replace(self._blank, actions=tuple(actions))
 
-    def _explore(self) -> bytes:
-        archive = Archive({b"": Cell(self._start, b"")})
-        while True:
-            self._by_coins = self.steps > PATIENCE
-            starts = archive.least_visited(MACHINES, self._generator)
-            if found := self._play(archive, starts, self._plans(EXPLORING), lambda key: True):
+    def _explore(self, until: float = math.inf) -> bytes | None:
+        while self.steps < until:
+            self._stuck = self.steps > PATIENCE
+            starts = self._archive.least_visited(MACHINES, self._generator)
+            if found := self._play(self._archive, starts, self._plans(), lambda key: True):
                 return found
+        return None
 
     def _shorten(self, route: bytes) -> bytes:
         """A best-first search through the route's own cells, for a quicker way along them."""
@@ -71,7 +81,7 @@ class Search:
 
         budget = self.steps + EFFORT * len(route)
         while self.steps < budget:
-            key, plans = max(archive, key=promise), self._plans(HURRYING)
+            key, plans = max(archive, key=promise), self._plans(haste=2)
             known = route[place[key] : place[key] + BURST]  # it may do what luck seldom does
             plans[0, : len(known)] = list(known)
             if found := self._play(archive, [key] * MACHINES, plans, place.__contains__):
@@ -84,16 +94,22 @@ class Search:
         game.ends = dict.fromkeys(range(MACHINES), End.DEATH)  # only the first machine plays
         game.restart(0)
         for step, action in enumerate(route, 1):
-            game.play(np.full((MACHINES, Route.skip), BUTTONS[action]))
-            if key := keys(game.ram, self._by_coins)[0]:
+            game.play(np.full((MACHINES, self._blank.skip), self._buttons[action]))
+            if key := keys(game.ram, self._stuck)[0]:
                 place[key] = step
         self.steps += len(route)
         return place
 
-    def _plans(self, weights: np.ndarray) -> np.ndarray:
+    def _plans(self, haste: int = 1) -> np.ndarray:
         """[MACHINES, BURST] random actions, each held for a while."""
-        shape = MACHINES, BURST
-        drawn = self._generator.choice(len(BUTTONS), shape, p=weights / weights.sum())
+        shape, buttons = (MACHINES, BURST), self._buttons
+        # Every action gets its turn, but running right gets far more.
+        weights = (
+            1 + ((buttons & Button.RIGHT) > 0) * np.where(buttons & Button.B, 11, 3)
+        ) ** haste
+        if self._shun_pipes and not self._stuck:
+            weights[buttons == Button.DOWN] = 0
+        drawn = self._generator.choice(len(buttons), shape, p=weights / weights.sum())
         changes = np.arange(BURST) * (self._generator.random(shape) >= HOLD)
         return np.take_along_axis(drawn, np.maximum.accumulate(changes, 1), 1).astype(np.uint8)
 
@@ -109,21 +125,24 @@ class Search:
         for machine, cell in enumerate(cells):
             game.console.load(machine, cell.state)
 
+        def actions(machine: int, steps: int) -> bytes:
+            return cells[machine].actions + plans[machine, :steps].tobytes()
+
+        buttons = self._buttons[plans[..., None]].repeat(self._blank.skip, -1)
         for step in range(BURST):
             playing = [machine for machine in range(MACHINES) if machine not in game.ends]
-            game.play(BUTTONS[plans[:, step, None]].repeat(Route.skip, 1))
+            game.play(np.ascontiguousarray(buttons[:, step]))
             self.steps += len(playing)
             self.best_x = max(self.best_x, int(ram.x_position(game.ram).max()))
-            reached = keys(game.ram, self._by_coins)
+            reached = keys(game.ram, self._stuck)
             for machine in playing:
                 key, end = reached[machine], game.ends.get(machine)
-                actions = cells[machine].actions + plans[machine, : step + 1].tobytes()
                 if end is End.CLEAR:
-                    clears.append(actions)
+                    clears.append(actions(machine, step + 1))
                 elif key and not end and wanted(key):
                     visited.add((machine, key))
-                    if archive.improves(key, len(actions)):
-                        archive.keep(key, game.console.save(machine), actions)
+                    if archive.improves(key, len(cells[machine].actions) + step + 1):
+                        archive.keep(key, game.console.save(machine), actions(machine, step + 1))
         for _, key in visited:
             archive[key].visits += 1
         return min(clears, key=len, default=None)

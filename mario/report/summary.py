@@ -2,14 +2,18 @@
 
 from collections import Counter
 
+from mario.campaign import CampaignResult
 from mario.evaluation import EvalResult
 from mario.report.console import duration
 from mario.training import TrainResult
 
 MOST_EPISODES_LISTED = 20
+IMITATION_ONLY = 50_000  # steps: a guided run as short as that has had no practice to speak of
 
 
 def describe_training(result: TrainResult) -> str:
+    if isinstance(result, CampaignResult):
+        return _describe_campaign(result)
     if result.checkpoint is None:
         return (
             f"The environment and an update work, at about {result.steps_per_second:,.0f} steps/s. "
@@ -22,10 +26,32 @@ def describe_training(result: TrainResult) -> str:
             "Train on with --until never or a higher goal, or start again with --fresh."
         )
     outcome = "Solved" if result.solved else "The budget ran out"
-    return (
-        f"{outcome}: {result.steps:,} steps, {duration(result.seconds)}, "
-        f"{result.steps_per_second:,.0f} steps/s. Saved in {result.checkpoint}."
-    )
+    effort = f"{result.steps:,} steps"
+    if result.search_steps:
+        effort += f" and {result.search_steps:,} of search, {duration(result.seconds)}"
+    else:
+        effort += f", {duration(result.seconds)}, {result.steps_per_second:,.0f} steps/s"
+    advice = ""
+    if result.solved and result.steps < IMITATION_ONLY and result.search_steps:
+        advice = (
+            "\nSo far it knows one way through. For a player that copes with noise: --until 0.9"
+        )
+    return f"{outcome}: {effort}. Saved in {result.checkpoint}.{advice}"
+
+
+def _describe_campaign(result: CampaignResult) -> str:
+    lines = ["stage  cleared  sticky       steps  search steps    time"]
+    for each in result.stages:
+        rate = f"{each.sticky_rate:.0%}" if each.sticky_rate else "-"
+        lines.append(
+            f"{each.stage:<5}  {'yes' if each.cleared else 'no':<7}  {rate:>6}  {each.steps:>10,}  "
+            f"{each.search_steps:>12,}  {duration(each.seconds):>6}"
+        )
+    cleared, ending = sum(each.cleared for each in result.stages), ""
+    if not result.solved:
+        ending = " The budget ran out: run it again to carry on."
+    lines.append(f"{cleared} of {len(result.stages)} are cleared, in {result.checkpoint}.{ending}")
+    return "\n".join(lines)
 
 
 def describe_evaluation(result: EvalResult) -> str:

@@ -5,6 +5,7 @@ Sampling takes its noise as an argument, so that a whole rollout's is drawn at o
 """
 
 import math
+from functools import cached_property
 from typing import Protocol
 
 import torch
@@ -38,10 +39,14 @@ class Categorical:
         return (self.logits + noise).argmax(-1)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        return chosen(self.logits.log_softmax(-1), actions)
+        return chosen(self._log_probs, actions)
 
     def entropy(self) -> Tensor:
-        return -(self.logits.softmax(-1) * self.logits.log_softmax(-1)).sum(-1)
+        return -(self._log_probs.exp() * self._log_probs).sum(-1)
+
+    @cached_property
+    def _log_probs(self) -> Tensor:
+        return self.logits.log_softmax(-1)
 
 
 class MultiCategorical(Categorical):

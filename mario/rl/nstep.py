@@ -85,7 +85,7 @@ class Worker:
                 losses.append(self._learn(self._waiting, rollout))
             self._waiting = rollout
             done += rollout.steps
-            episodes += [replace(each, info=_plain(each.info)) for each in rollout.episodes]
+            episodes += [each.plain() for each in rollout.episodes]
             after = step + done * shared.workers
             if (
                 self._number == 0
@@ -118,8 +118,3 @@ class Worker:
     def _best_target_values(self, observation: dict[str, Any], state: Tensor) -> Tensor:
         target = self._shared.target
         return action_values(target, target.peek(observation, state))[0].amax(-1)
-
-
-def _plain(info: dict[str, Any]) -> dict[str, Any]:
-    """Only numbers and words go back to the main process: the rest might not pickle."""
-    return {key: value for key, value in info.items() if np.isscalar(value)}

@@ -1,12 +1,16 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
+from mario.rl.adam import Adam
 from mario.rl.device import threads_for
 from mario.rl.networks import Observation
 from mario.rl.policy import Policy
@@ -22,7 +26,8 @@ def clipped_policy_loss(log_ratio: Tensor, advantages: Tensor, clip: float) -> T
 
 
 def normalised(advantages: Tensor) -> Tensor:
-    return (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
+    deviation, mean = torch.std_mean(advantages, correction=0)
+    return (advantages - mean) / (deviation + 1e-8)
 
 
 def explained_variance(values: Tensor, targets: Tensor) -> Tensor:
@@ -32,105 +37,105 @@ def explained_variance(values: Tensor, targets: Tensor) -> Tensor:
 
 def annealing(settings: PPOSettings, step: int) -> float:
     """The share of the learning rate and of the entropy weight that is left at a step."""
+    step = step % settings.anneal_steps if settings.anneal_again else step
     return 1 - (1 - settings.anneal_to) * min(step / settings.anneal_steps, 1)
 
 
 @dataclass(frozen=True)
-class Minibatch:
-    """Short sequences. Tensors are [time, batch, ...]; `state` is from before the first step."""
+class Experience:
+    """All that an update needs. Tensors are [time, batch, ...]."""
 
     observations: Observation
-    state: Tensor
+    states: Tensor
     firsts: Tensor
     actions: Tensor
     log_probs: Tensor
     advantages: Tensor
     targets: Tensor
 
+    @classmethod
+    def of(cls, rollout: Rollout, settings: PPOSettings) -> Self:
+        estimates = gae(rollout, settings.gamma, settings.gae_lambda, settings.reward_clip)
+        played = rollout.states, rollout.firsts, rollout.actions, rollout.log_probs
+        return cls(rollout.observations, *played, *estimates)
+
+    def map(self, change: Callable[..., Any], *others: Self) -> Self:
+        """`change` is given each of the tensors, and after it those of the `others`."""
+        mine = [list(vars(each).values()) for each in (self, *others)]
+        seen, *rest = zip(*mine, strict=True)
+        observations = {key: change(*(each[key] for each in seen)) for key in self.observations}
+        return type(self)(observations, *(change(*tensors) for tensors in rest))
+
 
 class PPO:
     def __init__(self, policy: Policy, settings: PPOSettings, generator: torch.Generator) -> None:
         self.policy, self.settings, self._generator = policy, settings, generator
-        self._parameters = list(policy.parameters())
-        groups = [{"params": policy.actor_parameters()}, {"params": policy.critic_parameters()}]
-        fused = policy.device.type in ("cpu", "cuda")
-        self.optimizer = torch.optim.Adam(groups, eps=1e-5, fused=fused)
+        self.optimizer = Adam(policy.actor_parameters(), policy.critic_parameters())
 
-    def update(self, rollout: Rollout, step: int) -> dict[str, float]:
-        """Learn from a rollout that began at `step`. Returns the update's mean statistics."""
-        settings, share = self.settings, annealing(self.settings, step)
-        actor, critic = self.optimizer.param_groups
-        actor["lr"] = share * settings.learning_rate
-        critic["lr"] = share * (settings.critic_learning_rate or settings.learning_rate)
-        with threads_for(self.policy, settings.minibatch):
-            statistics = self.optimise(rollout, share * settings.entropy_weight)
+    def update(self, experience: Experience, step: int) -> dict[str, float]:
+        """Learn from what was played at `step`. Returns the update's mean statistics."""
+        share = annealing(self.settings, step)
+        with threads_for(self.policy, self.settings.minibatch):
+            statistics = self.optimise(experience, share)
         numbers = torch.stack(list(statistics.values())).tolist()  # the one wait for the device
-        return dict(zip(statistics, numbers, strict=True)) | {"learning_rate": actor["lr"]}
+        rate = share * self.settings.learning_rate
+        return dict(zip(statistics, numbers, strict=True)) | {"learning_rate": rate}
 
-    def optimise(self, rollout: Rollout, entropy_weight: float) -> dict[str, Tensor]:
-        settings = self.settings
-        advantages, targets = gae(
-            rollout, settings.gamma, settings.gae_lambda, settings.reward_clip
-        )
+    def optimise(self, experience: Experience, share: float) -> dict[str, Tensor]:
+        """`share` scales the learning rates and the entropy weight."""
+        settings, targets = self.settings, experience.targets
+        actor_rate = settings.learning_rate
+        rates = share * actor_rate, share * (settings.critic_learning_rate or actor_rate)
         self.policy.track_returns(targets)
 
-        history = []
-        for batch in self._minibatches(rollout, advantages, targets):
-            loss, statistics = self._loss(batch, entropy_weight)
-            self.optimizer.zero_grad()
-            loss.backward()
-            statistics["gradient_norm"] = torch.nn.utils.clip_grad_norm_(
-                self._parameters, settings.max_gradient_norm
-            )
-            self.optimizer.step()
-            history.append(torch.stack(list(statistics.values())).detach())
+        history, log_ratios = [], []
+        for batch in self._minibatches(experience):
+            loss, parts, log_ratio = self._loss(batch, share * settings.entropy_weight)
+            parts["gradient_norm"] = self.optimizer.descend(loss, rates, settings.max_gradient_norm)
+            history += [part.detach() for part in parts.values()]
+            log_ratios.append(log_ratio.detach().flatten())
 
         # Only now, so that the update saw the observations as the rollout did.
-        self.policy.track_observations(rollout.observations)
-        means = dict(zip(statistics, torch.stack(history).mean(0), strict=True))
-        return means | {"explained_variance": explained_variance(rollout.values, targets)}
-
-    def _loss(self, batch: Minibatch, entropy_weight: float) -> tuple[Tensor, dict[str, Tensor]]:
-        clip = self.settings.clip
-        distribution, values, _ = self.policy(batch.observations, batch.state, batch.firsts)
-        log_ratio = distribution.log_prob(batch.actions) - batch.log_probs
-
-        policy_loss = clipped_policy_loss(log_ratio, normalised(batch.advantages), clip)
-        value_loss = ((values - batch.targets) / self.policy.value_scale).square().mean()
-        entropy = distribution.entropy().mean()
-        loss = policy_loss + self.settings.value_weight * value_loss - entropy_weight * entropy
-
-        drift = log_ratio.detach().expm1()  # the probability ratio, less 1
-        return loss, {
-            "policy_loss": policy_loss,
-            "value_loss": value_loss,
-            "entropy": entropy,
-            "kl": (drift - log_ratio.detach()).mean(),
-            "clip_fraction": (drift.abs() > clip).float().mean(),
+        self.policy.track_observations(experience.observations)
+        log_ratio = torch.cat(log_ratios)
+        drift = log_ratio.expm1()  # the probability ratio, less 1
+        return dict(zip(parts, torch.stack(history).view(-1, len(parts)).mean(0), strict=True)) | {
+            "kl": (drift - log_ratio).mean(),
+            "clip_fraction": (drift.abs() > settings.clip).float().mean(),
+            "explained_variance": explained_variance(targets - experience.advantages, targets),
         }
 
-    def _minibatches(
-        self, rollout: Rollout, advantages: Tensor, targets: Tensor
-    ) -> Iterator[Minibatch]:
-        steps, envs = advantages.shape
+    def _loss(
+        self, batch: Experience, entropy_weight: float
+    ) -> tuple[Tensor, dict[str, Tensor], Tensor]:
+        """The loss, its parts, and the log of each action's probability ratio."""
+        settings = self.settings
+        distribution, values, _ = self.policy(batch.observations, batch.states[0], batch.firsts)
+        log_ratio = distribution.log_prob(batch.actions) - batch.log_probs
+
+        policy_loss = clipped_policy_loss(log_ratio, normalised(batch.advantages), settings.clip)
+        value_loss = functional.mse_loss(values, batch.targets) / self.policy.value_scale**2
+        entropy = distribution.entropy().mean()
+        loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
+        parts = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        return loss, parts, log_ratio
+
+    def _minibatches(self, experience: Experience) -> Iterator[Experience]:
+        """Each is of short sequences, which are single steps unless the policy has memory."""
+        steps, envs = experience.targets.shape
         length = math.gcd(steps, self.settings.sequence_steps)
-        # Each column lists one sequence's places in the flattened rollout.
+        # Each column lists one sequence's places in the flattened experience.
         places = torch.arange(steps * envs).view(-1, length, envs).transpose(0, 1).flatten(1)
         sequences = places.shape[1]
-        count = min(sequences, max(1, round(rollout.steps / self.settings.minibatch)))
+        count = min(sequences, max(1, round(steps * envs / self.settings.minibatch)))
+        flat = experience.map(lambda tensor: tensor.flatten(0, 1))
 
         def pick(tensor: Tensor, where: Tensor) -> Tensor:
-            return tensor.flatten(0, 1).index_select(0, where.flatten()).unflatten(0, where.shape)
+            return tensor.index_select(0, where).view(
+                length, len(where) // length, *tensor.shape[1:]
+            )
 
         for _ in range(self.settings.epochs):
             shuffled = places[:, torch.randperm(sequences, generator=self._generator)]
-            for where in shuffled.to(advantages.device).tensor_split(count, 1):
-                yield Minibatch(
-                    {key: pick(part, where) for key, part in rollout.observations.items()},
-                    pick(rollout.states, where[0]),
-                    pick(rollout.firsts, where),
-                    pick(rollout.actions, where),
-                    pick(rollout.log_probs, where),
-                    pick(advantages, where),
-                    pick(targets, where),
-                )
+            for where in shuffled.to(experience.targets.device).tensor_split(count, 1):
+                yield flat.map(partial(pick, where=where.flatten()))

@@ -1,7 +1,7 @@
 """Playing the policy to gather experience."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ from mario.rl.policy import Policy, step_tensors
 
 # The values [batch] of observations, as arrays [batch, ...], given the policy's states.
 Valuer = Callable[[dict[str, Any], Tensor], Tensor]
+# Where a limit ended an episode: the step, the environment, the final observation and the state.
+Cut = tuple[int, int, dict[str, Any], Tensor]
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,10 @@ class FinishedEpisode:
     reward: float
     steps: int
     info: dict[str, Any]  # the environment's last word on it
+
+    def plain(self) -> "FinishedEpisode":
+        """With only numbers and words in its info, for a worker: the rest may not pickle."""
+        return replace(self, info={k: v for k, v in self.info.items() if np.isscalar(v)})
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class Update:
     steps: int
     episodes: list[FinishedEpisode]
     statistics: dict[str, float]
+    worth_checking: bool = False  # the policy may meet the goal now, whatever the schedule says
 
 
 def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
@@ -79,20 +86,22 @@ class Collector:
         self._episode_rewards = np.zeros(env.num_envs)
         self._episode_steps = np.zeros(env.num_envs, np.int64)
 
-    def collect(self, steps: int) -> Rollout:
+    def collect(self, steps: int, greedy: float = 0) -> Rollout:
+        """The first `greedy` share of the environments take their likeliest actions."""
         with torch.no_grad(), threads_for(self._policy, self.env.num_envs):
-            return self._collect(steps)
+            return self._collect(steps, int(greedy * self.env.num_envs))
 
-    def _collect(self, steps: int) -> Rollout:
+    def _collect(self, steps: int, greedy: int) -> Rollout:
         policy, shape, device = self._policy, (steps, self.env.num_envs), self._policy.device
-        noise = policy.head.noise(shape, self._generator).to(device).split(1)
+        drawn = policy.head.noise(shape, self._generator)
+        drawn[:, :greedy] = 0
+        noise = drawn.to(device).split(1)
         observations = {
             key: part.new_empty(steps, *part.shape[1:])
             for key, part in step_tensors(self._observation, self._first, device)[0].items()
         }
         rewards, ends = np.zeros(shape, np.float32), np.zeros(shape, bool)
-        end_values = torch.zeros(shape, device=device)
-        turns, episodes = [], []
+        turns, episodes, cuts = [], [], []
 
         with torch.inference_mode():
             for t in range(steps):
@@ -113,7 +122,7 @@ class Collector:
                 for i in ends[t].nonzero()[0].tolist():
                     episodes.append(self._finish(i, info))
                     if not terminated[i]:
-                        end_values[t, i] = self._value_of_final(i, info)
+                        cuts.append((t, i, info["final_obs"][i], self._state[i]))
 
         # What acting did not need is cheaper now, for all steps at once.
         states, firsts, features, critic_features, actions = map(
@@ -128,14 +137,18 @@ class Collector:
             values=policy.value(critic_features),
             rewards=torch.as_tensor(rewards, device=device),
             ends=torch.as_tensor(ends, device=device),
-            end_values=end_values,
+            end_values=self._end_values(cuts, shape),
             last_values=self._valuer(self._observation, self._state),
             episodes=episodes,
         )
 
-    def _value_of_final(self, index: int, info: dict[str, Any]) -> Tensor:
-        final = {key: np.array([part]) for key, part in info["final_obs"][index].items()}
-        return self._valuer(final, self._state[index : index + 1])[0]
+    def _end_values(self, cuts: list[Cut], shape: tuple[int, int]) -> Tensor:
+        values = torch.zeros(shape, device=self._policy.device)
+        if cuts:
+            times, envs, finals, states = zip(*cuts, strict=True)
+            batch = {key: np.array([final[key] for final in finals]) for key in finals[0]}
+            values[times, envs] = self._valuer(batch, torch.stack(states))
+        return values
 
     def _finish(self, index: int, info: dict[str, Any]) -> FinishedEpisode:
         episode = FinishedEpisode(

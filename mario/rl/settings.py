@@ -30,11 +30,15 @@ class PPOSettings:
     value_weight: Weight = 0.5
     entropy_weight: Weight = 0.01
     max_gradient_norm: Positive = 0.5
+    # Of the environments, the first share plays greedily. A loop that sampling would soon leave
+    # then lasts, as it does in evaluation, until the update has undone it.
+    greedy: Share = 0.0
     reward_clip: Positive | None = None  # for learning only: scores are never clipped
     # The learning rates and the entropy weight fall in a line to `anneal_to` of their first values.
     # The span is not the run's budget, so a run that is given more steps carries on smoothly.
     anneal_steps: Count = 5_000_000
     anneal_to: Share = 0.1
+    anneal_again: bool = False  # from the first values, each time that the span has passed
 
 
 @dataclass(frozen=True)

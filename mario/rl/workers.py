@@ -2,23 +2,20 @@
 
 import copy
 import signal
-from collections.abc import Callable
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection, wait
 from statistics import fmean
 from typing import Any
 
 import torch
-from gymnasium.vector import VectorEnv
 from torch import multiprocessing
 
 from mario.errors import MarioError
+from mario.rl.learners import EnvMaker, Rest
 from mario.rl.nstep import Shared, Worker
 from mario.rl.policy import Policy
 from mario.rl.rollout import Update
 from mario.rl.settings import NStepSettings
-
-EnvMaker = Callable[[], VectorEnv]  # it must pickle
 
 
 def _serve(line: Connection, shared: Shared, number: int, make_env: EnvMaker, seed: int) -> None:
@@ -52,7 +49,7 @@ class AsynchronousNStep:
             policy, copy.deepcopy(policy), self.optimizer, settings, sarsa, len(envs)
         )
 
-    def prepare(self, step: int, most_steps: int) -> Callable[[], Update]:
+    def prepare(self, step: int, most_steps: int) -> Rest:
         if not self._processes:
             self._start()
         quota = -(-min(most_steps, self._shared.settings.round_steps) // len(self._envs))

@@ -11,6 +11,7 @@ from mario.agent import Agent
 from mario.options import TrainOptions
 from mario.rl import ppo
 from mario.rl.policy import Policy
+from mario.rl.ppo import Experience
 from mario.rl.rollout import Collector, Rollout
 from mario.rl.settings import NetworkSettings, PPOSettings
 
@@ -34,6 +35,7 @@ def test_annealing_falls_in_a_line_and_then_stays():
     settings = PPOSettings(anneal_steps=100, anneal_to=0.2)
     shares = [ppo.annealing(settings, step) for step in (0, 50, 100, 999)]
     assert shares == pytest.approx([1, 0.6, 0.2, 0.2])
+    assert ppo.annealing(replace(settings, anneal_again=True), 250) == pytest.approx(0.6)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +60,7 @@ def test_the_probability_ratio_is_1_in_the_first_minibatch(target, flags, genera
     collector = Collector(agent.make_env(4), agent.policy, 0, generator)
     for _ in range(2):  # the second starts mid-episode, with running statistics
         rollout = collector.collect(32)
-        statistics = learner.update(rollout, 0)
+        statistics = learner.update(Experience.of(rollout, learner.settings), 0)
         assert rollout.log_probs.std() > 0.05
         assert statistics["clip_fraction"] == 0
         assert statistics["kl"] < 1e-7
@@ -70,7 +72,7 @@ def test_actor_and_critic_can_be_apart_with_their_own_learning_rates(lamps, gene
     before = copy.deepcopy(policy)
     settings = PPOSettings(epochs=1, learning_rate=1e-4, critic_learning_rate=1e-2)
     rollout = Collector(lamps, policy, 0, generator).collect(8)
-    ppo.PPO(policy, settings, generator).update(rollout, 0)
+    ppo.PPO(policy, settings, generator).update(Experience.of(rollout, settings), 0)
 
     def largest_move(parameters):  # Adam's first step is as long as its learning rate
         pairs = zip(parameters(policy), parameters(before), strict=True)
@@ -99,7 +101,7 @@ def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(target, devi
             return result
 
     with Spy():
-        statistics = learner.optimise(rollout, 0.01)
+        statistics = learner.optimise(Experience.of(rollout, learner.settings), 1)
     assert {value.device.type for value in statistics.values()} == {device}
     assert torch.float32 in kinds
     assert torch.float64 not in kinds
@@ -111,7 +113,13 @@ def test_ppo_learns_to_read_a_lamp(lamps, policy, generator):
     rewards = []
     for _ in range(20):
         rollout = collector.collect(24)
-        learner.update(rollout, 0)
+        learner.update(Experience.of(rollout, learner.settings), 0)
         rewards.append(rollout.rewards.mean())
     assert rewards[0] < 0.6
     assert rewards[-1] > 0.95
+
+
+def test_a_greedy_share_of_the_environments_takes_the_likeliest_action(lamps, policy, generator):
+    rollout = Collector(lamps, policy, 0, generator).collect(24, greedy=0.25)
+    distribution, _, _ = policy(rollout.observations, rollout.states[0], rollout.firsts)
+    assert (rollout.actions == distribution.mode()).all(0).tolist() == [True] * 2 + [False] * 6

@@ -1,0 +1,1 @@
+"""`mario dashboard`: a page that only reads run folders."""

@@ -1,0 +1,148 @@
+"""The page, and the two routes that hand over a run's video and checkpoint."""
+
+import os
+import threading
+import webbrowser
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import quote
+
+os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+
+import gradio as gr
+import pandas as pd
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse
+
+from mario.dashboard import panels
+from mario.dashboard.runs import FIGURES, Runs
+from mario.errors import MarioError
+from mario.options import DashboardOptions
+from mario.remote.hosting import hosted, listen, names_loopback
+from mario.report.console import say
+
+REFRESH_SECONDS = 2
+COMPARED = 6  # of the latest runs, until some are chosen
+TITLES = {
+    "mean_x": "x at the episode's end",
+    "clear_rate": "clear rate in training",
+    "mean_score": "score",
+    "steps_per_second": "steps a second",
+    "entropy": "policy entropy",
+    "value_loss": "value loss",
+    "kl": "KL divergence",
+}
+
+
+def show(options: DashboardOptions) -> None:
+    if options.folder.is_file():
+        raise MarioError(f"{options.folder} is a file. Give the folder that holds the runs.")
+    with listen("127.0.0.1", options.port) as port, hosted(_application(options), port) as address:
+        say(f"The dashboard is at {address}. Ctrl-C closes it, and leaves training alone.")
+        if not options.no_browser:
+            webbrowser.open(address)
+        threading.Event().wait()
+
+
+def _application(options: DashboardOptions) -> FastAPI:
+    app, runs = FastAPI(openapi_url=None), Runs(options.folder)
+
+    @app.middleware("http")
+    async def admit(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        if not names_loopback(request.headers.get("host", "")):
+            return Response("Only requests to a loopback name are taken.", 403)
+        return await answer(request)
+
+    @app.get("/video/{key}")
+    def video(key: str) -> Response:
+        if not (run := runs.by_key(key)) or not (path := panels.latest_video(run, options.videos)):
+            raise HTTPException(404)
+        return FileResponse(path)
+
+    @app.get("/checkpoint/{key}")
+    def checkpoint(key: str) -> Response:
+        if not (run := runs.by_key(key)) or not (path := run.checkpoint):
+            raise HTTPException(404)
+        saved_as = f"attachment; filename*=UTF-8''{quote(os.fsencode(path.name))}"
+        # Read at once, since training may replace the file at any moment.
+        return Response(path.read_bytes(), headers={"Content-Disposition": saved_as})
+
+    theme = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"])
+    looks: dict[str, Any] = {"theme": theme, "css": panels.CSS, "footer_links": []}
+    return gr.mount_gradio_app(app, _page(runs, options), "/", "127.0.0.1", ssr_mode=False, **looks)
+
+
+def _page(runs: Runs, options: DashboardOptions) -> gr.Blocks:
+    def panel(name: str) -> gr.HTML:
+        return gr.HTML(elem_id=name, elem_classes="panel", padding=False)
+
+    with gr.Blocks(title="mario", analytics_enabled=False, fill_width=True) as page:
+        with gr.Row():
+            with gr.Column(scale=3):
+                overview = gr.HTML(elem_id="runs", elem_classes="panel", max_height=260)
+            with gr.Column(scale=2):
+                grid = panel("stages")
+        chosen = gr.Dropdown(
+            multiselect=True,
+            allow_custom_value=True,  # a run may go while it is chosen
+            label="Runs to compare",
+            info="By default the latest. The first also shows its video and where it ends.",
+        )
+        with gr.Row():
+            curves = [
+                gr.LinePlot(x="steps", y="value", color="run", title=TITLES[figure], y_title="",
+                            height=260, min_width=400, elem_id=figure, container=False)
+                for figure in FIGURES
+            ]  # fmt: skip
+        with gr.Row():
+            with gr.Column(scale=2):
+                title = "where recent training episodes ended"
+                ends = gr.BarPlot(x="x", y="episodes", title=title, x_bin=64, y_aggregate="sum",
+                                  height=300, elem_id="ends", container=False)  # fmt: skip
+            with gr.Column():
+                media = panel("media")
+        shown, lock = gr.State({}), threading.Lock()
+        outputs = [overview, grid, chosen, *curves, ends, media]
+
+        def refresh(names: list[str] | None, before: dict[int, str]) -> list[Any]:
+            """What has not changed is left alone, so that a video plays on."""
+            with lock:
+                contents = _contents(runs, options, names or [])
+            now = {number: repr(content) for number, content in enumerate(contents)}
+            updates = [
+                gr.skip() if before.get(number) == now[number] else _update(content)
+                for number, content in enumerate(contents)
+            ]
+            return [*updates, now]
+
+        triggers = [page.load, gr.Timer(REFRESH_SECONDS).tick, chosen.input]
+        gr.on(triggers, refresh, [chosen, shown], [*outputs, shown], show_progress="hidden")
+    return page
+
+
+def _contents(runs: Runs, options: DashboardOptions, names: list[str]) -> list[dict[str, Any]]:
+    """The properties of each output. `rows` and `columns` stand for a plot's table."""
+    found = runs.refresh()
+    # Those that are live keep one order, or the page would jump from one to another.
+    found.sort(key=lambda run: (not run.live, run.name if run.live else ""))
+    compared = [run for name in names for run in found if run.name == name] or found[:COMPARED]
+    first = compared[0] if compared else None
+    curves = [
+        [(*point, run.name) for run in compared for point in run.curve(figure)]
+        for figure in FIGURES
+    ]
+    return [
+        {"value": panels.overview(found, options.folder)},
+        {"value": panels.stage_grid(found)},
+        {"choices": sorted(run.name for run in found)},
+        *({"rows": rows, "columns": ["steps", "value", "run"]} for rows in curves),
+        {"rows": sorted(first.ends.items()) if first else [], "columns": ["x", "episodes"]},
+        {"value": panels.media(first, options.videos)},
+    ]
+
+
+def _update(content: dict[str, Any]) -> Any:
+    if "rows" not in content:
+        return gr.update(**content)
+    table = pd.DataFrame(content["rows"], columns=content["columns"])
+    return gr.update(value=table, visible=not table.empty)

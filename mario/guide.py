@@ -1,0 +1,125 @@
+"""`--guide search`: find a route, imitate it, practise along it, and finish from the true start."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from mario import seeds
+from mario.agent import Agent
+from mario.checkpoint import Guidance
+from mario.envs.rom import load_rom
+from mario.envs.targets import Target
+from mario.errors import MarioError
+from mario.explore.practice import demonstrate, practice_env
+from mario.explore.search import Search
+from mario.report.console import say
+from mario.rl.device import to_device
+from mario.rl.imitation import Imitation
+from mario.rl.learners import EnvMaker, Learner, Optimizer, Rest
+from mario.rl.rollout import Update
+
+SEARCH_TURN, MOST_SEARCH_STEPS = 20_000, 5_000_000
+# A route that takes two actions on one picture can't be learned. Another is then searched for.
+EPOCHS_IN_A_TURN, TURNS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
+
+
+class Guided:
+    """A Learner that goes through the phases. `guidance` says how far it is, and is saved."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        guidance: Guidance,
+        optimizer: Optimizer,
+        ppo_on: Callable[[EnvMaker, int], Learner],
+        generator: torch.Generator,
+    ) -> None:
+        self._agent, self._guidance, self._ppo_on = agent, guidance, ppo_on
+        self.optimizer = optimizer
+        self._imitation = Imitation(agent.policy, generator)
+        self._search: Search | None = None
+        self._ppo: Learner | None = None
+
+    def prepare(self, step: int, most_steps: int) -> Rest:
+        if self._guidance.phase == "search":
+            return self._search_on()
+        if self._guidance.phase == "imitate":
+            return self._imitate(most_steps)
+        return self._practise(step, most_steps)
+
+    def close(self) -> None:
+        if self._ppo is not None:
+            self._ppo.close()
+        self._ppo = None
+
+    def _search_on(self) -> Rest:
+        agent, guidance, env = self._agent, self._guidance, self._agent.settings.env
+        if self._search is None:
+            seed = seeds.derive(seeds.Use.SEARCH, agent.settings.seed, guidance.search_steps)
+            target, rom = Target.parse(agent.task.name), load_rom(agent.emulation.rom)
+            self._search = Search(
+                target, rom, seed, math.inf, env.actions, env.skip, shun_pipes=True
+            )
+        search, before = self._search, self._search.steps
+        route = search.run(SEARCH_TURN)
+        if route is None and search.steps >= MOST_SEARCH_STEPS:
+            raise MarioError(
+                f"No route through {agent.task.name} was found in {search.steps:,} steps of the "
+                f"{env.actions} actions. The furthest x was {search.best_x}. Use --guide none."
+            )
+
+        def keep() -> None:
+            guidance.search_steps += search.steps - before
+            if route is not None:
+                say(f"Found a route of {len(route.actions)} steps, in {search.steps:,} of search.")
+                guidance.route, guidance.routes = list(route.actions), guidance.routes + 1
+                guidance.phase, guidance.imitation_turns, self._search = "imitate", 0, None
+
+        return keep
+
+    def _imitate(self, most_steps: int) -> Rest:
+        """The route is played once a turn, which counts as that many steps."""
+        agent, guidance = self._agent, self._guidance
+        actions = guidance.route[:most_steps]
+        shown = demonstrate(agent.task, agent.settings.env, agent.emulation, actions)
+        seen = [state.observation for _, state in shown]
+        arrays = {key: np.stack([each[key] for each in seen]) for key in seen[0]}
+        *parts, labels = to_device([*arrays.values(), np.array(actions)], agent.policy.device)
+
+        def learn() -> Update:
+            observations = dict(zip(arrays, parts, strict=True))
+            statistics = self._imitation.fit(observations, labels, EPOCHS_IN_A_TURN)
+            learned = statistics["agreement"] == 1 and actions == guidance.route
+            guidance.imitation_turns += 1
+            if learned or guidance.imitation_turns >= TURNS_FOR_A_ROUTE:
+                moving_on = learned or guidance.routes >= MOST_ROUTES
+                guidance.phase = "practise" if moving_on else "search"
+            return Update(len(actions), [], statistics, worth_checking=learned)
+
+        return learn
+
+    def _practise(self, step: int, most_steps: int) -> Rest:
+        agent, guidance, settings = self._agent, self._guidance, self._agent.settings
+        cycle = settings.ppo.anneal_steps
+        finishing = step % cycle >= (1 - settings.practice.finish) * cycle
+        if self._ppo is None or finishing != (guidance.phase == "finish"):
+            self.close()
+            guidance.phase = "finish" if finishing else "practise"
+            practice = replace(settings.practice, true_starts=1) if finishing else settings.practice
+            playing = agent.task, settings.env, agent.emulation, settings.num_envs
+            self._ppo = self._ppo_on(
+                partial(practice_env, *playing, guidance.route, practice), step
+            )
+        learn = self._ppo.prepare(step, most_steps)
+
+        def without_drills() -> Update | None:
+            """Only episodes from the true start say how good the policy is."""
+            if (update := learn()) is None:
+                return None
+            return replace(update, episodes=[e for e in update.episodes if not e.info["drill"]])
+
+        return without_drills

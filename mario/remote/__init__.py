@@ -1,0 +1,1 @@
+"""Training beyond one process: a Ray cluster, and a learner behind HTTP."""

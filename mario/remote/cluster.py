@@ -1,0 +1,114 @@
+"""PPO whose rollouts are collected on Ray actors. Every worker plays the same weights in a turn."""
+
+import copy
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import ray
+import torch
+from ray.exceptions import ObjectLostError, RayActorError, RayTaskError
+
+from mario.errors import MarioError
+from mario.learning import Job
+from mario.report.console import say
+from mario.rl.learners import EnvMaker, Rest
+from mario.rl.policy import Policy
+from mario.rl.ppo import Experience
+from mario.rl.rollout import Collector, FinishedEpisode, Update
+from mario.rl.settings import PPOSettings
+
+MOST_LOSSES = 5  # for each worker, with no rollout in between: then replacing them is no cure
+LOST = (RayActorError, ObjectLostError)
+
+
+class RolloutWorker:
+    """Tensors travel as NumPy arrays, which Ray passes without copying or pickling their data."""
+
+    def start(self, policy: Policy, settings: PPOSettings, make_env: EnvMaker, seed: int) -> None:
+        torch.set_num_threads(1)
+        self._policy, self._settings = policy, settings
+        self._collector = Collector(make_env(), policy, seed, torch.Generator().manual_seed(seed))
+
+    def play(
+        self, weights: dict[str, np.ndarray], steps: int
+    ) -> tuple[Experience, list[FinishedEpisode]]:
+        self._policy.load_state_dict({name: torch.tensor(part) for name, part in weights.items()})
+        rollout = self._collector.collect(steps, self._settings.greedy)
+        experience = Experience.of(rollout, self._settings).map(torch.Tensor.numpy)
+        return experience, [episode.plain() for episode in rollout.episodes]
+
+
+@dataclass
+class _Hired:
+    actor: Any
+    started: Any  # a reference that is ready once it can play
+
+
+class ClusterPPO:
+    def __init__(self, job: Job, workers: int) -> None:
+        self._job, self.optimizer = job, job.ppo.optimizer
+        self._actor_class: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(RolloutWorker)
+        self._policy = ray.put(copy.deepcopy(job.ppo.policy).cpu())
+        self._numbers, self._losses = itertools.count(), 0
+        self._workers = [self._hire() for _ in range(workers)]
+
+    def prepare(self, step: int, most_steps: int) -> Rest:
+        played = self._play(most_steps)
+        if not played:
+            return lambda: None
+        ppo, (first, *others) = self._job.ppo, (experience for experience, _ in played)
+        experience = first.map(
+            lambda *parts: torch.from_numpy(np.concatenate(parts, 1)).to(ppo.policy.device), *others
+        )
+        episodes = [episode for _, finished in played for episode in finished]
+        return lambda: Update(experience.targets.numel(), episodes, ppo.update(experience, step))
+
+    def close(self) -> None:
+        while self._workers:
+            ray.kill(self._workers.pop().actor)
+
+    def _play(self, most_steps: int) -> list[Any]:
+        """A worker that is still starting, or waiting for a free core, joins in a later turn."""
+        starting = [worker.started for worker in self._workers]
+        ray.wait(starting, timeout=1)
+        started = set(ray.wait(starting, num_returns=len(starting), timeout=0)[0])
+        ready = [worker for worker in self._workers if worker.started in started]
+        if not ready:
+            return []
+        ppo, envs = self._job.ppo, len(ready) * self._job.settings.num_envs
+        steps = min(ppo.settings.rollout_steps, math.ceil(most_steps / envs))
+        weights = ray.put({name: t.cpu().numpy() for name, t in ppo.policy.state_dict().items()})
+        promises = [worker.actor.play.remote(weights, steps) for worker in ready]
+        results = map(self._result, ready, promises)
+        return [result for result in results if result is not None]
+
+    def _result(self, worker: _Hired, promise: Any) -> Any:
+        try:
+            _, result = ray.get([worker.started, promise])
+        except RayTaskError as error:
+            raise MarioError(f"A worker failed: {error.cause!r}") from None
+        except LOST:
+            self._replace(worker)
+            return None
+        self._losses = 0
+        return result
+
+    def _replace(self, lost: _Hired) -> None:
+        self._losses += 1
+        if self._losses > MOST_LOSSES * len(self._workers):
+            raise MarioError(
+                "Workers keep dying before they have played. Every node needs this same release "
+                "of mario-rl. The last good checkpoint is untouched."
+            )
+        number = self._workers.index(lost)
+        say(f"Worker {number} was lost. Another takes its place.")
+        ray.kill(lost.actor)
+        self._workers[number] = self._hire()
+
+    def _hire(self) -> _Hired:
+        job, actor = self._job, self._actor_class.remote()
+        seed = job.seed + (next(self._numbers) << 32)  # far apart: environments count up from it
+        return _Hired(actor, actor.start.remote(self._policy, job.ppo.settings, job.make_env, seed))

@@ -1,0 +1,46 @@
+"""Behaviour cloning: learning to take the actions of a demonstration."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from mario.rl.adam import Adam
+from mario.rl.device import threads_for
+from mario.rl.heads import Categorical
+from mario.rl.networks import Observation
+from mario.rl.policy import Policy
+
+MINIBATCH, LEARNING_RATE, MAX_GRADIENT_NORM = 64, 3e-3, 1.0
+# The share of each label that is spread over all actions, so that PPO can still explore afterwards.
+DOUBT = 0.3
+
+
+class Imitation:
+    """For a policy with discrete actions and no memory."""
+
+    def __init__(self, policy: Policy, generator: torch.Generator) -> None:
+        self._policy, self._generator = policy, generator
+        self._optimizer = Adam(policy.actor_parameters())
+
+    def fit(self, observations: Observation, actions: Tensor, epochs: int) -> dict[str, float]:
+        """Tensors are [steps, ...]. It stops early if the policy comes to agree on every step."""
+        with threads_for(self._policy, MINIBATCH):
+            for _ in range(epochs):
+                order = torch.randperm(len(actions), generator=self._generator)
+                for chosen in order.to(actions.device).tensor_split(-(-len(order) // MINIBATCH)):
+                    logits = self._logits({key: part[chosen] for key, part in observations.items()})
+                    loss = functional.cross_entropy(logits, actions[chosen], label_smoothing=DOUBT)
+                    self._optimizer.descend(loss, [LEARNING_RATE], MAX_GRADIENT_NORM)
+                with torch.no_grad():
+                    agreed = int((self._logits(observations).argmax(-1) == actions).sum())
+                if agreed == len(actions):
+                    break
+        return {"imitation_loss": loss.item(), "agreement": agreed / len(actions)}
+
+    def _logits(self, observations: Observation) -> Tensor:
+        steps = {key: part[None] for key, part in observations.items()}
+        state = self._policy.initial_state(len(next(iter(observations.values()))))
+        features, _, _ = self._policy.features(steps, state, state.new_ones(1, len(state)).bool())
+        distribution = self._policy.head(features)
+        assert isinstance(distribution, Categorical)
+        return distribution.logits[0]

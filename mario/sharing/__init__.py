@@ -1,0 +1,1 @@
+"""Sharing policies on the Hugging Face Hub."""

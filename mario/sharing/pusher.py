@@ -1,0 +1,62 @@
+"""`mario train --push`: run `mario push` now and then, in a process that can't harm training."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from mario.options import TrainOptions
+from mario.report.console import say
+
+EPISODES_MIDWAY = 10  # an upload in the middle of a run should not take its cores for long
+
+
+class Pusher:
+    def __init__(self, options: TrainOptions) -> None:
+        self._options = options
+        self._process: subprocess.Popen | None = None
+        self._due = time.monotonic() + 60 * options.push_every
+
+    def tick(self, checkpoint: Path) -> None:
+        """Starts an upload if one is due and the last has ended. It never waits."""
+        if self._process is not None and self._process.poll() is not None:
+            self._report()
+        if self._process is None and time.monotonic() >= self._due:
+            self._start(checkpoint, f"--episodes={EPISODES_MIDWAY}")
+
+    def finish(self, checkpoint: Path) -> None:
+        self._start(checkpoint)
+        self._report()
+
+    def close(self) -> None:
+        """Gives up an upload that is under way. A commit is whole or is not made."""
+        if self._process is not None:
+            self._process.kill()
+            self._process.wait()
+            self._output.close()
+        self._process = None
+
+    def _start(self, checkpoint: Path, *flags: str) -> None:
+        options = self._options
+        command = [sys.executable, "-m", "mario", "push", str(checkpoint.resolve())]
+        command += [str(options.push), *flags, *([f"--rom={options.rom}"] if options.rom else [])]
+        self._output = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
+        self._due = time.monotonic() + 60 * options.push_every
+        try:
+            self._process = subprocess.Popen(command, stdout=self._output, stderr=self._output)
+        except OSError as error:
+            say(f"The upload could not start: {error.strerror}.")
+
+    def _report(self) -> None:
+        if self._process is None:
+            return
+        failed, self._process = self._process.wait(), None
+        with self._output as output:
+            output.seek(0)
+            last_line = ["", *output.read().splitlines()][-1]
+        say(
+            f"The upload failed, which does not affect training. {last_line}"
+            if failed
+            else last_line
+        )

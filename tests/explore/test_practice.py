@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mario.envs.make import find_task
+from mario.envs.rom import load_rom
+from mario.envs.targets import Target
+from mario.envs.task import Emulation
+from mario.explore.practice import demonstrate, practice_env
+from mario.explore.search import Search
+from mario.explore.settings import PracticeSettings
+from mario.explore.starts import Starts
+from mario.explore.trail import DETOUR, JUMP, Place, Trail, Walker
+from mario.presets import GUIDED_MARIO
+
+SETTINGS = replace(GUIDED_MARIO.env, protocol="fixed")
+RUN_RIGHT, DOWN = 3, 7
+
+
+def at(x, y=0, area=1):
+    return Place(area, x, hash((area, x // 32, y)))
+
+
+def walk(trail, places):
+    walker = Walker(trail, places[0])
+    return sum(map(walker.step, places[1:])), walker.lost
+
+
+@pytest.fixture(scope="module")
+def route():
+    search = Search(Target.parse("1-1"), load_rom(), 0, 600, "pipes", shun_pipes=True)
+    return list(search.run().actions)
+
+
+def test_a_corridor_that_loops_back_pays_nothing_and_is_lost():
+    trail = Trail([at(x) for x in range(0, 1000, 10)])
+    assert walk(trail, [at(x) for x in range(0, 500, 10)]) == (490, False)
+    wrong = [at(0), at(10), *(at(x, y=1) for x in range(20, 900, 10)), at(0)]
+    assert walk(trail, wrong) == (10, True)
+
+
+def test_another_way_to_the_trail_is_paid_on_arrival_and_then_joins_it():
+    trail, other_way = (
+        Trail([at(x) for x in range(0, 400, 10)]),
+        [at(x, 1) for x in range(0, 300, 10)],
+    )
+    assert walk(trail, other_way) == (0, False)
+    assert walk(trail, [*other_way, at(300)]) == (300, False)
+    assert walk(trail, other_way) == (290, False)
+
+
+def test_a_dead_end_does_not_join_the_trail_and_no_ground_is_paid_twice():
+    trail, dead_end = (
+        Trail([at(x) for x in range(0, 400, 10)]),
+        [at(x, 1) for x in range(50, 300, 10)],
+    )
+    there_and_back = [at(0), at(40), *dead_end, *reversed(dead_end), at(0), at(40)]
+    assert walk(trail, there_and_back) == walk(trail, there_and_back) == (40, False)
+
+
+def test_a_way_back_left_is_paid_once_if_the_route_takes_it():
+    way_back = [at(x, 1) for x in (100, 70, 40)]
+    trail = Trail([at(0), at(100), *way_back])
+    assert walk(trail, [at(100), *way_back, at(100), *way_back]) == (3 * DETOUR, False)
+
+
+def test_only_the_routes_own_pipes_pay():
+    trail = Trail([at(0), at(100), at(50, area=2)])
+    assert walk(trail, [at(100), at(50, area=2)]) == (JUMP, False)
+    assert walk(trail, [at(100), at(50, area=3)]) == (0, True)
+    assert walk(trail, [at(900), at(50, area=2)]) == (0, True)
+
+
+def test_starts_gather_just_before_failures_and_include_the_way_back_left():
+    xs = [*range(0, 1000, 10), *range(1000, 800, -10), *range(800, 2000, 10)]
+    starts = Starts([(at(x), step) for step, x in enumerate(xs)], PracticeSettings())
+    hard = starts.number_of(at(1000))
+    for number, section in enumerate(starts.sections):
+        for _ in range(300):
+            section.record(failed=number == hard)
+    generator = np.random.default_rng(0)
+    numbers, steps = zip(*(starts.draw(generator) for _ in range(1000)), strict=True)
+    assert np.isin(numbers, [hard - 2, hard - 1, hard]).mean() > 0.75
+    assert set(numbers) >= {0, len(starts.sections) - 3}
+    assert set(range(100, 120)) <= set(steps)
+
+
+def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
+    settings = PracticeSettings(true_starts=1)
+    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 1, route, settings)
+    env.reset(seed=0)
+    _, rewards, terminated, _, infos = zip(*(env.step([action]) for action in route), strict=True)
+    final = infos[-1]["final_info"]
+    assert DOWN not in route
+    assert np.flatnonzero(terminated).tolist() == [len(route) - 1]
+    assert (final["end"][0], final["drill"][0]) == ("clear", False)
+    ground = (np.sum(rewards) - settings.flag_reward) / settings.pixel_reward
+    assert 0.99 < ground / (final["x_pos"][0] - 40) < 1.3  # a little more for climbing in place
+
+
+def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
+    """Its frame stack and previous action too."""
+    task, settings = find_task("1-1"), PracticeSettings(true_starts=0, own_states=0, drill_steps=1)
+    shown = [state.observation for _, state in demonstrate(task, SETTINGS, Emulation(), route)]
+    env = practice_env(task, SETTINGS, Emulation(), 1, route, settings)
+    (observation, _), step, begun = env.reset(seed=0), None, set()
+    for _ in range(400):
+        if step is None:
+            same = (np.array_equal(each["pixels"], observation["pixels"][0]) for each in shown)
+            begun.add(step := list(same).index(True))
+        for key, part in shown[step].items():
+            np.testing.assert_array_equal(observation[key][0], part)
+        observation, _, _, _, info = env.step([route[step]])
+        step = None if info else step + 1
+    assert len(begun) > 20
+
+
+def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route):
+    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 16, route, PracticeSettings())
+    env.reset(seed=0)
+    seen = set()
+    for _ in range(200):
+        _, rewards, terminated, truncated, info = env.step(np.full(16, RUN_RIGHT))
+        for i in np.flatnonzero(terminated | truncated):
+            seen.add((info["final_info"]["end"][i], bool(terminated[i]), bool(rewards[i] < 0)))
+    assert {("death", True, True), ("stall", False, False)} <= seen
+    assert not {("stall", True, True), ("death", False, False)} & seen

@@ -1,0 +1,119 @@
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+import mario
+from mario import MarioError, campaign, checkpoint, guide, starting
+from mario.options import TrainOptions
+from mario.report.metrics import read_rows
+from mario.report.summary import describe_training
+
+LATEST = Path("checkpoints/mario_1_1.pt")
+SHORT_CYCLES = {"ppo": {"anneal_steps": 4096, "rollout_steps": 8}, "practice": {"finish": 0.25}}
+
+
+@pytest.mark.parametrize(
+    ("flags", "chosen"),
+    [
+        ({}, "search"),
+        ({"target": "8-4", "until": "0.9"}, "search"),
+        ({"target": "game"}, "none"),
+        ({"target": "1-1,1-2"}, "none"),
+        ({"preset": "classic"}, "none"),
+        ({"recurrent": True}, "none"),
+        ({"emulator": "nes-py"}, "none"),
+        ({"algo": "q"}, "none"),
+    ],
+)
+def test_search_is_the_default_wherever_it_can_serve(flags, chosen):
+    options = TrainOptions(**flags)
+    assert starting.settle(options, starting.lessons(options, None), None).guide == chosen
+
+
+@pytest.mark.parametrize("stage", ["2-2", "7-4"])
+def test_the_one_recipe_clears_water_and_a_maze_by_the_network_alone(stage):
+    result = mario.train(stage)
+    assert result.solved
+    assert result.search_steps > result.steps > 0
+    stored = checkpoint.read(result.checkpoint)
+    checkpoint.write(checkpoint.Checkpoint(stored.settings, stored.weights), Path("bare.pt"))
+    assert mario.evaluate("bare.pt", no_video=True).clear_rate == 1
+
+
+def test_a_run_resumes_in_whichever_phase_it_was(monkeypatch):
+    def stopped_at(steps, **flags):
+        mario.train(until="never", steps=steps, tables=SHORT_CYCLES, **flags)
+        return checkpoint.read(LATEST).guidance
+
+    assert stopped_at(0).phase == "search"
+    first = stopped_at(100)
+    assert (first.phase, first.imitation_turns) == ("imitate", 1)
+    monkeypatch.setattr(guide, "Search", None)  # it must not search again
+    for steps, phase in ((2048, "practise"), (4000, "finish"), (6000, "practise")):
+        now = stopped_at(steps)
+        assert (now.phase, now.route, now.search_steps) == (phase, first.route, first.search_steps)
+    rows = [row for row in read_rows(LATEST.with_suffix(".jsonl")) if "kl" in row]
+    rates = [row["learning_rate"] for row in rows]
+    assert min(rates) < rates[-1]  # the annealing has begun again
+
+
+def test_another_stage_gets_a_route_of_its_own(shipped):
+    result = mario.train("1-2", resume=shipped, steps=0)
+    assert checkpoint.read(shipped).guidance.route
+    assert checkpoint.read(result.checkpoint).guidance.route == []
+
+
+def test_a_search_that_gets_nowhere_says_how_far_it_got(monkeypatch):
+    monkeypatch.setattr(guide, "MOST_SEARCH_STEPS", 1)
+    with pytest.raises(MarioError, match=r"No route through 8-4 .* furthest x was \d{3}"):
+        mario.train("8-4")
+
+
+def test_a_worse_policy_does_not_replace_the_clear(shipped):
+    stored, clear = checkpoint.read(shipped), Path("checkpoints/mario_1_1_clear.pt")
+    stored.counters.best_rate = 2
+    clear.parent.mkdir()
+    checkpoint.write(stored, LATEST)
+    clear.write_bytes(b"kept")
+    assert not mario.train(until="never", steps=0).steps_per_second
+    assert clear.read_bytes() == b"kept"
+
+
+def test_all_clears_every_stage_first_and_then_spends_where_the_table_is_worst():
+    stages = ("1-1", "1-4", "3-2")
+    first = campaign.Campaign(TrainOptions("all", tables=SHORT_CYCLES), stages).run()
+    assert first.solved
+    assert describe_training(first).splitlines()[2].split()[:2] == ["1-4", "yes"]
+    assert [each["cleared"] for each in first.as_json()["stages"]] == [True] * 3
+
+    stored = checkpoint.read(LATEST)
+    stored.counters.best_rate = 0.89
+    checkpoint.write(stored, LATEST)
+    again = campaign.Campaign(TrainOptions("all", until="0.9", steps=4096), stages)
+    assert again._waiting(set())[-1] == "1-1"
+    second = again.run()
+    assert (second.solved, second.start_step) == (False, first.steps)
+    assert all(4096 <= each.steps < 4096 + 64 for each in second.stages)
+
+
+def test_all_saves_on_sigterm_leaves_no_worker_and_carries_on(start_mario, run_mario, wait_for):
+    process = start_mario("train", "all")
+    assert "1 of 32 are cleared" in process.stderr.readline()
+    process.send_signal(signal.SIGTERM)
+    _, err = process.communicate(timeout=120)  # a worker that lived on would hold the pipe open
+    assert (process.returncode, "Traceback" in err) == (128 + signal.SIGTERM, False)
+    table = json.loads(run_mario("train", "all", "--minutes", 0, "--json").stdout)
+    assert (len(table["stages"]), table["solved"]) == (32, False)
+    assert any(each["solved"] for each in table["stages"])
+
+
+def test_a_guided_run_of_version_1_opens_whole_and_resumes(fixtures):
+    shutil.copytree(fixtures / "version_1" / "guided", "run")
+    stored = checkpoint.read(Path("run/mario_1_1.pt"))
+    assert (stored.settings.guide, stored.guidance.phase) == ("search", "practise")
+    result = mario.train(out="run", until="never", steps=stored.counters.steps + 64)
+    assert checkpoint.read(Path("run/mario_1_1.pt")).guidance == stored.guidance
+    assert result.steps == stored.counters.steps + 64
