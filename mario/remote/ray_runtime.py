@@ -3,8 +3,9 @@
 import logging
 import os
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 from unittest.mock import patch
 
@@ -47,7 +48,8 @@ def connected(address: str | None, workers: int | None) -> Iterator[int]:
     import ray
 
     try:
-        yield workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
+        with redirect_stdout(sys.stderr):  # where Ray would print its news of a lost worker
+            yield workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
     finally:
         ray.shutdown()
 
