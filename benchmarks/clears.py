@@ -1,31 +1,37 @@
-"""Steps and time to a plain-PPO clear, for each seed: `python -m benchmarks.clears`."""
+"""Steps and time for a fresh run to meet its goal: `python -m benchmarks.clears`."""
 
 from statistics import median
 
 import tyro
 
 from benchmarks.processes import hardware, train
+from mario.envs.targets import STAGES
+from mario.presets import Guide
 
 
 def main(
-    stage: str = "1-1", seeds: tuple[int, ...] = (0, 1, 2, 3, 4), steps: int = 2_000_000
+    stage: str = "1-1",
+    seeds: tuple[int, ...] = (0, 1, 2, 3, 4),
+    guide: Guide = "none",
+    until: str = "clear",
+    steps: int = 2_000_000,
 ) -> None:
-    """Times are the whole command's: start-up, evaluation and saving included."""
-    print(f"Stage {stage} on {hardware()}\n")
-    print("| seed | cleared | steps | minutes | steps/s |\n|---|---|---|---|---|")
+    """The stage may be `all`. Times are the whole command's, with start-up and evaluation."""
+    print(f"Guide {guide}, until {until}, on {hardware()}\n")
+    print("| stage | seed | solved | steps | search steps | seconds |\n|---|---|---|---|---|---|")
+    flags = "--guide", guide, "--until", until, "--steps", steps, "--device", "cpu"
     rows = []
-    for seed in seeds:
-        run = train(stage, "--guide", "none", "--device", "cpu", "--seed", seed, "--steps", steps)
-        rows.append(
-            (run["solved"], run["steps"], run["wall_seconds"] / 60, run["steps_per_second"])
-        )
-        _print_row(str(seed), "yes" if run["solved"] else "no", *rows[-1][1:])
+    for name in STAGES if stage == "all" else [stage]:
+        for seed in seeds:
+            run = train(name, "--seed", seed, *flags)
+            rows.append([run[key] for key in ("solved", "steps", "search_steps", "wall_seconds")])
+            _print_row(f"{name} | {seed} | {'yes' if run['solved'] else 'no'}", *rows[-1][1:])
     solved, *figures = zip(*rows, strict=True)
-    _print_row("median", f"{sum(solved)} of {len(solved)}", *map(median, figures))
+    _print_row(f"median | | {sum(solved)} of {len(solved)}", *map(median, figures))
 
 
-def _print_row(seed: str, cleared: str, steps: float, minutes: float, speed: float) -> None:
-    print(f"| {seed} | {cleared} | {steps:,.0f} | {minutes:.2f} | {speed:,.0f} |", flush=True)
+def _print_row(start: str, *figures: float) -> None:
+    print(f"| {start} |", *(f"{figure:,.0f} |" for figure in figures), flush=True)
 
 
 if __name__ == "__main__":

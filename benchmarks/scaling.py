@@ -1,0 +1,61 @@
+"""What limits many workers, from the costs of one: `python -m benchmarks.scaling`. Keep it idle."""
+
+from contextlib import closing
+
+import torch
+
+import mario
+from benchmarks.processes import hardware
+from benchmarks.ship import SHIPPED
+from benchmarks.timing import rate
+from mario import checkpoint
+from mario.envs.task import Emulation
+from mario.explore.practice import practice_env
+from mario.remote import wire
+from mario.remote.batches import Batch, Layout
+from mario.rl.ppo import PPO, Experience
+from mario.rl.rollout import Collector
+
+WORKERS = (1, 8, 64, 512)
+LINK = 125e6  # bytes a second: one gigabit
+
+
+def main() -> None:
+    path, generator = SHIPPED / "mario_1_1.pt", torch.Generator().manual_seed(0)
+    agent, route = mario.load(path, "cpu"), checkpoint.read(path).guidance.route
+    settings, threads = agent.settings, torch.get_num_threads()
+    playing = agent.task, settings.env, Emulation(threads=1), settings.num_envs
+    with closing(practice_env(*playing, route, settings.practice)) as env:
+        collector = Collector(env, agent.policy, 0, generator)
+        layout = Layout(env.single_observation_space, env.single_action_space, has_flag=True)
+
+        def play() -> Experience:
+            return Experience.of(collector.collect(settings.ppo.rollout_steps), settings.ppo)
+
+        torch.set_num_threads(1)
+        plays, experience = rate(play), play()
+    torch.set_num_threads(threads)
+    ppo, steps = PPO(agent.policy, settings.ppo, generator), experience.targets.numel()
+    updates = rate(lambda: ppo.update(experience, 0))
+
+    sizes: list[int] = []
+    experience.map(lambda tensor: sizes.append(tensor.nbytes))
+    weights = {name: tensor.numpy() for name, tensor in agent.policy.state_dict().items()}
+    by_ray = sum(sizes), sum(array.nbytes for array in weights.values())
+    by_http = len(wire.encode(layout.pack(Batch(0, experience, [])))), len(wire.encode(weights))
+
+    print(f"On {hardware()}, for batches of {steps:,} steps of 1-1\n")
+    print(
+        f"A worker plays {steps * plays:,.0f} steps/s, and the learner takes {steps * updates:,.0f}."
+    )
+    for name, (up, down) in {"Ray": by_ray, "HTTP": by_http}.items():
+        print(f"{name}: {up / steps:,.0f} bytes a step up, and {down / steps:,.0f} down.")
+    print("\n| workers | playing, s | 1 Gbit/s link, s | update, s | steps/s |" + "\n|---" + 4 * "|---" + "|")
+    for workers in WORKERS:
+        parts = 1 / plays, workers * sum(by_ray) / LINK, workers / updates
+        speed = workers * steps / sum(parts)
+        print(f"| {workers} |", *(f"{part:.2f} |" for part in parts), f"{speed:,.0f} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""Make the runs of `mario train all` the shipped policies: `python -m benchmarks.ship`."""
+
+from pathlib import Path
+
+import tyro
+
+from benchmarks.processes import ROOT
+from mario import checkpoint
+from mario.checkpoint import Checkpoint
+from mario.envs.make import find_task
+from mario.envs.targets import STAGES
+from mario.run import RunFiles
+
+SHIPPED = ROOT / "checkpoints" / "shipped"
+
+
+def main(runs: Path = Path("checkpoints")) -> None:
+    """Each gets the weights of its run's clear, and the counters of all that the run has spent."""
+    for stage in STAGES:
+        files = RunFiles(runs, [find_task(stage)])
+        if not files.clear.exists():
+            print(f"{stage} has no clear in {runs}, so it stays as it was.")
+            continue
+        clear, latest = checkpoint.read(files.clear), checkpoint.read(files.latest)
+        light = Checkpoint(clear.settings, clear.weights, latest.counters, guidance=latest.guidance)
+        checkpoint.write(light, SHIPPED / files.latest.name)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
