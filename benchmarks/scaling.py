@@ -25,7 +25,7 @@ def main() -> None:
     agent, route = mario.load(path, "cpu"), checkpoint.read(path).guidance.route
     settings, threads = agent.settings, torch.get_num_threads()
     playing = agent.task, settings.env, Emulation(threads=1), settings.num_envs
-    with closing(practice_env(*playing, route, settings.practice)) as env:
+    with closing(practice_env(*playing, [route], settings.practice)) as env:
         collector = Collector(env, agent.policy, 0, generator)
         layout = Layout(env.single_observation_space, env.single_action_space, has_flag=True)
 
@@ -50,7 +50,12 @@ def main() -> None:
     )
     for name, (up, down) in {"Ray": by_ray, "HTTP": by_http}.items():
         print(f"{name}: {up / steps:,.0f} bytes a step up, and {down / steps:,.0f} down.")
-    print("\n| workers | playing, s | 1 Gbit/s link, s | update, s | steps/s |" + "\n|---" + 4 * "|---" + "|")
+    print(
+        "\n| workers | playing, s | 1 Gbit/s link, s | update, s | steps/s |"
+        + "\n|---"
+        + 4 * "|---"
+        + "|"
+    )
     for workers in WORKERS:
         parts = 1 / plays, workers * sum(by_ray) / LINK, workers / updates
         speed = workers * steps / sum(parts)

@@ -43,11 +43,13 @@ class Counters:
 class Guidance:
     """How far `--guide search` has got."""
 
-    phase: Literal["search", "imitate", "practise", "finish"] = "search"
+    phase: Literal["search", "imitate", "widen", "practise", "finish"] = "search"
     route: list[int] = field(default_factory=list)  # of the settings' actions and skip
     routes: int = 0  # found so far
     imitation_turns: int = 0  # on this one
     search_steps: int = 0
+    other_routes: list[list[int]] = field(default_factory=list)  # for practice to start along
+    widening_steps: int = 0  # of the search steps, those spent on them
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from mario.rl.imitation import Imitation
 from mario.rl.learners import EnvMaker, Learner, Optimizer, Rest
 from mario.rl.rollout import Update
 
-SEARCH_TURN, MOST_SEARCH_STEPS = 20_000, 5_000_000
+SEARCH_TURN, MOST_SEARCH_STEPS, MOST_WIDENING_STEPS = 20_000, 5_000_000, 500_000
 # A route that takes two actions on one picture can't be learned. Another is then searched for.
 EPOCHS_IN_A_TURN, TURNS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
 
@@ -46,9 +46,11 @@ class Guided:
 
     def prepare(self, step: int, most_steps: int) -> Rest:
         if self._guidance.phase == "search":
-            return self._search_on()
+            return self._find_route()
         if self._guidance.phase == "imitate":
             return self._imitate(most_steps)
+        if self._guidance.phase == "widen" and self._wants_routes():
+            return self._widen()
         return self._practise(step, most_steps)
 
     def close(self) -> None:
@@ -56,30 +58,52 @@ class Guided:
             self._ppo.close()
         self._ppo = None
 
-    def _search_on(self) -> Rest:
-        agent, guidance, env = self._agent, self._guidance, self._agent.settings.env
-        if self._search is None:
-            seed = seeds.derive(seeds.Use.SEARCH, agent.settings.seed, guidance.search_steps)
-            target, rom = Target.parse(agent.task.name), load_rom(agent.emulation.rom)
-            self._search = Search(
-                target, rom, seed, math.inf, env.actions, env.skip, shun_pipes=True
-            )
-        search, before = self._search, self._search.steps
-        route = search.run(SEARCH_TURN)
+    def _find_route(self) -> Rest:
+        agent, guidance = self._agent, self._guidance
+        route, steps, search = self._search_on()
         if route is None and search.steps >= MOST_SEARCH_STEPS:
             raise MarioError(
                 f"No route through {agent.task.name} was found in {search.steps:,} steps of the "
-                f"{env.actions} actions. The furthest x was {search.best_x}. Use --guide none."
+                f"{agent.settings.env.actions} actions. The furthest x was {search.best_x}. "
+                "Use --guide none."
             )
 
         def keep() -> None:
-            guidance.search_steps += search.steps - before
+            guidance.search_steps += steps
             if route is not None:
-                say(f"Found a route of {len(route.actions)} steps, in {search.steps:,} of search.")
-                guidance.route, guidance.routes = list(route.actions), guidance.routes + 1
-                guidance.phase, guidance.imitation_turns, self._search = "imitate", 0, None
+                say(f"Found a route of {len(route)} steps, in {search.steps:,} of search.")
+                guidance.route, guidance.routes = route, guidance.routes + 1
+                guidance.phase, guidance.imitation_turns = "imitate", 0
 
         return keep
+
+    def _widen(self) -> Rest:
+        """More routes, which a run that only wants a first clear never waits for."""
+        guidance = self._guidance
+        route, steps, _ = self._search_on()
+
+        def keep() -> None:
+            guidance.search_steps += steps
+            guidance.widening_steps += steps
+            guidance.other_routes += [route] if route else []
+
+        return keep
+
+    def _wants_routes(self) -> bool:
+        lacking = 1 + len(self._guidance.other_routes) < self._agent.settings.practice.routes
+        return lacking and self._guidance.widening_steps < MOST_WIDENING_STEPS
+
+    def _search_on(self) -> tuple[list[int] | None, int, Search]:
+        """One turn: the route if it found one, the steps that it took, and the search."""
+        agent, env = self._agent, self._agent.settings.env
+        if (search := self._search) is None:
+            seed = seeds.derive(seeds.Use.SEARCH, agent.settings.seed, self._guidance.search_steps)
+            target, rom = Target.parse(agent.task.name), load_rom(agent.emulation.rom)
+            search = Search(target, rom, seed, math.inf, env.actions, env.skip, shun_pipes=True)
+        before = search.steps
+        route = search.run(SEARCH_TURN)
+        self._search = search if route is None else None
+        return None if route is None else list(route.actions), search.steps - before, search
 
     def _imitate(self, most_steps: int) -> Rest:
         """The route is played once a turn, which counts as that many steps."""
@@ -97,7 +121,7 @@ class Guided:
             guidance.imitation_turns += 1
             if learned or guidance.imitation_turns >= TURNS_FOR_A_ROUTE:
                 moving_on = learned or guidance.routes >= MOST_ROUTES
-                guidance.phase = "practise" if moving_on else "search"
+                guidance.phase = "widen" if moving_on else "search"
             return Update(len(actions), [], statistics, worth_checking=learned)
 
         return learn
@@ -111,9 +135,8 @@ class Guided:
             guidance.phase = "finish" if finishing else "practise"
             practice = replace(settings.practice, true_starts=1) if finishing else settings.practice
             playing = agent.task, settings.env, agent.emulation, settings.num_envs
-            self._ppo = self._ppo_on(
-                partial(practice_env, *playing, guidance.route, practice), step
-            )
+            routes = [guidance.route, *guidance.other_routes]
+            self._ppo = self._ppo_on(partial(practice_env, *playing, routes, practice), step)
         learn = self._ppo.prepare(step, most_steps)
 
         def without_drills() -> Update | None:

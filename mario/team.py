@@ -54,20 +54,21 @@ class Relay:
         self._game, self._agents = env.unwrapped.game, agents
         self._players = {stage: agent.player(env, generator) for stage, agent in agents.items()}
         self._stages = np.full(env.num_envs, "1-1")
-        self._previous = np.zeros(env.num_envs, np.int64)
+        depth = max(agent.settings.env.past_actions for agent in agents.values())
+        self._past = np.zeros((env.num_envs, depth), np.int64)  # in each policy's own action set
 
     def act(self, observation: Mapping[str, Any]) -> np.ndarray:
         stages = np.array(["{}-{}".format(*ram.level(memory)) for memory in self._game.ram])
         stages[list(self._game.ends)] = ""
         first, self._stages = (stages != self._stages) | self._game.deaths, stages
-        self._previous[first] = 0
-        actions = np.zeros(len(stages), np.int64)
+        self._past[first] = 0
+        chosen, actions = np.zeros((2, len(stages)), np.int64)
         for stage in sorted(set(stages.tolist()) & self._players.keys()):
-            mine = stages == stage
-            seen = {**observation, "previous_action": self._previous * mine}
-            self._previous[mine] = self._players[stage].act(seen, first)[mine]
-            buttons = ACTION_SETS[self._agents[stage].settings.env.actions]
-            actions[mine] = [
-                ACTION_SETS[ALL_ACTIONS].index(buttons[a]) for a in self._previous[mine]
-            ]
+            mine, env = stages == stage, self._agents[stage].settings.env
+            past = self._past[:, : env.past_actions] * mine[:, None]
+            seen = {**observation, "previous_action": past}
+            chosen[mine] = self._players[stage].act(seen, first)[mine]
+            buttons = ACTION_SETS[env.actions]
+            actions[mine] = [ACTION_SETS[ALL_ACTIONS].index(buttons[a]) for a in chosen[mine]]
+        self._past = np.column_stack([chosen, self._past[:, :-1]])
         return actions

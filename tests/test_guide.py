@@ -12,7 +12,10 @@ from mario.report.metrics import read_rows
 from mario.report.summary import describe_training
 
 LATEST = Path("checkpoints/mario_1_1.pt")
-SHORT_CYCLES = {"ppo": {"anneal_steps": 4096, "rollout_steps": 8}, "practice": {"finish": 0.25}}
+SHORT_CYCLES = {
+    "ppo": {"anneal_steps": 4096, "rollout_steps": 8},
+    "practice": {"finish": 0.25, "routes": 3},
+}
 
 
 @pytest.mark.parametrize(
@@ -51,10 +54,19 @@ def test_a_run_resumes_in_whichever_phase_it_was(monkeypatch):
     assert stopped_at(0).phase == "search"
     first = stopped_at(100)
     assert (first.phase, first.imitation_turns) == ("imitate", 1)
+    mario.train(steps=2048, tables=SHORT_CYCLES)
+    cleared = checkpoint.read(LATEST).guidance
+    assert (cleared.phase, cleared.other_routes) == ("widen", [])
+    wider = stopped_at(2048)
+    assert len({tuple(route) for route in [wider.route, *wider.other_routes]}) == 3
+    assert (wider.route, wider.search_steps) == (
+        first.route,
+        first.search_steps + wider.widening_steps,
+    )
     monkeypatch.setattr(guide, "Search", None)  # it must not search again
     for steps, phase in ((2048, "practise"), (4000, "finish"), (6000, "practise")):
         now = stopped_at(steps)
-        assert (now.phase, now.route, now.search_steps) == (phase, first.route, first.search_steps)
+        assert (now.phase, now.route, now.search_steps) == (phase, wider.route, wider.search_steps)
     rows = [row for row in read_rows(LATEST.with_suffix(".jsonl")) if "kl" in row]
     rates = [row["learning_rate"] for row in rows]
     assert min(rates) < rates[-1]  # the annealing has begun again

@@ -19,7 +19,11 @@ def _pushed(stack: np.ndarray, frame: np.ndarray) -> np.ndarray:
 
 
 class FrameStack(VectorWrapper):
-    """Stacks frames on a new last axis, oldest first. An episode's first frame is repeated."""
+    """Stacks frames on a new last axis, oldest first. An episode's first frame is repeated.
+
+    The stacks carry on from the array that was last returned, so whoever restores an environment
+    can write its frames there.
+    """
 
     def __init__(self, env: VectorEnv, depth: int = 4) -> None:
         super().__init__(env)

@@ -1,9 +1,9 @@
-"""Tell the policy what it last did. Pixels don't show that a button is held."""
+"""Tell the policy what it last did. Pixels don't show that a button is held, or for how long."""
 
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Dict
+from gymnasium.spaces import Dict, Discrete, MultiDiscrete
 from gymnasium.vector import VectorEnv, VectorWrapper
 
 from wrappers import _same_step
@@ -11,24 +11,40 @@ from wrappers._same_step import Info, Step
 
 
 class PreviousAction(VectorWrapper):
-    """Observations become `pixels` and `previous_action`, which is 0 as an episode starts."""
+    """Observations become `pixels` and `previous_action`, which is 0 as an episode starts.
 
-    def __init__(self, env: VectorEnv) -> None:
+    With a `depth` above 1, that is a row of so many actions, newest first. The rows carry on from
+    the array that was last returned, so whoever restores an environment can write its past there.
+    """
+
+    def __init__(self, env: VectorEnv, depth: int = 1) -> None:
         super().__init__(env)
         _same_step.refuse_next_step_autoreset(env)
-        space = Dict(pixels=env.single_observation_space, previous_action=env.single_action_space)
+        past = env.single_action_space
+        if not isinstance(past, Discrete) or depth < 1:
+            raise ValueError(f"Can't keep {depth} actions of {past}.")
+        self._depth = depth
+        if depth > 1:
+            past = MultiDiscrete([int(past.n)] * depth)
+        space = Dict(pixels=env.single_observation_space, previous_action=past)
         _same_step.set_observation_space(self, space)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         pixels, info = self.env.reset(seed=seed, options=options)
-        return {"pixels": pixels, "previous_action": np.zeros(self.num_envs, np.int64)}, info
+        self._past = np.zeros((self.num_envs, self._depth), np.int64)
+        return self._observation(pixels, self._past), info
 
     def step(self, actions: Any) -> Step:
         pixels, rewards, terminated, truncated, info = self.env.step(actions)
-        previous = np.array(actions, np.int64)
+        past = np.empty_like(self._past)
+        past[:, 0], past[:, 1:] = actions, self._past[:, :-1]
         restarted = _same_step.convert_final_observations(
-            info, lambda index, final: {"pixels": final, "previous_action": previous[index]}
+            info, lambda index, final: self._observation(final, past[index].copy())
         )
         for index in restarted:
-            previous[index] = 0
-        return {"pixels": pixels, "previous_action": previous}, rewards, terminated, truncated, info
+            past[index] = 0
+        self._past = past
+        return self._observation(pixels, past), rewards, terminated, truncated, info
+
+    def _observation(self, pixels: np.ndarray, past: np.ndarray) -> Info:
+        return {"pixels": pixels, "previous_action": past if self._depth > 1 else past[..., 0]}

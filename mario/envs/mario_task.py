@@ -32,7 +32,7 @@ class MarioTask:
         env: VectorEnv = self.emulators(settings, emulation, num_envs, not one_episode)
         if settings.resize:
             env = GreyResize(env, *settings.resize)
-        return PreviousAction(FrameStack(env, settings.stack))
+        return PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
         return Film(FRAMES_PER_SECOND, self._every_frame(settings, emulation, replay))

@@ -19,6 +19,8 @@ RGB = np.frombuffer(
 
 # In plain grey, Mario and his enemies are nearly the shade of the sky. So a shade is the brighter
 # of red and green, which favours them, and the two blue hues of sky and water are keyed out to
-# black, as night already is.
-_BLUE_HUES = (1, 2)
-KEYED = np.where(np.isin(np.arange(64) % 16, _BLUE_HUES), 0, RGB[:, :2].max(1)).astype(np.uint8)
+# black, as night already is. The greens are dimmed, or bushes and hills would hide who passes them.
+_BLUE_HUES, _GREEN_HUES = (1, 2), (9, 10, 11)
+_HUES = np.arange(64) % 16
+_STRENGTHS = np.select([np.isin(_HUES, _BLUE_HUES), np.isin(_HUES, _GREEN_HUES)], [0, 0.3], 1)
+KEYED = (_STRENGTHS * RGB[:, :2].max(1)).astype(np.uint8)

@@ -19,6 +19,7 @@ class EnvSettings:
     protocol: str = "fixed"  # the noise in training
     # Mario only
     actions: str = "simple"
+    past_actions: Size = 1  # that the policy is told of
     view: str = "small"
     resize: tuple[Size, Size] | None = None  # an RGB view becomes grey, of this height and width
     reward: str = "new-ground"
@@ -66,7 +67,7 @@ class Task(Protocol):
 
         - `pixels`: uint8 [num_envs, height, width, depth]
         - `vector`: float32 [num_envs, size]
-        - `previous_action`: int64 [num_envs]
+        - `previous_action`: int64 [num_envs], or [num_envs, past_actions] if that is above 1
 
         With `one_episode`, whatever follows an environment's first episode will be ignored.
         """

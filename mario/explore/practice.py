@@ -36,11 +36,12 @@ def practice_env(
     settings: EnvSettings,
     emulation: Emulation,
     num_envs: int,
-    route: list[int],
+    routes: list[list[int]],
     practice: PracticeSettings,
 ) -> VectorEnv:
+    """The first route decides the way, and the others add places to start from."""
     env = task.make_env(settings, emulation, num_envs, one_episode=True)
-    return Practice(env, demonstrate(task, settings, emulation, route), practice)
+    return Practice(env, [demonstrate(task, settings, emulation, r) for r in routes], practice)
 
 
 def snapshot(env: VectorEnv, observation: Info, machine: int) -> Snapshot:
@@ -65,12 +66,18 @@ class Attempt:
 class Practice(VectorWrapper):
     """Wraps a Mario task's `one_episode` batch, and begins each next episode itself."""
 
-    def __init__(self, env: VectorEnv, route: Demonstration, settings: PracticeSettings) -> None:
+    def __init__(
+        self, env: VectorEnv, routes: list[Demonstration], settings: PracticeSettings
+    ) -> None:
         super().__init__(env)
         assert isinstance(env.unwrapped, MarioVectorEnv)
         self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
         self._mario, self._settings = env.unwrapped, settings
-        self._trail, self._starts = Trail([place for place, _ in route]), Starts(route, settings)
+        first, *others = routes
+        self._trail, self._starts = Trail([place for place, _ in first]), Starts(first, settings)
+        for route in others:
+            if self._trail.widen([place for place, _ in route]):
+                self._starts.add(route)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         self._generator, self._beginnings = np.random.default_rng(seed), list[Snapshot]()

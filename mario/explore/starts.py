@@ -27,7 +27,7 @@ Demonstration = list[tuple[Place, Snapshot]]  # from before each step of a route
 
 @dataclass
 class Section:
-    # The route's states until it enters the next section, with any way round that leads back left.
+    # A route's states until it enters the next section, with any way round that leads back left.
     on_route: list[Snapshot] = field(default_factory=list)
     recent: deque[Snapshot] = field(default_factory=lambda: deque(maxlen=KEPT))  # the policy's own
     failure_rate: float = 0.5
@@ -47,6 +47,13 @@ class Starts:
             if self._numbers.setdefault(_key(place), len(self.sections)) == len(self.sections):
                 self.sections.append(Section())
             self.sections[-1].on_route.append(state)
+
+    def add(self, route: Demonstration) -> None:
+        """The states of another route that goes the same way."""
+        furthest = 0
+        for place, state in route:
+            furthest = max(furthest, self.number_of(place))
+            self.sections[furthest].on_route.append(state)
 
     def number_of(self, place: Place) -> int:
         """0 where the route never is."""

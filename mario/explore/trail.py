@@ -46,6 +46,13 @@ class Trail:
         self.order = {place.cell: step for step, place in reversed([*enumerate(route)])}
         self._jumps = [pair for pair in pairwise(route) if jumped(*pair)]
 
+    def widen(self, route: list[Place]) -> bool:
+        """Take in another route, unless it goes by other pipes. Says whether it did."""
+        alike = all(self.has_jump(*pair) for pair in pairwise(route) if jumped(*pair))
+        if alike:
+            self.cells.update(place.cell for place in route)
+        return alike
+
     def has_jump(self, before: Place, after: Place) -> bool:
         """Whether the route takes that pipe too."""
         return any(

@@ -96,7 +96,7 @@ class Reporter:
 
     def _show(self) -> None:
         counters, speed, guidance = self._counters, self._speed(), self._guidance
-        if guidance is not None and guidance.phase == "search":
+        if guidance is not None and guidance.phase in ("search", "widen"):
             self._display.show({"searching, step": f"{guidance.search_steps:,}"})
             return
         if not speed:

@@ -4,7 +4,7 @@ import math
 from typing import TypeVar
 
 import torch
-from gymnasium import spaces
+from gymnasium import Space, spaces
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -52,8 +52,27 @@ def _patches(maps: Tensor, side: int) -> Tensor:
     return strips.transpose(2, 3).flatten(3)
 
 
+class PastActions(nn.Module):
+    """The sum of a learned vector for each of the last few actions, by its kind and its age."""
+
+    first_rows: Tensor
+
+    def __init__(self, space: Space, size: int) -> None:
+        super().__init__()
+        rows, depth = spaces.flatdim(space), math.prod(space.shape or ())
+        self.register_buffer("first_rows", torch.arange(0, rows, rows // depth), persistent=False)
+        self.weight = nn.Parameter(torch.empty(rows, size))
+        nn.init.orthogonal_(self.weight, RELU_GAIN / math.sqrt(depth))
+
+    def forward(self, actions: Tensor) -> Tensor:
+        """From [time, batch] or [time, batch, depth], to [time, batch, size]."""
+        rows = actions.view(*actions.shape[:2], -1) + self.first_rows
+        one_hot = self.weight.new_zeros(*rows.shape[:2], len(self.weight)).scatter_(-1, rows, 1)
+        return one_hot @ self.weight
+
+
 class PixelEncoder(nn.Module):
-    """Convolutions and one dense layer, which may also hear of the previous action."""
+    """Convolutions and one dense layer, which may also hear of the previous actions."""
 
     def __init__(self, space: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()
@@ -66,11 +85,14 @@ class PixelEncoder(nn.Module):
             height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
             depth = channels
         self.dense = orthogonal(nn.Linear(height * width * depth, settings.hidden))
+        self.norm = (
+            nn.LayerNorm(settings.hidden, elementwise_affine=False)
+            if settings.layer_norm
+            else nn.Identity()
+        )
         self.previous_action = None
         if settings.previous_action and "previous_action" in space.spaces:
-            actions = spaces.flatdim(space["previous_action"])
-            self.previous_action = nn.Embedding(actions, settings.hidden)
-            nn.init.orthogonal_(self.previous_action.weight, RELU_GAIN)
+            self.previous_action = PastActions(space["previous_action"], settings.hidden)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, observation: Observation) -> Tensor:
@@ -79,7 +101,7 @@ class PixelEncoder(nn.Module):
         maps = pixels.flatten(0, 1)
         for convolution in self.convolutions:
             maps = convolution(maps).relu()
-        features = self.dense(maps.reshape(*pixels.shape[:2], -1))
+        features = self.norm(self.dense(maps.reshape(*pixels.shape[:2], -1)))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])
         return features.relu()

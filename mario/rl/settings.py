@@ -11,6 +11,7 @@ class NetworkSettings:
     convolutions: tuple[tuple[Size, Size, Size], ...] = ((16, 8, 4), (32, 4, 2))
     hidden: Size = 128  # units in that layer, and in each of the two that read a vector
     previous_action: bool = True  # in Mario
+    layer_norm: bool = False  # on the dense layer's sums of the pixels
     recurrent: bool = False
     separate_critic: bool = False  # so that it shares no layer with the actor
     normalise: bool = False  # observations and returns, by their running mean and variance

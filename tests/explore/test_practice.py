@@ -72,6 +72,20 @@ def test_only_the_routes_own_pipes_pay():
     assert walk(trail, [at(900), at(50, area=2)]) == (0, True)
 
 
+def test_another_route_widens_the_trail_only_if_it_takes_the_same_pipes():
+    trail = Trail([at(0), at(100), at(50, area=2)])
+    higher, other_pipe = [at(0), at(100, 1), at(50, area=2)], [at(0), at(100, 2), at(50, area=3)]
+    assert (trail.widen(higher), trail.widen(other_pipe)) == (True, False)
+    assert (walk(trail, higher[:2]), walk(trail, other_pipe[:2])) == ((100, False), (0, False))
+
+
+def test_another_routes_states_join_the_sections_that_it_has_reached():
+    starts = Starts([(at(x), "first") for x in (0, 100, 200)], PracticeSettings())
+    starts.add([(at(x), x) for x in (10, 110, 90, 210)])
+    states = [section.on_route for section in starts.sections]
+    assert states == [["first", 10], ["first", 110, 90], ["first", 210]]
+
+
 def test_starts_gather_just_before_failures_and_include_the_way_back_left():
     xs = [*range(0, 1000, 10), *range(1000, 800, -10), *range(800, 2000, 10)]
     starts = Starts([(at(x), step) for step, x in enumerate(xs)], PracticeSettings())
@@ -88,7 +102,7 @@ def test_starts_gather_just_before_failures_and_include_the_way_back_left():
 
 def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
     settings = PracticeSettings(true_starts=1)
-    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 1, route, settings)
+    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 1, [route], settings)
     env.reset(seed=0)
     _, rewards, terminated, _, infos = zip(*(env.step([action]) for action in route), strict=True)
     final = infos[-1]["final_info"]
@@ -103,7 +117,7 @@ def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
     """Its frame stack and previous action too."""
     task, settings = find_task("1-1"), PracticeSettings(true_starts=0, own_states=0, drill_steps=1)
     shown = [state.observation for _, state in demonstrate(task, SETTINGS, Emulation(), route)]
-    env = practice_env(task, SETTINGS, Emulation(), 1, route, settings)
+    env = practice_env(task, SETTINGS, Emulation(), 1, [route], settings)
     (observation, _), step, begun = env.reset(seed=0), None, set()
     for _ in range(400):
         if step is None:
@@ -117,7 +131,7 @@ def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
 
 
 def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route):
-    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 16, route, PracticeSettings())
+    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 16, [route], PracticeSettings())
     env.reset(seed=0)
     seen = set()
     for _ in range(200):

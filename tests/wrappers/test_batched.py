@@ -47,6 +47,26 @@ def test_all_three_follow_an_episode_across_its_end():
     assert frames(info["final_obs"][0]) == ([1, 1, 2, 3], 3)
 
 
+def test_past_actions_are_newest_first_and_end_with_the_episode():
+    env = PreviousAction(counting(), 3)
+    env.reset()
+    second, *_ = env.step(np.array([1, 2]))
+    third, *_, info = env.step(np.array([3, 4]))
+    assert third in env.observation_space
+    assert second["previous_action"].tolist() == [[1, 0, 0], [2, 0, 0]]
+    assert third["previous_action"].tolist() == [[0, 0, 0], [4, 2, 0]]
+    assert info["final_obs"][0]["previous_action"].tolist() == [3, 1, 0]
+
+
+def test_a_history_that_is_written_into_an_observation_carries_on():
+    env = PreviousAction(FrameStack(GreyResize(counting(), 2, 3), 3), 3)
+    observation, _ = env.reset()
+    observation["pixels"][1], observation["previous_action"][1] = [7, 8, 9], [4, 3, 2]
+    observation, *_ = env.step(np.array([0, 1]))
+    assert observation["pixels"][1, 0, 0].tolist() == [8, 9, 2]
+    assert observation["previous_action"][1].tolist() == [1, 4, 3]
+
+
 @pytest.mark.parametrize("wrapper", [FrameStack, PreviousAction])
 def test_next_step_autoreset_is_refused(wrapper):
     with pytest.raises(ValueError, match="SAME_STEP"):
