@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import fmean, median
+from typing import Any
 
 import psutil
 import tyro
@@ -35,7 +36,8 @@ def _two_nodes() -> Iterator[str]:
     with private_head():
         from ray.cluster_utils import Cluster
 
-        node = {"num_cpus": 1, "object_store_memory": 200 << 20, "node_ip_address": "127.0.0.1"}
+        node: dict[str, Any] = {"num_cpus": 1, "node_ip_address": "127.0.0.1"}
+        node["object_store_memory"] = 200 << 20
         cluster = Cluster(True, head_node_args=node | {"include_dashboard": False})
         try:
             cluster.add_node(**node)

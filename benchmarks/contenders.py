@@ -13,9 +13,10 @@ from mario.envs.console import Bytes
 from mario.envs.make import find_task
 from mario.envs.task import Emulation
 from mario.envs.vector import SMALL_ROWS, MarioVectorEnv
-from mario.presets import FAST_MARIO as SETTINGS
+from mario.presets import FAST_MARIO, GUIDED_MARIO, Guide
 
-ENVS, SKIP = SETTINGS.num_envs, SETTINGS.env.skip
+PRESETS = {"search": GUIDED_MARIO, "none": FAST_MARIO}  # by guide
+ENVS, SKIP = FAST_MARIO.num_envs, FAST_MARIO.env.skip
 EPISODE = 60  # steps between restarts of a bare emulator; random play seldom dies sooner
 
 
@@ -25,17 +26,17 @@ def random_buttons(machines: int) -> Bytes:
     return np.random.default_rng(0).choice(choices, (EPISODE, machines))
 
 
-def _bare_step(name: str) -> Callable[[], object]:
-    console = MarioVectorEnv(ENVS, emulator=name).game.console
+def _bare_step(name: str, envs: int = ENVS) -> Callable[[], object]:
+    console = MarioVectorEnv(envs, emulator=name).game.console
     console.watch({})
-    starts = [console.save(machine) for machine in range(ENVS)]
-    script = itertools.cycle(enumerate(random_buttons(ENVS)[..., None].repeat(SKIP, -1)))
+    starts = [console.save(machine) for machine in range(envs)]
+    script = itertools.cycle(enumerate(random_buttons(envs)[..., None].repeat(SKIP, -1)))
 
     def step() -> Bytes:
         number, buttons = next(script)
         for machine, start in enumerate(starts if number == 0 else ()):
             console.load(machine, start)
-        console.run(buttons, np.zeros(ENVS, np.int32))
+        console.run(buttons, np.zeros(envs, np.int32))
         return console.small(palette.KEYED, SMALL_ROWS)
 
     return step
@@ -50,20 +51,25 @@ def emulator(name: str, cores: str) -> None:
 def environment(name: str, cores: str) -> None:
     """Random play in the training environment: rules, rewards, restarts and frame stack too."""
     keep_to(cores)
-    env = find_task("1-1").make_env(SETTINGS.env, Emulation(name), ENVS)
+    env = find_task("1-1").make_env(FAST_MARIO.env, Emulation(name), ENVS)
     env.reset(seed=0)
     script = itertools.cycle(np.random.default_rng(0).integers(7, size=(10_000, ENVS)))
     report(ENVS * rate(lambda: env.step(next(script))))
 
 
-def limit() -> None:
+def limit(guide: Guide) -> None:
     """Training, if it were nothing but the bare emulator and the network's passes."""
     import torch
 
     from mario.agent import Agent
     from mario.rl.device import threads_for
 
-    agent, minibatch = Agent(SETTINGS, device="cpu"), SETTINGS.ppo.minibatch
+    settings = PRESETS[guide]
+    agent, envs, minibatch = (
+        Agent(settings, device="cpu"),
+        settings.num_envs,
+        settings.ppo.minibatch,
+    )
 
     def forward(batch: int) -> Callable[[], torch.Tensor]:
         observation, _ = agent.make_env(batch).reset()
@@ -76,12 +82,12 @@ def limit() -> None:
 
         return run
 
-    seconds = 1 / (ENVS * rate(_bare_step("native")))
-    with torch.no_grad(), threads_for(agent.policy, ENVS):
-        seconds += 1 / (ENVS * rate(forward(ENVS)))
+    seconds = 1 / (envs * rate(_bare_step("native", envs)))
+    with torch.no_grad(), threads_for(agent.policy, envs):
+        seconds += 1 / (envs * rate(forward(envs)))
     learn = forward(minibatch)
     with threads_for(agent.policy, minibatch):
-        seconds += SETTINGS.ppo.epochs / (minibatch * rate(lambda: learn().backward()))
+        seconds += settings.ppo.epochs / (minibatch * rate(lambda: learn().backward()))
     report(1 / seconds)
 
 

@@ -7,16 +7,23 @@ import gymnasium
 import numpy as np
 import torch
 import tyro
+from gymnasium.vector import VectorEnv
 from stable_baselines3 import PPO
 from stable_baselines3.common.atari_wrappers import ClipRewardEnv, MaxAndSkipEnv, WarpFrame
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStack
 from torch import nn
 
+from benchmarks.contenders import PRESETS
 from benchmarks.timing import report
 from mario.envs.make import find_task
+from mario.envs.rom import load_rom
+from mario.envs.targets import Target
 from mario.envs.task import Emulation
-from mario.presets import FAST_MARIO as SETTINGS
+from mario.explore.practice import practice_env
+from mario.explore.search import Search
+from mario.presets import Guide
+from mario.rl.settings import NetworkSettings
 
 
 def _time(model: PPO, steps: int) -> None:
@@ -42,8 +49,8 @@ def usual() -> None:
 class OurBatch(VecEnv):
     """Our training environment, whole, behind their interface."""
 
-    def __init__(self) -> None:
-        self._env = env = find_task("1-1").make_env(SETTINGS.env, Emulation(), SETTINGS.num_envs)
+    def __init__(self, env: VectorEnv) -> None:
+        self._env = env
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
 
     def reset(self) -> Any:
@@ -70,29 +77,49 @@ class OurBatch(VecEnv):
 
 
 class OurNetwork(BaseFeaturesExtractor):
-    """Our layers, as a user would write them. A one-hot input does the work of our embedding."""
+    """Our layers, as a user would write them."""
 
-    def __init__(self, space: Any) -> None:
-        super().__init__(space, SETTINGS.network.hidden)
+    def __init__(self, space: Any, settings: NetworkSettings) -> None:
+        super().__init__(space, hidden := settings.hidden)
         layers, depth = list[nn.Module](), space["pixels"].shape[0]
-        for channels, kernel, stride in SETTINGS.network.convolutions:
+        for channels, kernel, stride in settings.convolutions:
             layers += nn.Conv2d(depth, channels, kernel, stride), nn.ReLU()
             depth = channels
-        self.convolutions = nn.Sequential(*layers, nn.Flatten())
-        size = self.convolutions(torch.zeros(1, *space["pixels"].shape)).shape[1]
-        self.dense = nn.Linear(size + space["previous_action"].n, SETTINGS.network.hidden)
+        self.pixels = nn.Sequential(*layers, nn.Flatten())
+        size = self.pixels(torch.zeros(1, *space["pixels"].shape)).shape[1]
+        self.pixels.append(nn.Linear(size, hidden))
+        if settings.layer_norm:
+            self.pixels.append(nn.LayerNorm(hidden, elementwise_affine=False))
+        self.actions = nn.Linear(gymnasium.spaces.flatdim(space["previous_action"]), hidden, False)
 
     def forward(self, observation: dict[str, torch.Tensor]) -> torch.Tensor:
-        parts = self.convolutions(observation["pixels"]), observation["previous_action"].flatten(1)
-        return self.dense(torch.cat(parts, 1)).relu()
+        past = self.actions(observation["previous_action"].flatten(1))
+        return (self.pixels(observation["pixels"]) + past).relu()
 
 
-def like_ours() -> None:
+def _our_environment(guide: Guide) -> VectorEnv:
+    settings, task = PRESETS[guide], find_task("1-1")
+    playing = settings.env, Emulation(), settings.num_envs
+    if guide == "none":
+        return task.make_env(*playing)
+    route = Search(
+        Target.parse("1-1"), load_rom(), 0, 600, settings.env.actions, shun_pipes=True
+    ).run()
+    assert route is not None
+    return practice_env(task, *playing, [list(route.actions)], settings.practice)
+
+
+def like_ours(guide: Guide) -> None:
     """With our environment, network and settings, which leaves only the learner to differ."""
-    ppo = SETTINGS.ppo
+    ppo = PRESETS[guide].ppo
+    network = {
+        "features_extractor_class": OurNetwork,
+        "features_extractor_kwargs": {"settings": PRESETS[guide].network},
+        "net_arch": [],
+    }
     model = PPO(
         "MultiInputPolicy",
-        OurBatch(),
+        OurBatch(_our_environment(guide)),
         ppo.learning_rate,
         n_steps=ppo.rollout_steps,
         batch_size=ppo.minibatch,
@@ -100,10 +127,11 @@ def like_ours() -> None:
         gamma=ppo.gamma,
         gae_lambda=ppo.gae_lambda,
         ent_coef=ppo.entropy_weight,
-        policy_kwargs={"features_extractor_class": OurNetwork, "net_arch": []},
+        vf_coef=ppo.value_weight,
+        policy_kwargs=network,
         device="cpu",
     )
-    _time(model, 15_360)
+    _time(model, 30_720)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,10 @@ import mario
 from benchmarks.processes import hardware
 from mario.openmp import spin_briefly
 
+WHOLE = ("evaluating", "starting up", "searching and imitating")  # these keep their inner parts
 
-def main(steps: int = 122_880) -> None:
+
+def main(steps: int = 256_000) -> None:
     """Each moment is charged to the innermost part that is running."""
     spin_briefly()
     seconds: dict[str, float] = defaultdict(float)
@@ -25,7 +27,7 @@ def main(steps: int = 122_880) -> None:
         original = getattr(owner, method)
 
         def timed(*arguments: Any, **keywords: Any) -> Any:
-            if running[-1] in ("evaluating", "starting up"):  # these count whole
+            if running[-1] in WHOLE:
                 return original(*arguments, **keywords)
             running.append(name.replace("*", running[-1]))
             start = time.perf_counter()
@@ -53,7 +55,10 @@ def _parts() -> list[tuple[str, type, str]]:
     from torch import Tensor
 
     from mario.envs.native import NativeConsole
+    from mario.explore.practice import Practice
+    from mario.explore.search import Search
     from mario.report.reporter import Reporter
+    from mario.rl.imitation import Imitation
     from mario.rl.policy import Policy
     from mario.rl.ppo import PPO
     from mario.rl.rollout import Collector
@@ -62,6 +67,9 @@ def _parts() -> list[tuple[str, type, str]]:
 
     return [
         ("starting up", Trainer, "__init__"),
+        ("searching and imitating", Search, "run"),
+        ("searching and imitating", Imitation, "fit"),
+        ("practice: starts and rewards", Practice, "step"),
         ("collecting", Collector, "collect"),
         ("emulating", NativeConsole, "run"),
         ("drawing", NativeConsole, "small"),

@@ -45,17 +45,11 @@ def main() -> None:
     by_http = len(wire.encode(layout.pack(Batch(0, experience, [])))), len(wire.encode(weights))
 
     print(f"On {hardware()}, for batches of {steps:,} steps of 1-1\n")
-    print(
-        f"A worker plays {steps * plays:,.0f} steps/s, and the learner takes {steps * updates:,.0f}."
-    )
+    print(f"Steps/s: a worker's {steps * plays:,.0f}, the learner's {steps * updates:,.0f}.")
     for name, (up, down) in {"Ray": by_ray, "HTTP": by_http}.items():
         print(f"{name}: {up / steps:,.0f} bytes a step up, and {down / steps:,.0f} down.")
-    print(
-        "\n| workers | playing, s | 1 Gbit/s link, s | update, s | steps/s |"
-        + "\n|---"
-        + 4 * "|---"
-        + "|"
-    )
+    print("\n| workers | playing, s | on a gigabit link, s | updating, s | steps/s |")
+    print("|---|---|---|---|---|")
     for workers in WORKERS:
         parts = 1 / plays, workers * sum(by_ray) / LINK, workers / updates
         speed = workers * steps / sum(parts)

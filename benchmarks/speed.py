@@ -14,6 +14,7 @@ import tyro
 from benchmarks.processes import ROOT, hardware, run_json, train
 
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
+LONG = 512_000  # steps: one whole annealing of the default recipe
 
 Contender = Callable[[], dict[str, Any]]
 
@@ -30,6 +31,10 @@ def training(steps: int, *flags: object) -> Contender:
     return partial(train, "--device", "cpu", "--until", "never", "--steps", steps, *flags)
 
 
+def limit(guide: str) -> Contender:
+    return partial(run_json, "-m", "benchmarks.contenders", "limit", "--guide", guide)
+
+
 def two_apart() -> dict[str, Any]:
     """What a second core is worth with nothing shared. Far below 2 if the two are hyperthreads."""
     with ThreadPoolExecutor() as pool:
@@ -44,18 +49,20 @@ OURS: dict[str, Contender] = {
     "nes-py, one core": ours("emulator", "nes-py", "first"),
     "environment, one core": ours("environment", "native", "first"),
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
-    "training": training(122_880),
-    "training, a tenth as long": training(12_288),
-    "training, 80 environments": training(122_880, "--num-envs", 80),
-    # Ten updates, which is one whole period of its evaluation.
-    "training, classic on nes-py": training(10_240, "--preset", "classic", "--emulator", "nes-py"),
-    "the limit": partial(run_json, "-m", "benchmarks.contenders", "limit"),
+    "training": training(LONG),
+    "training, a tenth as long": training(LONG // 10),
+    "the limit": limit("search"),
+    "plain training": training(LONG // 4, "--guide", "none"),
+    "plain training, 80 environments": training(LONG // 4, "--guide", "none", "--num-envs", 80),
+    "the plain limit": limit("none"),
+    "classic on nes-py": training(3072, "--preset", "classic", "--emulator", "nes-py"),
 }
 PEERS = {
     "Stable Retro, one core": peer("peer_emulators", "--name", "stable-retro"),
     "cynes, one core": peer("peer_emulators", "--name", "cynes"),
     "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
-    "SB3, our environment, network and settings": peer("peer_trainers", "like-ours"),
+    "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
+    "SB3, as our plain training": peer("peer_trainers", "like-ours", "--guide", "none"),
 }
 RATIOS = [
     ("core, one core", "nes-py, one core"),
@@ -64,11 +71,13 @@ RATIOS = [
     ("core, two cores", "core, one core"),
     ("core, two separate processes", "core, one core"),
     ("environment, one core", "environment on nes-py, one core"),
-    ("training", "training, classic on nes-py"),
+    ("training", "classic on nes-py"),
     ("training", "SB3, Atari settings on nes-py"),
-    ("training", "SB3, our environment, network and settings"),
+    ("training", "SB3, as our training"),
     ("training", "the limit"),
-    ("training, 80 environments", "training"),
+    ("plain training", "SB3, as our plain training"),
+    ("plain training", "the plain limit"),
+    ("plain training, 80 environments", "plain training"),
 ]
 
 
