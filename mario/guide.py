@@ -25,6 +25,7 @@ from mario.rl.rollout import Update
 SEARCH_TURN, MOST_SEARCH_STEPS, MOST_WIDENING_STEPS = 20_000, 5_000_000, 500_000
 # A route that takes two actions on one picture can't be learned. Another is then searched for.
 EPOCHS_IN_A_TURN, TURNS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
+CHECK_EVERY = 12_288  # steps, while finishing, when the policy is at its best
 
 
 class Guided:
@@ -143,6 +144,8 @@ class Guided:
             """Only episodes from the true start say how good the policy is."""
             if (update := learn()) is None:
                 return None
-            return replace(update, episodes=[e for e in update.episodes if not e.info["drill"]])
+            whole = [episode for episode in update.episodes if not episode.info["drill"]]
+            due = (step + update.steps) // CHECK_EVERY > step // CHECK_EVERY
+            return replace(update, episodes=whole, worth_checking=finishing and due)
 
         return without_drills

@@ -146,8 +146,9 @@ FAST_CONTINUOUS = replace(
         minibatch=256,
         learning_rate=2e-3,
         critic_learning_rate=3e-3,
-        gae_lambda=0.85,
-        entropy_weight=0,
+        gamma=0.97,
+        gae_lambda=0.7,
+        entropy_weight=0.1,
         anneal_steps=100_000,  # a fast start, and then a rate low enough to hold what it learned
     ),
 )

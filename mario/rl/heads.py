@@ -15,6 +15,8 @@ from torch import Generator, Tensor, nn
 from mario.rl.networks import orthogonal
 
 SMALL_GAIN = 0.01  # every action starts out about as likely as the others
+# Of a Gaussian's mean. Far beyond the bounds all draws would be clipped alike, and none explore.
+REACH = 1.2
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
@@ -123,10 +125,10 @@ class GaussianHead(nn.Module):
     def __init__(self, features: int, size: int) -> None:
         super().__init__()
         self.mean = orthogonal(nn.Linear(features, size), SMALL_GAIN)
-        self.log_std = nn.Parameter(torch.full((size,), -0.5))  # actions span -1 to 1
+        self.log_std = nn.Parameter(torch.zeros(size))  # actions span -1 to 1
 
     def forward(self, features: Tensor) -> Gaussian:
-        return Gaussian(self.mean(features), self.log_std)
+        return Gaussian(REACH * (self.mean(features) / REACH).tanh(), self.log_std)
 
     def noise(self, shape: tuple[int, ...], generator: Generator) -> Tensor:
         return torch.randn(*shape, len(self.log_std), generator=generator)
