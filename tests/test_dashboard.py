@@ -92,6 +92,8 @@ def test_the_page_follows_runs_as_they_come_and_leaves_them_alone(
         )
     expect(runs).to_contain_text("1,000,000")
     expect(runs).to_contain_text("<b>x</b>")
+    expect(page.locator("#kl .role-legend-label")).to_have_count(3)
+    expect(page.locator("#kl")).to_contain_text("<b>x</b>")
     page.screenshot(path="dashboard.png")
     page.get_by_label("Runs to compare").click()
     page.get_by_role("option", name="<b>x</b>").click()

@@ -4,6 +4,7 @@ import os
 import threading
 import webbrowser
 from collections.abc import Awaitable, Callable
+from itertools import cycle
 from typing import Any
 from urllib.parse import quote
 
@@ -23,6 +24,7 @@ from mario.report.console import say
 
 REFRESH_SECONDS = 2
 COMPARED = 6  # of the latest runs, until some are chosen
+COLOURS = ("#2563eb", "#ea580c", "#16a34a", "#dc2626", "#9333ea", "#0891b2", "#a16207", "#db2777")
 TITLES = {
     "mean_x": "x at the episode's end",
     "clear_rate": "clear rate in training",
@@ -90,7 +92,7 @@ def _page(runs: Runs, options: DashboardOptions) -> gr.Blocks:
         )
         with gr.Row():
             curves = [
-                gr.LinePlot(x="steps", y="value", color="run", title=TITLES[figure], y_title="",
+                gr.LinePlot(x="steps", y="value", color="run", title=TITLES[figure], y_title=" ",
                             height=260, min_width=400, elem_id=figure, container=False)
                 for figure in FIGURES
             ]  # fmt: skip
@@ -98,7 +100,8 @@ def _page(runs: Runs, options: DashboardOptions) -> gr.Blocks:
             with gr.Column(scale=2):
                 title = "where recent training episodes ended"
                 ends = gr.BarPlot(x="x", y="episodes", title=title, x_bin=64, y_aggregate="sum",
-                                  height=300, elem_id="ends", container=False)  # fmt: skip
+                                  y_lim=[0, None], height=300, elem_id="ends",
+                                  container=False)  # fmt: skip
             with gr.Column():
                 media = panel("media")
         shown, lock = gr.State({}), threading.Lock()
@@ -127,6 +130,7 @@ def _contents(runs: Runs, options: DashboardOptions, names: list[str]) -> list[d
     found.sort(key=lambda run: (not run.live, run.name if run.live else ""))
     compared = [run for name in names for run in found if run.name == name] or found[:COMPARED]
     first = compared[0] if compared else None
+    colours = dict(zip((run.name for run in compared), cycle(COLOURS)))
     curves = [
         [(*point, run.name) for run in compared for point in run.curve(figure)]
         for figure in FIGURES
@@ -135,14 +139,22 @@ def _contents(runs: Runs, options: DashboardOptions, names: list[str]) -> list[d
         {"value": panels.overview(found, options.folder)},
         {"value": panels.stage_grid(found)},
         {"choices": sorted(run.name for run in found)},
-        *({"rows": rows, "columns": ["steps", "value", "run"]} for rows in curves),
+        *(_lines(rows, colours) for rows in curves),
         {"rows": sorted(first.ends.items()) if first else [], "columns": ["x", "episodes"]},
         {"value": panels.media(first, options.videos)},
     ]
 
 
+def _lines(rows: list[tuple[float, float, str]], colours: dict[str, str]) -> dict[str, Any]:
+    """Gradio draws a run that is new to a plot only if the plot's colour map changes."""
+    used = {name: colours[name] for *_, name in rows}
+    return {"rows": rows, "columns": ["steps", "value", "run"], "color_map": used}
+
+
 def _update(content: dict[str, Any]) -> Any:
     if "rows" not in content:
         return gr.update(**content)
-    table = pd.DataFrame(content["rows"], columns=content["columns"])
-    return gr.update(value=table, visible=not table.empty)
+    table = pd.DataFrame(content.pop("rows"), columns=content.pop("columns"))
+    if table.empty:  # taking a plot that was redrawn off the page makes Gradio's script throw
+        return gr.update(visible="hidden")
+    return gr.update(value=table, visible=True, **content)
