@@ -29,6 +29,10 @@ class Verdict:
     met: bool
     rate: float = 0.0  # under sticky, if that was measured
 
+    def improves_on(self, best_rate: float) -> bool:
+        """Whether it should replace a clear of that rate. A confirmed rate always does."""
+        return self.cleared and (self.rate >= best_rate or (self.met and self.rate > 0))
+
 
 def parse_rate(until: str | float) -> float | None:
     if until in ("clear", "never"):

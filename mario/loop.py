@@ -104,7 +104,7 @@ class Loop:
         self.evaluated_step = self.counters.steps
         if trainer.on_last_lesson:
             self.solved |= verdict.met
-            if verdict.cleared and (verdict.met or verdict.rate >= self.counters.best_rate):
+            if verdict.improves_on(self.counters.best_rate if self.files.clear.exists() else 0):
                 self.counters.best_rate = verdict.rate
                 with self.interrupts.deferred():
                     trainer.save(self.files.clear)

@@ -92,6 +92,9 @@ def test_a_worse_policy_does_not_replace_the_clear(shipped):
     clear.write_bytes(b"kept")
     assert not mario.train(until="never", steps=0).steps_per_second
     assert clear.read_bytes() == b"kept"
+    clear.unlink()
+    assert mario.train(steps=0).checkpoint == clear
+    assert checkpoint.read(clear).counters.steps == stored.counters.steps
 
 
 def test_all_clears_every_stage_first_and_then_spends_where_the_table_is_worst():
