@@ -115,11 +115,11 @@ def test_a_missing_extra_is_named_with_its_install_command(monkeypatch, argument
         cli.main()
 
 
-def test_plain_training_imports_no_extra():
-    script = "import sys, mario; mario.train(steps=8, guide='none'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "mario.loop" in loaded
-    assert not {name for names in extras.MODULES.values() for name in names} & set(loaded)
+def test_plain_training_needs_no_extra():
+    names = [name for modules in extras.MODULES.values() for name in modules]
+    without = f"import sys; sys.modules.update(dict.fromkeys({names}))"  # importing them now fails
+    script = f"{without}; import mario; print(mario.train().solved)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
 
 
 def test_help_does_not_import_torch():

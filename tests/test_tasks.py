@@ -1,6 +1,6 @@
 """Atari and other Gymnasium tasks, through the same train and evaluate."""
 
-import importlib.util
+import sys
 from pathlib import Path
 
 import cv2
@@ -138,7 +138,7 @@ def test_an_atari_film_shows_the_episode_that_was_scored():
 
 def test_without_the_extra_atari_names_the_install_command(monkeypatch):
     monkeypatch.delitem(gymnasium.registry, "ALE/Pong-v5", raising=False)
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "ale_py", None)  # which makes it unfindable
     with pytest.raises(MarioError, match=r'pip install "\.\[atari\]"'):
         mario.train("ALE/Pong-v5")
 

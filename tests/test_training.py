@@ -72,7 +72,7 @@ def test_a_clear_stops_the_run_and_is_what_eval_then_plays(shipped):
 
 
 def test_until_never_trains_on_past_a_clear(shipped):
-    budget = checkpoint.read(shipped).counters.steps + 1000
+    budget = checkpoint.read(shipped).counters.steps + 1024
     assert train(resume=shipped, until="never", steps=budget).steps == budget
 
 
