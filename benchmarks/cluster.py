@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 import tyro
 
-from benchmarks.processes import hardware
+from benchmarks.processes import hardware, train
 from mario.remote.ray_runtime import private_head
 from mario.report.metrics import Row, read_rows
 
@@ -72,12 +72,8 @@ def _updates(folder: str) -> list[Row]:
 def _compare_with_local(address: str, rounds: int, steps: int) -> None:
     def speed(*flags: object) -> float:
         """Of the whole run, but for imports and for joining the cluster."""
-        budget = "--until", "never", "--steps", steps, "--device", "cpu", "--json"
-        with (
-            tempfile.TemporaryDirectory() as out,
-            _mario("train", "--out", out, *budget, *flags) as process,
-        ):
-            return _finish(process)[0]["steps_per_second"]
+        run = train("--until", "never", "--steps", steps, "--device", "cpu", *flags)
+        return run["steps_per_second"]
 
     pairs = [(speed(), speed("--cluster", address, "--workers", 1)) for _ in range(rounds)]
     local, remote = map(median, zip(*pairs, strict=True))

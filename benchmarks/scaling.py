@@ -4,11 +4,11 @@ from contextlib import closing
 
 import torch
 
-import mario
 from benchmarks.processes import hardware
 from benchmarks.ship import SHIPPED
 from benchmarks.timing import rate
 from mario import checkpoint
+from mario.agent import Agent
 from mario.envs.task import Emulation
 from mario.explore.practice import practice_env
 from mario.remote import wire
@@ -21,8 +21,8 @@ LINK = 125e6  # bytes a second: one gigabit
 
 
 def main() -> None:
-    path, generator = SHIPPED / "mario_1_1.pt", torch.Generator().manual_seed(0)
-    agent, route = mario.load(path, "cpu"), checkpoint.read(path).guidance.route
+    stored, generator = checkpoint.read(SHIPPED / "mario_1_1.pt"), torch.Generator().manual_seed(0)
+    agent, route = Agent.restore(stored, device="cpu"), stored.guidance.route
     settings, threads = agent.settings, torch.get_num_threads()
     playing = agent.task, settings.env, Emulation(threads=1), settings.num_envs
     with closing(practice_env(*playing, [route], settings.practice)) as env:
