@@ -4,8 +4,6 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include "draw.hpp"
-
 namespace nes {
 
 Batch::Batch(const Program& program, int size, int threads, bool skip_idle, bool translate)
@@ -53,6 +51,13 @@ void Batch::draw_small(const uint8_t* shades, int top, uint8_t* out) {
   const size_t bytes = (kHeight - top) * kWidth / (kShrink * kShrink);
   pool_.run([&](int i) {
     nes::draw_small(cartridge_, states_[i].ppu.finished, shades, top, out + i * bytes);
+  });
+}
+
+void Batch::draw_window(const uint8_t* shades, Window window, uint8_t* out) {
+  const size_t bytes = window.width * window.height / (kShrink * kShrink);
+  pool_.run([&](int i) {
+    nes::draw_window(cartridge_, states_[i].ppu.finished, shades, window, out + i * bytes);
   });
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "draw.hpp"
 #include "machine.hpp"
 #include "pool.hpp"
 #include "translation.hpp"
@@ -42,6 +43,7 @@ class Batch {
 
   void draw_rgb(const uint8_t* rgb, uint8_t* out);
   void draw_small(const uint8_t* shades, int top, uint8_t* out);
+  void draw_window(const uint8_t* shades, Window window, uint8_t* out);
 
  private:
   bool watch_fires(const State& state) const;

@@ -73,6 +73,18 @@ void small(Batch& batch, Array<const uint8_t, kColours> shades,
   batch.draw_small(shades.data(), kHeight - out.shape(1) * kShrink, out.data());
 }
 
+void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, int left, int above,
+            int top, Array<uint8_t, -1, -1, -1> out) {
+  require_row_each(batch, out);
+  require(out.shape(1) <= kHeight / kShrink && out.shape(2) <= kWidth / kShrink,
+          "a window is no larger than the picture");
+  const int height = out.shape(1) * kShrink, width = out.shape(2) * kShrink;
+  require(left >= 0 && left < width && above >= 0 && above < height && top >= 0 && top <= kHeight,
+          "a window holds the place that it follows");
+  const nb::gil_scoped_release released;
+  batch.draw_window(shades.data(), {shade, left, above, width, height, top}, out.data());
+}
+
 // Runs a program from `pc` with the 6502's own timing. Gives the registers at the start, and then
 // at the first instruction that begins at least `stride` cycles after the one before.
 std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, int cycle,
@@ -96,8 +108,8 @@ template <class T>
 using Four = Array<T, -1, -1, -1, -1>;
 
 // Pixels are [pictures, height, width, depth], and weights [side, side, depth, channels].
-template <class Weights, class Maps>
-patches::Shape shape_of(const Four<const uint8_t>& pixels, const Weights& weights,
+template <class Weights, class Bias, class Maps>
+patches::Shape shape_of(const Four<const uint8_t>& pixels, const Weights& weights, const Bias& bias,
                         const Maps& maps) {
   const int depth = pixels.shape(3), side = weights.shape(0), channels = weights.shape(3);
   const patches::Shape shape{int(pixels.shape(0)),
@@ -112,21 +124,24 @@ patches::Shape shape_of(const Four<const uint8_t>& pixels, const Weights& weight
           "the weights don't suit the pixels");
   require(maps.size() == size_t(shape.pictures) * shape.rows() * shape.columns() * channels,
           "the maps don't suit the pixels");
+  require(int(bias.size()) == channels, "each channel needs one bias");
   return shape;
 }
 
 void convolve_patches(Four<const uint8_t> pixels, Four<const float> weights,
                       Array<const float, -1> bias, Four<float> maps) {
-  const patches::Shape shape = shape_of(pixels, weights, maps);
-  require(int(bias.size()) == shape.channels, "each channel needs one bias");
+  const patches::Shape shape = shape_of(pixels, weights, bias, maps);
   const nb::gil_scoped_release released;
   patches::forward(shape, pixels.data(), weights.data(), bias.data(), maps.data());
 }
 
-void patches_gradient(Four<const uint8_t> pixels, Four<const float> maps, Four<float> weights) {
-  const patches::Shape shape = shape_of(pixels, weights, maps);
+void patches_gradient(Four<const uint8_t> pixels, Four<const float> maps,
+                      Four<const float> gradient, Four<float> weights, Array<float, -1> bias) {
+  const patches::Shape shape = shape_of(pixels, weights, bias, maps);
+  require(gradient.size() == maps.size(), "the gradient doesn't suit the maps");
   const nb::gil_scoped_release released;
-  patches::backward(shape, pixels.data(), maps.data(), weights.data());
+  patches::backward(shape, pixels.data(), maps.data(), gradient.data(), weights.data(),
+                    bias.data());
 }
 
 }  // namespace
@@ -134,7 +149,8 @@ void patches_gradient(Four<const uint8_t> pixels, Four<const float> maps, Four<f
 NB_MODULE(_core, module) {
   module.def("convolve_patches", convolve_patches, "pixels"_a, "weights"_a, "bias"_a,
              "maps"_a.noconvert());
-  module.def("patches_gradient", patches_gradient, "pixels"_a, "maps"_a, "weights"_a.noconvert());
+  module.def("patches_gradient", patches_gradient, "pixels"_a, "maps"_a, "gradient"_a,
+             "weights"_a.noconvert(), "bias"_a.noconvert());
 
   // Opaque, so that no state can be loaded that a machine did not reach.
   nb::class_<State>(module, "State").def("__bytes__", [](const State& state) {
@@ -155,6 +171,8 @@ NB_MODULE(_core, module) {
       .def("run", run, "buttons"_a, "played"_a.noconvert(), "stopped"_a.noconvert())
       .def("draw_rgb", rgb, "palette"_a, "out"_a.noconvert())
       .def("draw_small", small, "shades"_a, "out"_a.noconvert())
+      .def("draw_window", window, "shades"_a, "shade"_a, "left"_a, "above"_a, "top"_a,
+           "out"_a.noconvert())
       .def("save", [](Batch& batch, int index) { return State(batch.state(index)); })
       .def("load", [](Batch& batch, int index, const State& state) { batch.state(index) = state; });
 }

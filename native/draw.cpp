@@ -7,9 +7,13 @@
 namespace nes {
 namespace {
 
-constexpr int kMargin = 8;  // room for the tiles that scrolling pushes off either side
+constexpr int kMargin = 8;  // room for tiles and blocks that lie partly outside the picture
 constexpr int kPitch = kMargin + kWidth + kMargin;
-constexpr int kSpritesPerLine = 8, kFirstSpritePalette = 4;
+constexpr int kSpritesPerLine = 8, kFirstSpritePalette = 4, kTallestSprite = 16;
+
+int palette_of(Sprite sprite) {
+  return kFirstSpritePalette + (sprite.attributes & Sprite::kPalette);
+}
 
 // Paints a row of a tile in four shades.
 class Brush {
@@ -30,28 +34,32 @@ class Brush {
   uint64_t neither_, if_low_, if_high_, if_both_;
 };
 
-// A picture of one byte a pixel, drawn from line `top` down.
+struct Box {
+  int left, top, right, bottom;  // the last two lie just outside it
+};
+
+// A picture of one byte a pixel, of which only a box is sure to be drawn.
 class Canvas {
  public:
-  Canvas(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top)
-      : cartridge_(cartridge), scene_(scene), top_(top) {
+  Canvas(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, Box box)
+      : cartridge_(cartridge), scene_(scene), box_(box) {
     for (int i = 0; i < 32; ++i) ink_[i] = shades[scene.palette[i] % kColours];
     for (int i = 0; i < 8; ++i) brushes_[i] = Brush(ink_[0], ink_ + i * 4);
-    std::memset(pixels_[top], ink_[0], (kHeight - top) * sizeof pixels_[0]);
-    for (int y = top, rows; y < kHeight; y += rows) {
+    std::memset(row(box.top) - kMargin, ink_[0], (box.bottom - box.top) * kPitch);
+    for (int y = box.top, rows; y < box.bottom; y += rows) {
       rows = band_height(y);
       draw_band(y, rows);
     }
     draw_sprites();
   }
 
-  uint8_t* row(int y) { return pixels_[y] + kMargin; }
+  uint8_t* row(int y) { return pixels_ + (kMargin + y) * kPitch + kMargin; }
 
  private:
   // How many lines from y show consecutive rows of the same tiles.
   int band_height(int y) const {
     const Line& first = scene_.lines[y];
-    const int most = std::min(8 - first.fine_y(), kHeight - y);
+    const int most = std::min(8 - first.fine_y(), box_.bottom - y);
     int rows = 1;
     for (; rows < most; ++rows) {
       const Line& line = scene_.lines[y + rows];
@@ -66,7 +74,7 @@ class Canvas {
   void draw_band(int y, int rows) {
     const Line line = scene_.lines[y];
     if (!(line.mask & kShowBackground)) return;
-    for (int column = 0; column <= kWidth / 8; ++column) {
+    for (int column = box_.left / 8; column <= (box_.right + 7) / 8; ++column) {
       const auto [tile, palette] = background_tile(cartridge_, scene_, line, column);
       if (tile.blank) continue;
       const Brush brush = brushes_[palette];
@@ -84,12 +92,12 @@ class Canvas {
   void draw_sprites() {
     struct Strip {
       uint8_t sprite, y;
-    } strips[64 * 16];
+    } strips[64 * kTallestSprite];
     int count = 0;
     uint8_t on_line[kHeight] = {};
     for (int i = 0; i < 64; ++i) {
       const Sprite sprite = scene_.sprites[i];
-      for (int y = std::max(top_, sprite.y + 1); y < kHeight; ++y) {
+      for (int y = std::max(box_.top, sprite.y + 1); y < box_.bottom; ++y) {
         if (!covers(sprite, scene_.lines[y], y)) break;
         if (on_line[y]++ < kSpritesPerLine) strips[count++] = {uint8_t(i), uint8_t(y)};
       }
@@ -101,7 +109,7 @@ class Canvas {
   void draw_strip(Sprite sprite, int y) {
     const Line line = scene_.lines[y];
     const TileRow pixels = sprite_row(cartridge_, line, sprite, y);
-    const int palette = kFirstSpritePalette + (sprite.attributes & Sprite::kPalette);
+    const int palette = palette_of(sprite);
     const bool behind = sprite.attributes & Sprite::kBehind;
     uint8_t* to = row(y) + sprite.x;
     if (!behind && shows_sprites_at(line, sprite.x)) {  // the usual case, a row at once
@@ -121,10 +129,10 @@ class Canvas {
 
   const Cartridge& cartridge_;
   const Scene& scene_;
-  const int top_;
+  const Box box_;
   uint8_t ink_[32];
   Brush brushes_[8];
-  alignas(64) uint8_t pixels_[kHeight][kPitch];
+  alignas(64) uint8_t pixels_[(kMargin + kHeight + kMargin) * kPitch];
 };
 
 // The means of the blocks in kShrink rows of a canvas.
@@ -147,12 +155,51 @@ void shrink(const uint8_t* __restrict rows, uint8_t* __restrict out) {
   for (int x = 0; x < kWidth / 4; ++x) out[x] = uint16_t(pairs[2 * x] + pairs[2 * x + 1]) / 16;
 }
 
+Box within_picture(Box box, int top = 0) {
+  return {std::clamp(box.left, 0, kWidth), std::clamp(box.top, top, kHeight),
+          std::clamp(box.right, 0, kWidth), std::clamp(box.bottom, top, kHeight)};
+}
+
+// A box that holds every pixel of a shade, going by the palettes. It is mostly a few sprites'.
+Box where_to_look(const Scene& scene, const uint8_t* shades, int shade) {
+  bool has_shade[8] = {};
+  for (int i = 0; i < 32; ++i) has_shade[i / 4] |= shades[scene.palette[i] % kColours] == shade;
+  if (std::count(has_shade, has_shade + kFirstSpritePalette, true)) return {0, 0, kWidth, kHeight};
+  Box box{kWidth, kHeight, 0, 0};
+  for (const Sprite sprite : scene.sprites) {
+    if (sprite.y >= kHeight || !has_shade[palette_of(sprite)]) continue;
+    box = {std::min<int>(box.left, sprite.x), std::min(box.top, sprite.y + 1),
+           std::max(box.right, sprite.x + 8), std::max(box.bottom, sprite.y + 1 + kTallestSprite)};
+  }
+  return within_picture(box);
+}
+
+struct Point {
+  int x, y;
+};
+
+// The mean place of a shade's pixels, or else the picture's centre.
+Point find(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int shade) {
+  const Box box = where_to_look(scene, shades, shade);
+  int count = 0, x_sum = 0, y_sum = 0;
+  if (box.top < box.bottom) {
+    Canvas canvas(cartridge, scene, shades, box);
+    for (int y = box.top; y < box.bottom; ++y) {
+      for (int x = box.left; x < box.right; ++x) {
+        const int found = canvas.row(y)[x] == shade;
+        count += found, x_sum += found * x, y_sum += found * y;
+      }
+    }
+  }
+  return count ? Point{x_sum / count, y_sum / count} : Point{kWidth / 2, kHeight / 2};
+}
+
 }  // namespace
 
 void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out) {
   uint8_t identity[kColours];
   std::iota(identity, identity + kColours, 0);
-  Canvas canvas(cartridge, scene, identity, 0);
+  Canvas canvas(cartridge, scene, identity, {0, 0, kWidth, kHeight});
   for (int y = 0; y < kHeight; ++y) {
     for (int x = 0; x < kWidth; ++x, out += 3) std::memcpy(out, rgb + canvas.row(y)[x] * 3, 3);
   }
@@ -160,8 +207,34 @@ void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb
 
 void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
                 uint8_t* out) {
-  Canvas canvas(cartridge, scene, shades, top);
+  Canvas canvas(cartridge, scene, shades, {0, top, kWidth, kHeight});
   for (int y = top; y < kHeight; y += kShrink, out += kWidth / kShrink) shrink(canvas.row(y), out);
+}
+
+void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
+                 Window window, uint8_t* out) {
+  const Point centre = find(cartridge, scene, shades, window.shade);
+  const int left = centre.x - window.left, top = centre.y - window.above;
+  const int columns = window.width / kShrink;
+  std::memset(out, 0, columns * window.height / kShrink);
+  const Box seen =
+      within_picture({left, top, left + window.width, top + window.height}, window.top);
+  if (seen.top == seen.bottom) return;
+
+  // A black rim, for the blocks that lie partly outside.
+  Canvas canvas(cartridge, scene, shades, seen);
+  std::memset(canvas.row(seen.top - kShrink) - kMargin, 0, kShrink * kPitch);
+  std::memset(canvas.row(seen.bottom) - kMargin, 0, (kShrink + 1) * kPitch);
+  for (int y = seen.top; y < seen.bottom; ++y) {
+    std::memset(canvas.row(y) - kMargin, 0, kMargin);
+    std::memset(canvas.row(y) + kWidth, 0, kMargin);
+  }
+  const int first = (seen.left - left) / kShrink, end = (seen.right - left + kShrink - 1) / kShrink;
+  for (int row = (seen.top - top) / kShrink; top + row * kShrink < seen.bottom; ++row) {
+    uint8_t means[kWidth / kShrink];
+    shrink(canvas.row(top + row * kShrink) + left + first * kShrink, means);
+    std::memcpy(out + row * columns + first, means, end - first);
+  }
 }
 
 }  // namespace nes

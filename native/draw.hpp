@@ -18,4 +18,17 @@ void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb
 void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
                 uint8_t* out);
 
+// A part of the picture that follows the pixels of one shade. Lengths are in pixels.
+struct Window {
+  int shade;          // it follows the mean place of these, rounded down
+  int left, above;    // how far it reaches from there
+  int width, height;  // multiples of kShrink, and at most kWidth and kHeight
+  int top;            // lines above this one are searched, but not shown
+};
+
+// As draw_small, of a window. What lies outside the picture is 0. With no pixel of the shade in
+// sight, the window is around the picture's centre.
+void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
+                 Window window, uint8_t* out);
+
 }  // namespace nes

@@ -62,16 +62,22 @@ inline INLINED void sum_patches(Shape shape, const uint8_t* pixels, const Floats
         }
       }
     });
-    for (int c = 0; c < kWidth; ++c) maps[number * kWidth + c] = bias[c] + sums[0][c] + sums[1][c];
+    for (int c = 0; c < kWidth; ++c) {
+      const Floats sum = bias[c] + sums[0][c] + sums[1][c];
+      maps[number * kWidth + c] = sum < 0 ? 0 : sum;
+    }
   });
 }
 
 template <int kWidth>
 inline INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const Floats* maps,
-                                    Floats* weights) {
+                                    const Floats* pulls, Floats* weights, Floats* bias) {
   each_patch(shape, pixels, [&](size_t number, const uint8_t* patch) INLINED {
     Floats gradient[kWidth];
-    for (int c = 0; c < kWidth; ++c) gradient[c] = maps[number * kWidth + c];
+    for (int c = 0; c < kWidth; ++c) {
+      gradient[c] = maps[number * kWidth + c] > 0 ? pulls[number * kWidth + c] : 0;
+      bias[c] += gradient[c];
+    }
     each_lit(shape, patch, [&](int index, const uint8_t* values) INLINED {
       for (int i = 0; i < kLanes; ++i) {
         const float level = kLevels.of[values[i]];
@@ -98,17 +104,18 @@ WIDEST void forward(Shape shape, const uint8_t* pixels, const float* weights, co
   }
 }
 
-WIDEST void backward(Shape shape, const uint8_t* pixels, const float* maps, float* weights) {
-  const Floats* m = (const Floats*)maps;
+WIDEST void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
+                     float* weights, float* bias) {
+  const Floats *m = (const Floats*)maps, *g = (const Floats*)gradient;
   switch (shape.channels / kLanes) {
     case 1:
-      return spread_gradient<1>(shape, pixels, m, (Floats*)weights);
+      return spread_gradient<1>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
     case 2:
-      return spread_gradient<2>(shape, pixels, m, (Floats*)weights);
+      return spread_gradient<2>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
     case 3:
-      return spread_gradient<3>(shape, pixels, m, (Floats*)weights);
+      return spread_gradient<3>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
     case 4:
-      return spread_gradient<4>(shape, pixels, m, (Floats*)weights);
+      return spread_gradient<4>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
   }
 }
 

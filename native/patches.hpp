@@ -1,5 +1,5 @@
-// A convolution over patches that don't overlap, straight from 8-bit pixels. Most of a small
-// picture is black, and this skips the black. rl/networks.py has the same sums in torch.
+// A convolution over patches that don't overlap, and its ReLU, straight from 8-bit pixels. Most of
+// a small picture is black, and this skips the black. rl/networks.py has the same sums in torch.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,8 @@ struct Shape {
 void forward(Shape shape, const uint8_t* pixels, const float* weights, const float* bias,
              float* maps);
 
-// From the gradient of the maps, adds to that of the weights.
-void backward(Shape shape, const uint8_t* pixels, const float* maps, float* weights);
+// From the maps and their gradient, adds to the gradients of the weights and the bias.
+void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
+              float* weights, float* bias);
 
 }  // namespace patches

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntFlag
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,21 @@ class Button(IntFlag):
     DOWN = 0x20
     LEFT = 0x40
     RIGHT = 0x80
+
+
+class Window(NamedTuple):
+    """A part of the picture that follows the pixels of one shade. Lengths are in pixels."""
+
+    shade: int  # it follows the mean place of these, rounded down, or else the picture's centre
+    left: int  # how far it reaches from there
+    above: int
+    width: int
+    height: int
+    top: int  # lines above this one are searched, but not shown
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height // SHRINK, self.width // SHRINK
 
 
 class Console(Protocol):
@@ -50,6 +65,9 @@ class Console(Protocol):
 
         Each of the 64 colours takes its shade, and each 4x4 block its mean, rounded down.
         """
+
+    def window(self, shades: Bytes, window: Window) -> Bytes:
+        """As `small`, of a window. What lies outside the picture is 0."""
 
     def save(self, machine: int) -> Any:
         """A state for `load`. On nes-py it fits only that machine, and only until its next save."""

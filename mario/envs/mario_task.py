@@ -42,7 +42,7 @@ class MarioTask:
     ) -> MarioVectorEnv:
         if settings.arguments:
             raise MarioError("env.arguments are for Atari and Gymnasium tasks, not for Mario.")
-        if (settings.view == "small") != (settings.resize is None):
+        if settings.view.startswith("rgb") == (settings.resize is None):
             raise MarioError("env.resize is needed with an RGB view, and only with one.")
         return MarioVectorEnv(
             num_envs,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mario import _core
 from mario.envs import palette
-from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes
+from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes, Window
 from mario.envs.rom import Rom, program
 
 
@@ -51,6 +51,12 @@ class NativeConsole:
     def small(self, shades: Bytes, rows: int) -> Bytes:
         pictures = np.empty((len(self.ram), rows, WIDTH // SHRINK), np.uint8)
         self._batch.draw_small(shades, pictures)
+        return pictures
+
+    def window(self, shades: Bytes, window: Window) -> Bytes:
+        pictures = np.empty((len(self.ram), *window.shape), np.uint8)
+        shade, left, above, *_, top = window
+        self._batch.draw_window(shades, shade, left, above, top, pictures)
         return pictures
 
     def save(self, machine: int) -> _core.State:

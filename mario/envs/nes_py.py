@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mario.envs import palette
-from mario.envs.console import HEIGHT, RAM_SIZE, SHRINK, WIDTH, Bytes
+from mario.envs.console import HEIGHT, RAM_SIZE, SHRINK, WIDTH, Bytes, Window
 from mario.envs.rom import Rom, package_folder
 
 
@@ -79,6 +79,24 @@ def _colour_key(rgb: Bytes) -> NDArray[np.int32]:
     return red << 12 | green << 6 | blue
 
 
+def _shaded(pictures: list[Bytes], shades: Bytes) -> NDArray[np.uint16]:
+    shade_by_key = np.zeros(1 << 18, np.uint16)
+    shade_by_key[_colour_key(palette.RGB)] = shades
+    return shade_by_key[np.stack([_colour_key(picture) for picture in pictures])]
+
+
+def _shrunk(shaded: NDArray[np.uint16]) -> Bytes:
+    blocks = [shaded[:, y::SHRINK, x::SHRINK] for y in range(SHRINK) for x in range(SHRINK)]
+    return np.asarray(sum(blocks) // len(blocks), np.uint8)
+
+
+def _cut_out(shaded: NDArray[np.uint16], window: Window) -> NDArray[np.uint16]:
+    lines, columns = (shaded == window.shade).nonzero()
+    y, x = (int(lines.mean()), int(columns.mean())) if len(lines) else (HEIGHT // 2, WIDTH // 2)
+    margins = (window.above + window.top, window.height), (window.left, window.width)
+    return np.pad(shaded[window.top :], margins)[y : y + window.height, x : x + window.width]
+
+
 class NesPyConsole:
     def __init__(self, rom: Rom, size: int) -> None:
         self._emulators = [_power_on(rom) for _ in range(size)]
@@ -112,11 +130,10 @@ class NesPyConsole:
         return pictures
 
     def small(self, shades: Bytes, rows: int) -> Bytes:
-        shade_by_key = np.zeros(1 << 18, np.uint16)
-        shade_by_key[_colour_key(palette.RGB)] = shades
-        shaded = shade_by_key[np.stack([_colour_key(s[-rows * SHRINK :]) for s in self._screens])]
-        blocks = [shaded[:, y::SHRINK, x::SHRINK] for y in range(SHRINK) for x in range(SHRINK)]
-        return np.asarray(sum(blocks) // len(blocks), np.uint8)
+        return _shrunk(_shaded([screen[-rows * SHRINK :] for screen in self._screens], shades))
+
+    def window(self, shades: Bytes, window: Window) -> Bytes:
+        return _shrunk(np.stack([_cut_out(s, window) for s in _shaded(self._screens, shades)]))
 
     def save(self, machine: int) -> object:
         self._rams[machine][:] = self.ram[machine]

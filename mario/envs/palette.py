@@ -24,3 +24,6 @@ _BLUE_HUES, _GREEN_HUES = (1, 2), (9, 10, 11)
 _HUES = np.arange(64) % 16
 _STRENGTHS = np.select([np.isin(_HUES, _BLUE_HUES), np.isin(_HUES, _GREEN_HUES)], [0, 0.3], 1)
 KEYED = (_STRENGTHS * RGB[:, :2].max(1)).astype(np.uint8)
+
+# Of Mario's hair, shirt and boots. Nothing else in the game has this colour, nor another its shade.
+MARIO_SHADE = int(KEYED[0x18])

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from mario.envs import palette, ram
 from mario.envs.actions import ACTION_SETS
-from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes, Console
+from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes, Console, Window
 from mario.envs.native import NativeConsole
 from mario.envs.nes_py import NesPyConsole
 from mario.envs.progress import Progress
@@ -23,12 +23,16 @@ from mario.errors import MarioError, require_choice, require_range
 
 EMULATORS = ("native", "nes-py")
 MOST_ENVS = 4096
+DRAWN_AHEAD = 64  # steps of sticky noise
 STATUS_BAR = 32  # lines
 SMALL_ROWS = (HEIGHT - STATUS_BAR) // SHRINK
+# Wherever he is, what is a jump ahead of Mario is then in the same place, and is learned only once.
+AROUND_MARIO = Window(palette.MARIO_SHADE, left=48, above=80, width=192, height=192, top=STATUS_BAR)
 VIEWS = {
     "rgb": (HEIGHT, WIDTH, 3),
     "rgb-max": (HEIGHT, WIDTH, 3),  # the maximum of a step's last two frames
     "small": (SMALL_ROWS, WIDTH // SHRINK),  # one shade a pixel, without the status bar
+    "centred": AROUND_MARIO.shape,  # the same, around the pixels of Mario's colour
 }
 
 Info = dict[str, Any]
@@ -90,11 +94,13 @@ class MarioVectorEnv(VectorEnv):
         self._clock = np.zeros(num_envs, np.int64)
         # One each, so that an episode's seed decides its noise whatever batch it is in.
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
+        self._lateness: list[np.ndarray] = []
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
         super().reset(seed=seed)
         if seed is not None:
             self._generators = [np.random.default_rng(seed + i) for i in range(self.num_envs)]
+            self._lateness = []
         self.game.forget_events()
         for machine in range(self.num_envs):
             self._restart(machine)
@@ -152,12 +158,18 @@ class MarioVectorEnv(VectorEnv):
             )
         buttons = self._buttons[actions]
         if self._noise.stickiness:
-            # Once the new buttons get through, staying changes nothing, so one draw is enough.
-            for machine, generator in enumerate(self._generators):
-                late_frames = generator.geometric(1 - self._noise.stickiness) - 1
-                buttons[machine, :late_frames] = self._held[machine]
+            late = np.arange(self._skip) < self._late_frames()[:, None]
+            buttons = np.where(late, self._held[:, None], buttons)
             self._held = buttons[:, -1].copy()
         return buttons
+
+    def _late_frames(self) -> np.ndarray:
+        """Once the new buttons get through, staying changes nothing, so one draw is enough."""
+        if not self._lateness:
+            through = 1 - self._noise.stickiness
+            draws = [generator.geometric(through, DRAWN_AHEAD) for generator in self._generators]
+            self._lateness = list(np.transpose(draws) - 1)
+        return self._lateness.pop()
 
     def _play(self, buttons: Bytes) -> Bytes:
         if self._view != "rgb-max":
@@ -171,6 +183,8 @@ class MarioVectorEnv(VectorEnv):
     def _picture(self) -> Bytes:
         if self._view == "small":
             return self._console.small(palette.KEYED, SMALL_ROWS)
+        if self._view == "centred":
+            return self._console.window(palette.KEYED, AROUND_MARIO)
         return self._console.rgb()
 
     def _info(self, mask: np.ndarray | None = None) -> Info:

@@ -26,7 +26,7 @@ def orthogonal(layer: Layer, gain: float = RELU_GAIN) -> Layer:
 
 
 class Convolution(nn.Conv2d):
-    """A convolution over maps of [batch, height, width, channels], which may be uint8 pixels."""
+    """With its ReLU, over maps of [batch, height, width, channels], which may be uint8 pixels."""
 
     def forward(self, maps: Tensor) -> Tensor:
         apart = self.kernel_size == self.stride  # the patches don't overlap
@@ -36,10 +36,10 @@ class Convolution(nn.Conv2d):
         weight = self.weight / 255 if maps.dtype == torch.uint8 else self.weight
         if apart:  # then it is one matrix product, which starts up much faster
             flat = _patches(maps, self.stride[0]).float()
-            return functional.linear(flat, weight.permute(0, 2, 3, 1).flatten(1), self.bias)
+            return functional.linear(flat, weight.permute(0, 2, 3, 1).flatten(1), self.bias).relu()
         # Channels stay last in memory throughout, so neither permute copies anything.
         maps = maps.permute(0, 3, 1, 2).float()
-        return functional.conv2d(maps, weight, self.bias, self.stride).permute(0, 2, 3, 1)
+        return functional.conv2d(maps, weight, self.bias, self.stride).permute(0, 2, 3, 1).relu()
 
 
 def _patches(maps: Tensor, side: int) -> Tensor:
@@ -100,7 +100,7 @@ class PixelEncoder(nn.Module):
         pixels = observation["pixels"]
         maps = pixels.flatten(0, 1)
         for convolution in self.convolutions:
-            maps = convolution(maps).relu()
+            maps = convolution(maps)
         features = self.norm(self.dense(maps.reshape(*pixels.shape[:2], -1)))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])

@@ -17,7 +17,7 @@ def suits(pixels: Tensor, weight: Tensor) -> bool:
 
 
 def convolve(pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """A convolution of pixels / 255, whose stride is its kernel. Channels are last."""
+    """The ReLU of a convolution of pixels / 255, whose stride is its kernel. Channels are last."""
     if torch.is_grad_enabled():
         return _Convolve.apply(pixels.contiguous(), weight, bias)
     return _forward(pixels.contiguous(), weight, bias)
@@ -34,13 +34,14 @@ def _forward(pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 class _Convolve(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        context.save_for_backward(pixels, weight)
-        return _forward(pixels, weight, bias)
+        maps = _forward(pixels, weight, bias)
+        context.save_for_backward(pixels, weight, maps)
+        return maps
 
     @staticmethod
-    def backward(context: Any, maps: Tensor) -> tuple[None, Tensor, Tensor]:
-        pixels, weight = context.saved_tensors
-        by_pixel = torch.zeros(weight.permute(2, 3, 1, 0).shape)
-        _core.patches_gradient(pixels.numpy(), maps.contiguous().numpy(), by_pixel.numpy())
-        gradient = torch.empty_like(weight).copy_(by_pixel.permute(3, 2, 0, 1))
-        return None, gradient, maps.flatten(0, 2).sum(0)
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
+        pixels, weight, maps = context.saved_tensors
+        by_pixel, bias = torch.zeros(weight.permute(2, 3, 1, 0).shape), torch.zeros(len(weight))
+        tensors = pixels, maps, gradient.contiguous(), by_pixel, bias
+        _core.patches_gradient(*(tensor.numpy() for tensor in tensors))
+        return None, torch.empty_like(weight).copy_(by_pixel.permute(3, 2, 0, 1)), bias

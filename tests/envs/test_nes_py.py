@@ -83,8 +83,9 @@ def test_memory_endings_and_pictures_agree_on_every_frame(stage, player, request
 
 
 @pytest.mark.parametrize("stage", ["1-1", "1-2", "2-2", "3-1", "8-4"])
-def test_small_pictures_and_rewards_are_the_same_on_both(stage):
-    arguments = {"stage": stage, "skip": 4, "view": "small", "protocol": "sticky"}
+@pytest.mark.parametrize("view", ["small", "centred"])
+def test_small_pictures_and_rewards_are_the_same_on_both(stage, view):
+    arguments = {"stage": stage, "skip": 4, "view": view, "protocol": "sticky"}
     ours, theirs = MarioVectorEnv(2, **arguments), MarioVectorEnv(2, emulator="nes-py", **arguments)
     assert np.array_equal(ours.reset(seed=3)[0], theirs.reset(seed=3)[0])
     for actions in np.random.default_rng(0).integers(1, 5, (30, 2)):

@@ -25,7 +25,7 @@ def test_the_first_layer_and_its_gradients_are_torchs(depth, channels, side, nat
     pixels *= torch.rand(5, 21, 1, 1) < 0.5  # black lines are skipped
     assert patches.suits(pixels, layer.weight) == native
     exact = [part.detach().double().requires_grad_() for part in layer.parameters()]
-    expected = functional.conv2d(pixels.permute(0, 3, 1, 2).double() / 255, *exact, side)
+    expected = functional.conv2d(pixels.permute(0, 3, 1, 2).double() / 255, *exact, side).relu()
     maps = layer(pixels).permute(0, 3, 1, 2)
     pull = torch.randn(maps.shape)
     maps.backward(pull)
