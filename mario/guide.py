@@ -3,26 +3,25 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
-import numpy as np
 import torch
 
 from mario import seeds
 from mario.agent import Agent
 from mario.checkpoint import Guidance
+from mario.coach import Coach, examples
 from mario.envs.rom import load_rom
 from mario.envs.targets import Target
 from mario.errors import MarioError
-from mario.explore.practice import demonstrate, practice_env
+from mario.explore.practice import chart, demonstrate, practice_env
 from mario.explore.search import Search
 from mario.report.console import say
-from mario.rl.device import to_device
 from mario.rl.imitation import Imitation
 from mario.rl.learners import EnvMaker, Learner, Optimizer, Rest
 from mario.rl.rollout import Update
 
-SEARCH_TURN, MOST_SEARCH_STEPS, MOST_WIDENING_STEPS = 20_000, 5_000_000, 500_000
+SEARCH_TURN, MOST_SEARCH_STEPS, MOST_WIDENING_STEPS = 20_000, 5_000_000, 2_000_000
 # A route that takes two actions on one picture can't be learned. Another is then searched for.
 EPOCHS_IN_A_TURN, TURNS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
 CHECK_EVERY = 12_288  # steps, while finishing, when the policy is at its best
@@ -111,12 +110,9 @@ class Guided:
         agent, guidance = self._agent, self._guidance
         actions = guidance.route[:most_steps]
         shown = demonstrate(agent.task, agent.settings.env, agent.emulation, actions)
-        seen = [state.observation for _, state in shown]
-        arrays = {key: np.stack([each[key] for each in seen]) for key in seen[0]}
-        *parts, labels = to_device([*arrays.values(), np.array(actions)], agent.policy.device)
+        observations, labels = examples(shown, self._imitation)
 
         def learn() -> Update:
-            observations = dict(zip(arrays, parts, strict=True))
             statistics = self._imitation.fit(observations, labels, EPOCHS_IN_A_TURN)
             learned = statistics["agreement"] == 1 and actions == guidance.route
             guidance.imitation_turns += 1
@@ -127,6 +123,14 @@ class Guided:
 
         return learn
 
+    @cached_property
+    def _coach(self) -> Coach:
+        agent, guidance, settings = self._agent, self._guidance, self._agent.settings
+        routes = [guidance.route, *guidance.other_routes]
+        shown = [demonstrate(agent.task, settings.env, agent.emulation, each) for each in routes]
+        _, starts = chart(shown, settings.practice)
+        return Coach(self._imitation, starts.sections, settings.practice.coaching)
+
     def _practise(self, step: int, most_steps: int) -> Rest:
         agent, guidance, settings = self._agent, self._guidance, self._agent.settings
         cycle = settings.ppo.anneal_steps
@@ -134,7 +138,7 @@ class Guided:
         if self._ppo is None or finishing != (guidance.phase == "finish"):
             self.close()
             guidance.phase = "finish" if finishing else "practise"
-            practice = replace(settings.practice, true_starts=1) if finishing else settings.practice
+            practice = settings.practice.at(step, finishing)
             playing = agent.task, settings.env, agent.emulation, settings.num_envs
             routes = [guidance.route, *guidance.other_routes]
             self._ppo = self._ppo_on(partial(practice_env, *playing, routes, practice), step)
@@ -144,6 +148,8 @@ class Guided:
             """Only episodes from the true start say how good the policy is."""
             if (update := learn()) is None:
                 return None
+            if not finishing:
+                self._coach.follow_up(update)
             whole = [episode for episode in update.episodes if not episode.info["drill"]]
             due = (step + update.steps) // CHECK_EVERY > step // CHECK_EVERY
             return replace(update, episodes=whole, worth_checking=finishing and due)

@@ -27,7 +27,7 @@ DRAWN_AHEAD = 64  # steps of sticky noise
 STATUS_BAR = 32  # lines
 SMALL_ROWS = (HEIGHT - STATUS_BAR) // SHRINK
 # Wherever he is, what is a jump ahead of Mario is then in the same place, and is learned only once.
-AROUND_MARIO = Window(palette.MARIO_SHADE, left=48, above=80, width=192, height=192, top=STATUS_BAR)
+AROUND_MARIO = Window(palette.MARIO_SHADE, left=32, above=64, width=128, height=160, top=STATUS_BAR)
 VIEWS = {
     "rgb": (HEIGHT, WIDTH, 3),
     "rgb-max": (HEIGHT, WIDTH, 3),  # the maximum of a step's last two frames

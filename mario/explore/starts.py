@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,18 +11,29 @@ from mario.explore.settings import PracticeSettings
 from mario.explore.trail import Place
 
 SECTION_WIDTH = 96  # pixels
+RUN_UP = 3  # sections: a fatal mistake is made a little before it shows
 KEPT = 24  # of the policy's latest states, in each section
+FAILURES_KEPT, FEWEST_FAILURES = 96, 8  # fewer would be learned by heart
 MEMORY = 0.98  # of a section's failure rate, at each attempt
+HARD = 0.55  # a failure rate
 LEAST_RATE = 0.01  # so that no section is forgotten
 
 
 @dataclass(frozen=True)
 class Snapshot:
     moment: Moment
+    place: Place
+    leg: int  # of the trail
     observation: dict[str, Any]  # without its frame stack, a state would hide Mario's speed
+    action: int | None = None  # that a route takes from here
 
 
-Demonstration = list[tuple[Place, Snapshot]]  # from before each step of a route
+class Start(NamedTuple):
+    section: int
+    state: Snapshot
+
+
+Demonstration = list[Snapshot]  # from before each step of a route
 
 
 @dataclass
@@ -31,6 +42,10 @@ class Section:
     on_route: list[Snapshot] = field(default_factory=list)
     recent: deque[Snapshot] = field(default_factory=lambda: deque(maxlen=KEPT))  # the policy's own
     failure_rate: float = 0.5
+
+    @property
+    def hard(self) -> bool:
+        return self.failure_rate > HARD
 
     def record(self, failed: bool) -> None:
         self.failure_rate = MEMORY * self.failure_rate + (1 - MEMORY) * failed
@@ -41,36 +56,48 @@ class Starts:
 
     def __init__(self, route: Demonstration, settings: PracticeSettings) -> None:
         self.sections: list[Section] = []
-        self._numbers: dict[tuple[int, int], int] = {}
+        # For each of the latest failures of whole episodes, the states that led up to it.
+        self.failures: deque[list[Start]] = deque(maxlen=FAILURES_KEPT)
+        self._numbers: dict[tuple[int, ...], int] = {}
         self._settings = settings
-        for place, state in route:
-            if self._numbers.setdefault(_key(place), len(self.sections)) == len(self.sections):
+        for state in route:
+            number = self._numbers.setdefault(_key(state.place, state.leg), len(self.sections))
+            if number == len(self.sections):
                 self.sections.append(Section())
             self.sections[-1].on_route.append(state)
 
     def add(self, route: Demonstration) -> None:
         """The states of another route that goes the same way."""
         furthest = 0
-        for place, state in route:
-            furthest = max(furthest, self.number_of(place))
+        for state in route:
+            furthest = max(furthest, self.number_of(state.place, state.leg))
             self.sections[furthest].on_route.append(state)
 
-    def number_of(self, place: Place) -> int:
+    def number_of(self, place: Place, leg: int) -> int:
         """0 where the route never is."""
-        return self._numbers.get(_key(place), 0)
+        return self._numbers.get(_key(place, leg), 0)
 
-    def draw(self, generator: np.random.Generator) -> tuple[int, Snapshot]:
-        """A section's number, and a state in it."""
-        rates = [section.failure_rate for section in self.sections]
-        weights = np.cumsum((np.array(rates) + LEAST_RATE) ** self._settings.focus)
-        which, early, source, index = generator.random(4)
-        # A fatal mistake is made a little before it shows, so begin up to two sections early.
-        number = max(int(weights.searchsorted(which * weights[-1])) - int(3 * early), 0)
-        section = self.sections[number]
-        own = section.recent and source < self._settings.own_states
-        states = section.recent if own else section.on_route
-        return number, states[int(index * len(states))]
+    def draw(self, generator: np.random.Generator) -> Start:
+        own: Start | None
+        kind, which, early, source, index = generator.random(5)
+        if kind < self._settings.retries and len(self.failures) >= FEWEST_FAILURES:
+            run_up = self.failures[int(which * len(self.failures))]
+            hard, own = run_up[-1].section, run_up[int(early * len(run_up))]
+            number = own.section
+        else:
+            rates = np.array([section.failure_rate for section in self.sections])
+            weights = np.cumsum((rates + LEAST_RATE) ** self._settings.focus)
+            hard = int(weights.searchsorted(which * weights[-1]))
+            number = max(hard - int(RUN_UP * early), 0)
+            recent = self.sections[number].recent
+            mine = recent and generator.random() < self._settings.own_states
+            own = Start(number, recent[int(index * len(recent))]) if mine else None
+        # Where the policy hardly ever gets through, its own states have little to teach.
+        if own and source > self.sections[hard].failure_rate ** 2:
+            return own
+        on_route = self.sections[number].on_route
+        return Start(number, on_route[int(index * len(on_route))])
 
 
-def _key(place: Place) -> tuple[int, int]:
-    return place.area, place.x // SECTION_WIDTH
+def _key(place: Place, leg: int) -> tuple[int, ...]:
+    return leg, place.area, place.x // SECTION_WIDTH

@@ -1,5 +1,7 @@
 """Behaviour cloning: learning to take the actions of a demonstration."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -13,6 +15,7 @@ from mario.rl.policy import Policy
 MINIBATCH, LEARNING_RATE, MAX_GRADIENT_NORM = 64, 3e-3, 1.0
 # The share of each label that is spread over all actions, so that PPO can still explore afterwards.
 DOUBT = 0.3
+LIKELY = 0.5  # a reminder raises no action's probability beyond this
 
 
 class Imitation:
@@ -20,7 +23,7 @@ class Imitation:
 
     def __init__(self, policy: Policy, generator: torch.Generator) -> None:
         self._policy, self._generator = policy, generator
-        self._optimizer = Adam(policy.actor_parameters())
+        self._optimizer, self.device = Adam(policy.actor_parameters()), policy.device
 
     def fit(self, observations: Observation, actions: Tensor, epochs: int) -> dict[str, float]:
         """Tensors are [steps, ...]. It stops early if the policy comes to agree on every step."""
@@ -36,6 +39,16 @@ class Imitation:
                 if agreed == len(actions):
                     break
         return {"imitation_loss": loss.item(), "agreement": agreed / len(actions)}
+
+    def remind(self, observations: Observation, actions: Tensor, rate: float) -> None:
+        """One step that makes the actions likely, and leaves the last word to the rewards."""
+        with threads_for(self._policy, len(actions)):
+            log_probs = Categorical(self._logits(observations)).log_prob(actions)
+            shortfall = (math.log(LIKELY) - log_probs).relu().mean()
+            self._optimizer.descend(shortfall, [rate], MAX_GRADIENT_NORM)
+
+    def draw(self, among: int, count: int) -> list[int]:
+        return torch.randint(among, (count,), generator=self._generator).tolist()
 
     def _logits(self, observations: Observation) -> Tensor:
         steps = {key: part[None] for key, part in observations.items()}

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mario.envs import ram
 from mario.envs.make import find_task
 from mario.envs.rom import load_rom
 from mario.envs.targets import Target
@@ -10,8 +11,8 @@ from mario.envs.task import Emulation
 from mario.explore.practice import demonstrate, practice_env
 from mario.explore.search import Search
 from mario.explore.settings import PracticeSettings
-from mario.explore.starts import Starts
-from mario.explore.trail import DETOUR, JUMP, Place, Trail, Walker
+from mario.explore.starts import Snapshot, Start, Starts
+from mario.explore.trail import DETOUR, JUMP, OVERSHOOT, Place, Trail, Walker
 from mario.presets import GUIDED_MARIO
 
 SETTINGS = replace(GUIDED_MARIO.env, protocol="fixed")
@@ -20,6 +21,17 @@ RUN_RIGHT, DOWN = 3, 7
 
 def at(x, y=0, area=1):
     return Place(area, x, hash((area, x // 32, y)))
+
+
+def state(x, leg=0):
+    return Snapshot(None, at(x), leg, {})
+
+
+def settle(starts, hard, failures=1):
+    """Every section is passed, but for one, which fails on that share of attempts."""
+    for number, section in enumerate(starts.sections):
+        for attempt in range(300):
+            section.record(failed=number == hard and attempt % 10 < 10 * failures)
 
 
 def walk(trail, places):
@@ -72,32 +84,78 @@ def test_only_the_routes_own_pipes_pay():
     assert walk(trail, [at(900), at(50, area=2)]) == (0, True)
 
 
+def test_a_loop_that_the_route_takes_can_not_be_farmed():
+    lap = [at(x) for x in range(0, 1000, 10)]
+    trail = Trail([*lap, *lap[:5], at(2000)])
+    assert walk(trail, [*lap, *lap[:5], at(2000)]) == (990 + JUMP + 40 + JUMP, False)
+    assert walk(trail, [*lap, at(2000)]) == (990 + JUMP, False)  # the same pipe, before the loop
+    paid, lost = walk(trail, [*lap, *lap])
+    assert lost
+    assert paid <= 990 + JUMP + 40 + OVERSHOOT
+
+
+def test_the_same_ground_in_another_leg_is_another_section():
+    starts = Starts([state(0), state(200), state(0, leg=1)], PracticeSettings())
+    assert [starts.number_of(at(0), leg) for leg in (0, 1)] == [0, 2]
+
+
 def test_another_route_widens_the_trail_only_if_it_takes_the_same_pipes():
     trail = Trail([at(0), at(100), at(50, area=2)])
     higher, other_pipe = [at(0), at(100, 1), at(50, area=2)], [at(0), at(100, 2), at(50, area=3)]
-    assert (trail.widen(higher), trail.widen(other_pipe)) == (True, False)
+    assert (trail.widen(higher), trail.widen(other_pipe)) == ([0, 0, 1], None)
     assert (walk(trail, higher[:2]), walk(trail, other_pipe[:2])) == ((100, False), (0, False))
 
 
 def test_another_routes_states_join_the_sections_that_it_has_reached():
-    starts = Starts([(at(x), "first") for x in (0, 100, 200)], PracticeSettings())
-    starts.add([(at(x), x) for x in (10, 110, 90, 210)])
-    states = [section.on_route for section in starts.sections]
-    assert states == [["first", 10], ["first", 110, 90], ["first", 210]]
+    starts = Starts([state(x) for x in (0, 100, 200)], PracticeSettings())
+    starts.add([state(x) for x in (10, 110, 90, 210)])
+    xs = [[each.place.x for each in section.on_route] for section in starts.sections]
+    assert xs == [[0, 10], [100, 110, 90], [200, 210]]
 
 
 def test_starts_gather_just_before_failures_and_include_the_way_back_left():
-    xs = [*range(0, 1000, 10), *range(1000, 800, -10), *range(800, 2000, 10)]
-    starts = Starts([(at(x), step) for step, x in enumerate(xs)], PracticeSettings())
-    hard = starts.number_of(at(1000))
-    for number, section in enumerate(starts.sections):
-        for _ in range(300):
-            section.record(failed=number == hard)
+    way_back = range(995, 800, -10)
+    xs = [*range(0, 1000, 10), *way_back, *range(800, 2000, 10)]
+    starts = Starts([state(x) for x in xs], PracticeSettings())
+    settle(starts, hard := starts.number_of(at(1000), 0))
     generator = np.random.default_rng(0)
-    numbers, steps = zip(*(starts.draw(generator) for _ in range(1000)), strict=True)
+    numbers, states = zip(*(starts.draw(generator) for _ in range(1000)), strict=True)
     assert np.isin(numbers, [hard - 2, hard - 1, hard]).mean() > 0.75
     assert set(numbers) >= {0, len(starts.sections) - 3}
-    assert set(range(100, 120)) <= set(steps)
+    assert set(way_back) <= {each.place.x for each in states}
+
+
+@pytest.mark.parametrize(("failures", "share"), [(0.1, 0.5), (1, 0)])
+def test_half_of_the_drills_retry_a_failure_unless_the_policy_never_gets_through(failures, share):
+    starts = Starts([state(x) for x in range(0, 1000, 10)], PracticeSettings())
+    settle(starts, 5, failures)
+    starts.failures += [[Start(4, state(401)), Start(5, state(501))]] * 20
+    generator = np.random.default_rng(0)
+    xs = [starts.draw(generator).state.place.x for _ in range(1000)]
+    assert np.isin(xs, [401, 501]).mean() == pytest.approx(share, abs=0.05)
+
+
+def test_a_whole_episode_that_fails_is_rewound_and_only_its_first_try_counts(route):
+    settings = PracticeSettings(true_starts=1, rewinds=2)
+    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 1, [route], settings)
+    env.reset(seed=0)
+    drills, restarts = [], []
+    while len(drills) < 12:
+        *_, info = env.step([RUN_RIGHT])
+        if info:
+            drills.append(info["final_info"]["drill"][0])
+            restarts.append(ram.x_position(env.unwrapped.game.ram[0]))
+    assert drills == [False, True, True] * 4
+    assert max(restarts[::3]) > 96
+    assert set(restarts[2::3]) == {40}
+
+
+def test_practice_grows_careful_and_finishes_with_whole_episodes_alone():
+    settings = PracticeSettings(bold_steps=100, careful_pay=0.5)
+    assert settings.at(99, finishing=False) == settings
+    late = settings.at(100, finishing=True)
+    assert (late.pixel_reward, late.flag_reward, late.stall_cost) == (0.0025, 1, 1)
+    assert (late.true_starts, late.rewinds) == (1, 0)
 
 
 def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
@@ -116,7 +174,7 @@ def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
 def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
     """Its frame stack and previous action too."""
     task, settings = find_task("1-1"), PracticeSettings(true_starts=0, own_states=0, drill_steps=1)
-    shown = [state.observation for _, state in demonstrate(task, SETTINGS, Emulation(), route)]
+    shown = [each.observation for each in demonstrate(task, SETTINGS, Emulation(), route)]
     env = practice_env(task, SETTINGS, Emulation(), 1, [route], settings)
     (observation, _), step, begun = env.reset(seed=0), None, set()
     for _ in range(400):
@@ -130,13 +188,15 @@ def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
     assert len(begun) > 20
 
 
-def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route):
-    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 16, [route], PracticeSettings())
+@pytest.mark.parametrize("stall_cost", [0, 1])
+def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route, stall_cost):
+    settings = PracticeSettings(stall_cost=stall_cost)
+    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 16, [route], settings)
     env.reset(seed=0)
     seen = set()
     for _ in range(200):
         _, rewards, terminated, truncated, info = env.step(np.full(16, RUN_RIGHT))
         for i in np.flatnonzero(terminated | truncated):
             seen.add((info["final_info"]["end"][i], bool(terminated[i]), bool(rewards[i] < 0)))
-    assert {("death", True, True), ("stall", False, False)} <= seen
+    assert {("death", True, True), ("stall", False, bool(stall_cost))} <= seen
     assert not {("stall", True, True), ("death", False, False)} & seen
