@@ -20,19 +20,21 @@ BRIGHT_GREENS = "observation: greens not dimmed"
 # Each is the settings' tables, as a config file would give them.
 CHANGES: dict[str, dict[str, Any]] = {
     "none: the recipe": {},
+    "observation: the whole screen, not centred": {"env": {"view": "small"}},
     BRIGHT_GREENS: {},
     "observation: 1 past action, not 12": {"env": {"past_actions": 1}},
     "observation: 1 frame, not 2": {"env": {"stack": 1}},
     "network: no layer norm": {"network": {"layer_norm": False}},
     "teacher: 1 route, not 7": {"practice": {"routes": 1}},
-    "starts: all from the true start": {"practice": {"true_starts": 1}},
-    "starts: evenly, not by failures": {"practice": {"focus": 0}},
+    "teacher: no coaching": {"practice": {"coaching": 0}},
+    "starts: all from the true start": {"practice": {"true_starts": 1, "rewinds": 0}},
+    "starts: no retries or rewinds": {"practice": {"retries": 0, "rewinds": 0}},
     "play: no greedy emulators": {"ppo": {"greedy": 0}},
     "schedule: no annealing": {"ppo": {"anneal_to": 1}},
 }
 
 
-def main(stage: str = "1-1", seeds: tuple[int, ...] = (0, 1), steps: int = 256_000) -> None:
+def main(stage: str = "1-1", seeds: tuple[int, ...] = (0, 1), steps: int = 128_000) -> None:
     """Each run is one annealing of `steps`. Its last policy then plays under `sticky`."""
     print("| change | clear rate, by seed | mean |\n|---|---|---|")
     with ProcessPoolExecutor(usable_cores(), get_context("spawn"), max_tasks_per_child=1) as pool:

@@ -12,7 +12,7 @@ from mario.envs.actions import ACTION_SETS
 from mario.envs.console import Bytes
 from mario.envs.make import find_task
 from mario.envs.task import Emulation
-from mario.envs.vector import SMALL_ROWS, MarioVectorEnv
+from mario.envs.vector import AROUND_MARIO, SMALL_ROWS, MarioVectorEnv
 from mario.presets import FAST_MARIO, GUIDED_MARIO, Guide
 
 PRESETS = {"search": GUIDED_MARIO, "none": FAST_MARIO}  # by guide
@@ -26,7 +26,7 @@ def random_buttons(machines: int) -> Bytes:
     return np.random.default_rng(0).choice(choices, (EPISODE, machines))
 
 
-def _bare_step(name: str, envs: int = ENVS) -> Callable[[], object]:
+def _bare_step(name: str, envs: int = ENVS, view: str = "small") -> Callable[[], object]:
     console = MarioVectorEnv(envs, emulator=name).game.console
     console.watch({})
     starts = [console.save(machine) for machine in range(envs)]
@@ -37,6 +37,8 @@ def _bare_step(name: str, envs: int = ENVS) -> Callable[[], object]:
         for machine, start in enumerate(starts if number == 0 else ()):
             console.load(machine, start)
         console.run(buttons, np.zeros(envs, np.int32))
+        if view == "centred":
+            return console.window(palette.KEYED, AROUND_MARIO)
         return console.small(palette.KEYED, SMALL_ROWS)
 
     return step
@@ -82,7 +84,7 @@ def limit(guide: Guide) -> None:
 
         return run
 
-    seconds = 1 / (envs * rate(_bare_step("native", envs)))
+    seconds = 1 / (envs * rate(_bare_step("native", envs, settings.env.view)))
     with torch.no_grad(), threads_for(agent.policy, envs):
         seconds += 1 / (envs * rate(forward(envs)))
     learn = forward(minibatch)

@@ -14,7 +14,7 @@ from mario.openmp import spin_briefly
 WHOLE = ("evaluating", "starting up", "searching and imitating")  # these keep their inner parts
 
 
-def main(steps: int = 256_000) -> None:
+def main(steps: int = 512_000) -> None:
     """Each moment is charged to the innermost part that is running."""
     spin_briefly()
     seconds: dict[str, float] = defaultdict(float)
@@ -69,10 +69,11 @@ def _parts() -> list[tuple[str, type, str]]:
         ("starting up", Trainer, "__init__"),
         ("searching and imitating", Search, "run"),
         ("searching and imitating", Imitation, "fit"),
+        ("searching and imitating", Imitation, "remind"),
         ("practice: starts and rewards", Practice, "step"),
         ("collecting", Collector, "collect"),
         ("emulating", NativeConsole, "run"),
-        ("drawing", NativeConsole, "small"),
+        ("drawing", NativeConsole, "window"),
         ("rules and wrappers", PreviousAction, "step"),
         ("updating", PPO, "optimise"),
         ("*: forward passes", Policy, "features"),
