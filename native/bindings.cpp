@@ -107,11 +107,11 @@ std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, i
 template <class T>
 using Four = Array<T, -1, -1, -1, -1>;
 
-// Pixels are [pictures, height, width, depth], and weights [side, side, depth, channels].
+// Pixels are [pictures, height, width, depth], and weights [channels, side, side, depth].
 template <class Weights, class Bias, class Maps>
 patches::Shape shape_of(const Four<const uint8_t>& pixels, const Weights& weights, const Bias& bias,
                         const Maps& maps) {
-  const int depth = pixels.shape(3), side = weights.shape(0), channels = weights.shape(3);
+  const int depth = pixels.shape(3), channels = weights.shape(0), side = weights.shape(1);
   const patches::Shape shape{int(pixels.shape(0)),
                              int(pixels.shape(1)),
                              int(pixels.shape(2)) * depth,
@@ -119,8 +119,8 @@ patches::Shape shape_of(const Four<const uint8_t>& pixels, const Weights& weight
                              side * depth,
                              channels};
   require(shape.run > 0 && shape.run % patches::kLanes == 0 && channels % patches::kLanes == 0 &&
-              channels <= patches::kMostChannels && int(weights.shape(1)) == side &&
-              int(weights.shape(2)) == depth,
+              channels <= patches::kMostChannels && int(weights.shape(2)) == side &&
+              int(weights.shape(3)) == depth,
           "the weights don't suit the pixels");
   require(maps.size() == size_t(shape.pictures) * shape.rows() * shape.columns() * channels,
           "the maps don't suit the pixels");

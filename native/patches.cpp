@@ -1,122 +1,195 @@
 #include "patches.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <vector>
 
-// AVX2 and FMA where they can be chosen at run time. The helpers are inlined into each clone.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define WIDEST __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define WIDEST
-#endif
-#define INLINED __attribute__((always_inline))
+#define INLINED inline __attribute__((always_inline))
 
 namespace patches {
 namespace {
 
-using Floats = float __attribute__((vector_size(kLanes * sizeof(float)), aligned(4), may_alias));
+constexpr float kBrightest = 255;
+constexpr int kChunk = 160;  // patches whose gradients fit the nearest cache together
 
-// Calls visit(index, values) for each kLanes pixels of a patch that are not all black.
-template <class Visit>
-inline INLINED void each_lit(Shape shape, const uint8_t* patch, Visit visit) {
-  for (int line = 0; line < shape.side; ++line, patch += shape.pitch) {
-    for (int x = 0; x < shape.run; x += kLanes) {
-      uint64_t eight;
-      std::memcpy(&eight, patch + x, sizeof eight);
-      if (eight) visit(line * shape.run + x, patch + x);
-    }
-  }
+template <class T, int kSize>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(kSize * sizeof(T)), aligned(1), may_alias));
+};
+template <class T, int kSize>
+using Vector = typename VectorOf<T, kSize>::Type;
+
+// The work is done on strips of kWide pixels, which fill a vector register as floats.
+template <int kWide>
+INLINED bool is_lit(const uint8_t* strip) {
+  uint64_t eights[kWide / 8], any = 0;
+  std::memcpy(eights, strip, kWide);
+  for (uint64_t eight : eights) any |= eight;
+  return any;
 }
 
-// Calls visit(number, patch) for every patch of every picture.
-template <class Visit>
-inline INLINED void each_patch(Shape shape, const uint8_t* pixels, Visit visit) {
+template <int kWide>
+INLINED void convert(const uint8_t* strip, float* levels) {
+  Vector<int32_t, kWide> ints;
+  for (int i = 0; i < kWide; ++i) ints[i] = strip[i];
+  *(Vector<float, kWide>*)levels = __builtin_convertvector(ints, Vector<float, kWide>);
+}
+
+// Where each patch begins, among the pixels.
+std::vector<size_t> corners(Shape shape) {
   const int rows = shape.rows(), columns = shape.columns();
-  size_t number = 0;
+  std::vector<size_t> found(size_t(shape.pictures) * rows * columns);
+  size_t* next = found.data();
   for (size_t picture = 0; picture < size_t(shape.pictures); ++picture) {
     for (int row = 0; row < rows; ++row) {
-      const uint8_t* line = pixels + (picture * shape.height + row * shape.side) * shape.pitch;
-      for (int column = 0; column < columns; ++column) visit(number++, line + column * shape.run);
+      const size_t line = (picture * shape.height + row * shape.side) * shape.pitch;
+      for (int column = 0; column < columns; ++column) *next++ = line + column * shape.run;
     }
+  }
+  return found;
+}
+
+// Where each strip begins, from its patch's corner.
+std::vector<int> strips(Shape shape, int wide) {
+  std::vector<int> found;
+  for (int line = 0; line < shape.side; ++line) {
+    for (int x = 0; x < shape.run; x += wide) found.push_back(line * shape.pitch + x);
+  }
+  return found;
+}
+
+// A vector holds a few channels' sums for two pixels side by side, so that 24 channels fill whole
+// registers. Their number is a constant, so that the sums stay there.
+template <int kWide, int kChannels>
+INLINED void sum_patches(Shape shape, const uint8_t* pixels, const float* weights,
+                         const float* bias, float* maps) {
+  using Floats = Vector<float, kWide>;
+  constexpr int kVectors = 2 * kChannels / kWide, kSets = kVectors <= 4 ? 2 : 1;
+  const int size = shape.side * shape.run;
+  struct alignas(64) Pair {
+    float weights[kChannels][2];
+  };
+  std::vector<Pair> pairs(size / 2);
+  for (int c = 0; c < kChannels; ++c) {
+    for (int i = 0; i < size; ++i) pairs[i / 2].weights[c][i % 2] = *weights++ / kBrightest;
+  }
+  const std::vector<int> offsets = strips(shape, kWide);
+  std::vector<int> lit(offsets.size());
+  for (const size_t corner : corners(shape)) {
+    int count = 0;
+    for (size_t strip = 0; strip < offsets.size(); ++strip) {  // without a branch to mispredict
+      lit[count] = strip;
+      count += is_lit<kWide>(pixels + corner + offsets[strip]);
+    }
+    Floats sums[kSets][kVectors] = {};  // two sets, where a sum would wait for the one before
+    for (int n = 0; n < count; ++n) {
+      float levels[kWide];
+      convert<kWide>(pixels + corner + offsets[lit[n]], levels);
+      for (int i = 0; i < kWide / 2; ++i) {
+        uint64_t two;
+        std::memcpy(&two, levels + 2 * i, sizeof two);
+        const Floats repeated = (Floats)(Vector<uint64_t, kWide / 2>{} + two);
+        const Floats* row = (const Floats*)&pairs[lit[n] * kWide / 2 + i];
+        for (int v = 0; v < kVectors; ++v) sums[i % kSets][v] += repeated * row[v];
+      }
+    }
+    float halves[2 * kChannels];
+    for (int v = 0; v < kVectors; ++v) {
+      ((Floats*)halves)[v] = kSets == 2 ? sums[0][v] + sums[kSets - 1][v] : sums[0][v];
+    }
+    float totals[kChannels];
+#pragma GCC unroll 1
+    for (int c = 0; c < kChannels; ++c) {
+      const float sum = bias[c] + halves[2 * c] + halves[2 * c + 1];
+      totals[c] = sum < 0 ? 0 : sum;
+    }
+    maps = std::copy_n(totals, kChannels, maps);
   }
 }
 
-// Looking a pixel up is quicker than converting it.
-struct Levels {
-  float of[256] = {};
-  constexpr Levels() {
-    for (int i = 0; i < 256; ++i) of[i] = i / 255.0f;
+template <int kWide>
+INLINED void convolve(Shape shape, const uint8_t* pixels, const float* weights, const float* bias,
+                      float* maps) {
+  switch (shape.channels) {
+    case 8:
+      return sum_patches<kWide, 8>(shape, pixels, weights, bias, maps);
+    case 16:
+      return sum_patches<kWide, 16>(shape, pixels, weights, bias, maps);
+    case 24:
+      return sum_patches<kWide, 24>(shape, pixels, weights, bias, maps);
+    case 32:
+      return sum_patches<kWide, 32>(shape, pixels, weights, bias, maps);
   }
-};
-constexpr Levels kLevels;
+}
 
-// kWidth is the number of channels over kLanes: a constant, so that the sums stay in registers.
-template <int kWidth>
-inline INLINED void sum_patches(Shape shape, const uint8_t* pixels, const Floats* weights,
-                                const Floats* bias, Floats* maps) {
-  each_patch(shape, pixels, [&](size_t number, const uint8_t* patch) INLINED {
-    Floats sums[2][kWidth] = {};  // two, so that a sum need not wait for the one before
-    each_lit(shape, patch, [&](int index, const uint8_t* values) INLINED {
-      for (int i = 0; i < kLanes; ++i) {
-        for (int c = 0; c < kWidth; ++c) {
-          sums[i % 2][c] += kLevels.of[values[i]] * weights[(index + i) * kWidth + c];
+// A strip's weights stay in registers, kLanes channels at a time, while a chunk of patches goes by.
+template <int kWide>
+INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* maps,
+                             const float* gradient, float* weights, float* bias) {
+  using Floats = Vector<float, kWide>;
+  using Lanes = Vector<float, kLanes>;
+  const int channels = shape.channels, size = shape.side * shape.run;
+  const std::vector<size_t> all = corners(shape);
+  const std::vector<int> offsets = strips(shape, kWide);
+  for (size_t first = 0; first < all.size(); first += kChunk) {
+    const int patches = std::min<size_t>(kChunk, all.size() - first);
+    float pulls[kChunk * kMostChannels];  // the gradient, where the ReLU let it through
+    for (int c = 0; c < channels; c += kLanes) {
+      Lanes sum = {};
+      for (int at = c; at < patches * channels; at += channels) {
+        const size_t from = first * channels + at;
+        const Lanes pull = *(const Lanes*)(gradient + from);
+        sum += *(Lanes*)(pulls + at) = *(const Lanes*)(maps + from) > 0 ? pull : 0;
+      }
+      *(Lanes*)(bias + c) += sum;
+    }
+    for (size_t strip = 0; strip < offsets.size(); ++strip) {
+      const uint8_t* from = pixels + offsets[strip];
+      int lit[kChunk], count = 0;
+      for (int patch = 0; patch < patches; ++patch) {
+        lit[count] = patch;
+        count += is_lit<kWide>(from + all[first + patch]);
+      }
+      alignas(64) float levels[kChunk][kWide];
+      for (int n = 0; n < count; ++n) convert<kWide>(from + all[first + lit[n]], levels[n]);
+      for (int c = 0; c < channels; c += kLanes) {
+        Floats sums[kLanes] = {};
+        for (int n = 0; n < count; ++n) {
+          const float* pull = pulls + lit[n] * channels + c;
+          for (int i = 0; i < kLanes; ++i) sums[i] += *(const Floats*)levels[n] * pull[i];
+        }
+        for (int i = 0; i < kLanes; ++i) {
+          *(Floats*)(weights + (c + i) * size + strip * kWide) += sums[i] * (1 / kBrightest);
         }
       }
-    });
-    for (int c = 0; c < kWidth; ++c) {
-      const Floats sum = bias[c] + sums[0][c] + sums[1][c];
-      maps[number * kWidth + c] = sum < 0 ? 0 : sum;
     }
-  });
-}
-
-template <int kWidth>
-inline INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const Floats* maps,
-                                    const Floats* pulls, Floats* weights, Floats* bias) {
-  each_patch(shape, pixels, [&](size_t number, const uint8_t* patch) INLINED {
-    Floats gradient[kWidth];
-    for (int c = 0; c < kWidth; ++c) {
-      gradient[c] = maps[number * kWidth + c] > 0 ? pulls[number * kWidth + c] : 0;
-      bias[c] += gradient[c];
-    }
-    each_lit(shape, patch, [&](int index, const uint8_t* values) INLINED {
-      for (int i = 0; i < kLanes; ++i) {
-        const float level = kLevels.of[values[i]];
-        for (int c = 0; c < kWidth; ++c) weights[(index + i) * kWidth + c] += level * gradient[c];
-      }
-    });
-  });
+  }
 }
 
 }  // namespace
 
+// AVX-512, or AVX2 and FMA, where they can be chosen at run time. The helpers are inlined into
+// each.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#define WIDEST __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#define HAS_AVX_512 __builtin_cpu_supports("x86-64-v4")
+#else
+#define WIDEST
+#define HAS_AVX_512 false
+#endif
+
 WIDEST void forward(Shape shape, const uint8_t* pixels, const float* weights, const float* bias,
                     float* maps) {
-  const Floats *w = (const Floats*)weights, *b = (const Floats*)bias;
-  switch (shape.channels / kLanes) {
-    case 1:
-      return sum_patches<1>(shape, pixels, w, b, (Floats*)maps);
-    case 2:
-      return sum_patches<2>(shape, pixels, w, b, (Floats*)maps);
-    case 3:
-      return sum_patches<3>(shape, pixels, w, b, (Floats*)maps);
-    case 4:
-      return sum_patches<4>(shape, pixels, w, b, (Floats*)maps);
-  }
+  if (HAS_AVX_512 && shape.run % 16 == 0) return convolve<16>(shape, pixels, weights, bias, maps);
+  convolve<8>(shape, pixels, weights, bias, maps);
 }
 
 WIDEST void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
                      float* weights, float* bias) {
-  const Floats *m = (const Floats*)maps, *g = (const Floats*)gradient;
-  switch (shape.channels / kLanes) {
-    case 1:
-      return spread_gradient<1>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
-    case 2:
-      return spread_gradient<2>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
-    case 3:
-      return spread_gradient<3>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
-    case 4:
-      return spread_gradient<4>(shape, pixels, m, g, (Floats*)weights, (Floats*)bias);
+  if (HAS_AVX_512 && shape.run % 16 == 0) {
+    return spread_gradient<16>(shape, pixels, maps, gradient, weights, bias);
   }
+  spread_gradient<8>(shape, pixels, maps, gradient, weights, bias);
 }
 
 }  // namespace patches

@@ -6,7 +6,7 @@
 
 namespace patches {
 
-constexpr int kLanes = 8;  // pixels are read, and channels summed, this many at a time
+constexpr int kLanes = 8;  // a patch's line, and the channels, are a multiple of this
 constexpr int kMostChannels = 32;
 
 struct Shape {
@@ -18,7 +18,7 @@ struct Shape {
   int columns() const { return pitch / run; }
 };
 
-// Weights are [side * run, channels], and maps [pictures, rows, columns, channels].
+// Weights are [channels, side * run], and maps [pictures, rows, columns, channels].
 void forward(Shape shape, const uint8_t* pixels, const float* weights, const float* bias,
              float* maps);
 

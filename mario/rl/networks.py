@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mario.errors import MarioError
-from mario.rl import patches
+from mario.rl import dense, patches
 from mario.rl.settings import NetworkSettings
 
 Observation = dict[str, Tensor]
@@ -68,7 +68,7 @@ class PastActions(nn.Module):
         """From [time, batch] or [time, batch, depth], to [time, batch, size]."""
         rows = actions.view(*actions.shape[:2], -1) + self.first_rows
         one_hot = self.weight.new_zeros(*rows.shape[:2], len(self.weight)).scatter_(-1, rows, 1)
-        return one_hot @ self.weight
+        return dense.linear(one_hot, self.weight.T)
 
 
 class PixelEncoder(nn.Module):
@@ -84,7 +84,7 @@ class PixelEncoder(nn.Module):
             self.convolutions.append(orthogonal(Convolution(depth, channels, kernel, stride)))
             height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
             depth = channels
-        self.dense = orthogonal(nn.Linear(height * width * depth, settings.hidden))
+        self.dense = orthogonal(dense.Dense(height * width * depth, settings.hidden))
         self.norm = (
             nn.LayerNorm(settings.hidden, elementwise_affine=False)
             if settings.layer_norm

@@ -26,8 +26,8 @@ def convolve(pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 def _forward(pixels: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     (batch, height, width, _), (channels, _, _, side) = pixels.shape, weight.shape
     maps = torch.empty(batch, height // side, width // side, channels)
-    by_pixel = weight.numpy().transpose(2, 3, 1, 0).copy()
-    _core.convolve_patches(pixels.numpy(), by_pixel, bias.numpy(), maps.numpy())
+    by_channel = weight.numpy().transpose(0, 2, 3, 1)  # as it lies in memory, with channels last
+    _core.convolve_patches(pixels.numpy(), by_channel, bias.numpy(), maps.numpy())
     return maps
 
 
@@ -41,7 +41,7 @@ class _Convolve(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
         pixels, weight, maps = context.saved_tensors
-        by_pixel, bias = torch.zeros(weight.permute(2, 3, 1, 0).shape), torch.zeros(len(weight))
-        tensors = pixels, maps, gradient.contiguous(), by_pixel, bias
+        by_channel, bias = torch.zeros(weight.permute(0, 2, 3, 1).shape), torch.zeros(len(weight))
+        tensors = pixels, maps, gradient.contiguous(), by_channel, bias
         _core.patches_gradient(*(tensor.numpy() for tensor in tensors))
-        return None, torch.empty_like(weight).copy_(by_pixel.permute(3, 2, 0, 1)), bias
+        return None, by_channel.permute(0, 3, 1, 2), bias

@@ -9,20 +9,20 @@ from torch import nn
 from torch.nn import functional
 
 from mario import _core
-from mario.rl import patches
+from mario.rl import dense, patches
 from mario.rl.adam import Adam
 from mario.rl.networks import Convolution
 
 
 @pytest.mark.parametrize(
     ("depth", "channels", "side", "native"),
-    [(2, 24, 8, True), (1, 8, 8, True), (4, 16, 2, True), (3, 32, 8, True), (3, 8, 4, False)],
+    [(2, 24, 8, True), (1, 8, 8, True), (4, 16, 2, True), (3, 32, 8, True), (2, 32, 8, True), (2, 8, 8, True), (3, 8, 4, False)],
 )
 def test_the_first_layer_and_its_gradients_are_torchs(depth, channels, side, native):
     torch.manual_seed(0)
     layer = Convolution(depth, channels, side, side).to(memory_format=torch.channels_last)
-    pixels = torch.randint(256, (5, 21, 27, depth), dtype=torch.uint8)
-    pixels *= torch.rand(5, 21, 1, 1) < 0.5  # black lines are skipped
+    pixels = torch.randint(256, (61, 21, 27, depth), dtype=torch.uint8)
+    pixels *= torch.rand(61, 21, 1, 1) < 0.5  # black lines are skipped
     assert patches.suits(pixels, layer.weight) == native
     exact = [part.detach().double().requires_grad_() for part in layer.parameters()]
     expected = functional.conv2d(pixels.permute(0, 3, 1, 2).double() / 255, *exact, side).relu()
@@ -38,15 +38,29 @@ def test_the_first_layer_and_its_gradients_are_torchs(depth, channels, side, nat
 @pytest.mark.parametrize(
     ("weights", "bias", "maps"),
     [
-        ((8, 8, 2, 8), 8, (1, 2, 2, 8)),
-        ((8, 8, 1, 8), 4, (1, 2, 2, 8)),
-        ((8, 8, 1, 8), 8, (1, 1, 2, 8)),
+        ((8, 8, 8, 2), 8, (1, 2, 2, 8)),
+        ((8, 8, 8, 1), 4, (1, 2, 2, 8)),
+        ((8, 8, 8, 1), 8, (1, 1, 2, 8)),
     ],
 )
 def test_the_native_layer_refuses_shapes_that_would_take_it_out_of_bounds(weights, bias, maps):
     arrays = (np.zeros(shape, np.float32) for shape in (weights, bias, maps))
     with pytest.raises(ValueError, match=r"suit|bias"):
         _core.convolve_patches(np.zeros((1, 16, 16, 1), np.uint8), *arrays)
+
+
+@pytest.mark.parametrize("batch", [(1, 3), (1, 512), (4, 50)])
+@pytest.mark.parametrize("needs", [(True, True, True), (False, True, False)])
+def test_the_dense_layer_and_its_gradients_are_torchs(batch, needs):
+    torch.manual_seed(0)
+    tensors = torch.randn(*batch, 480), torch.randn(480, 128).T, torch.randn(128)
+    pull, found = torch.randn(*batch, 128), []
+    for linear in dense.linear, functional.linear:
+        parts = [part.clone().requires_grad_(n) for part, n in zip(tensors, needs, strict=True)]
+        (outputs := linear(*parts)).backward(pull)
+        with torch.inference_mode():
+            found.append([outputs, linear(*parts), *(part.grad for part in parts)])
+    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-4)
 
 
 def test_adam_takes_torchs_steps_and_carries_on_from_its_state():
