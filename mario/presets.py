@@ -69,7 +69,7 @@ class Settings:
 # The `fast` preset is one of these five, chosen by the guide and the target's spaces.
 
 FAST_MARIO = Settings(
-    env=EnvSettings(stack=2),
+    env=EnvSettings(stack=2, view="centred"),
     # A patch of 8x8 is two of the game's blocks each way. A second layer costs more than it saves.
     network=NetworkSettings(((24, 8, 8),), hidden=128, previous_action=True),
     ppo=PPOSettings(
@@ -88,7 +88,7 @@ FAST_MARIO = Settings(
 GUIDED_MARIO = Settings(
     guide="search",
     num_envs=128,
-    env=EnvSettings(stack=2, view="centred", protocol="sticky", actions="pipes", past_actions=12),
+    env=replace(FAST_MARIO.env, protocol="sticky", actions="pipes", past_actions=12),
     network=replace(FAST_MARIO.network, layer_norm=True),
     ppo=PPOSettings(
         rollout_steps=32,

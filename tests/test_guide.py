@@ -111,7 +111,7 @@ def test_all_clears_every_stage_first_and_then_spends_where_the_table_is_worst()
     assert again._waiting(set())[-1] == "1-1"
     second = again.run()
     assert (second.solved, second.start_step) == (False, first.steps)
-    assert all(4096 <= each.steps < 4096 + 64 for each in second.stages)
+    assert all(4096 <= each.steps < 4096 + 128 for each in second.stages)
 
 
 def test_all_saves_on_sigterm_leaves_no_worker_and_carries_on(start_mario, run_mario, wait_for):

@@ -44,6 +44,8 @@ class Window(NamedTuple):
 class Console(Protocol):
     ram: Bytes
     """[machines, 2048]. Writing to it writes to the machines."""
+    shares_states: bool
+    """Whether a state that one machine saved can be loaded into another."""
 
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
         """From now on, stop a machine after any frame that leaves one of these values in RAM.

@@ -19,6 +19,8 @@ def usable_cores() -> int:
 
 
 class NativeConsole:
+    shares_states = True
+
     def __init__(
         self,
         rom: Rom,

@@ -98,6 +98,8 @@ def _cut_out(shaded: NDArray[np.uint16], window: Window) -> NDArray[np.uint16]:
 
 
 class NesPyConsole:
+    shares_states = False
+
     def __init__(self, rom: Rom, size: int) -> None:
         self._emulators = [_power_on(rom) for _ in range(size)]
         self._rams = [emulator.ram_buffer() for emulator in self._emulators]

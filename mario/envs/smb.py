@@ -50,7 +50,10 @@ class Game:
         self._rom = rom
         self._target = target
         console.watch(WATCHED)
-        self._starts = [self._boot(machine) for machine in range(self.size)]
+        self._starts = [self._boot(0)]
+        for machine in range(1, self.size):
+            self._starts.append(self._starts[0] if console.shares_states else self._boot(machine))
+            self.restart(machine)
 
     def restart(self, machine: int, idle_frames: int = 0) -> None:
         self.console.load(machine, self._starts[machine])

@@ -73,11 +73,11 @@ def test_nothing_of_the_hidden_state_survives_an_episodes_start():
     ("kernel", "stride", "depth"), [(4, 4, 4), (8, 8, 2), (3, 3, 3), (3, 2, 4)]
 )
 @pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
-def test_our_convolution_is_torchs(kernel, stride, depth, dtype):
+def test_our_convolution_is_torchs_with_a_relu(kernel, stride, depth, dtype):
     layer, maps = Convolution(depth, 5, kernel, stride), torch.randint(256, (2, 21, 26, depth))
     expected = functional.conv2d(maps.permute(0, 3, 1, 2) / 255, layer.weight, layer.bias, stride)
     found = layer(maps.byte() if dtype == torch.uint8 else maps / 255)
-    assert torch.allclose(found.permute(0, 3, 1, 2), expected, atol=1e-5)
+    assert torch.allclose(found.permute(0, 3, 1, 2), expected.relu(), atol=1e-5)
 
 
 def test_running_moments_are_those_of_all_the_samples(generator):
