@@ -59,7 +59,7 @@ class Campaign:
         settings = starting.settle(first, starting.lessons(first, None), None)
         self._on_ray = options.on_ray(settings)
         self._budget = settings.default_steps if options.steps is None else options.steps
-        self._turn_steps = settings.ppo.anneal_steps  # so that a turn ends at its best
+        self._span = settings.ppo.span  # a turn ends with an annealing, and so at its best
 
     def run(self) -> CampaignResult:
         start_step = sum(standing.steps for standing in self._standings.values())
@@ -81,7 +81,7 @@ class Campaign:
 
         def claim(standing: Standing) -> tuple[bool, float]:
             """Steps are in proportion to the shortfall, so a hopeless stage can't take all."""
-            untried = not standing.cleared and standing.steps < self._turn_steps
+            untried = not standing.cleared and standing.steps < self._span(0).stop
             return untried, max(goal - standing.sticky_rate, 0.01) / (standing.steps + 1)
 
         ranked = sorted(self._standings.values(), key=claim, reverse=True)
@@ -90,7 +90,8 @@ class Campaign:
 
     def _next_turn(self, stage: str) -> TrainOptions:
         standing, minutes = self._standings[stage], self._minutes_left()
-        turn_end = (standing.steps // self._turn_steps + 1) * self._turn_steps
+        length = len(self._span(standing.steps))
+        turn_end = (standing.steps // length + 1) * length
         return replace(
             self._options,
             target=stage,

@@ -24,7 +24,7 @@ from mario.rl.rollout import Update
 SEARCH_TURN, MOST_SEARCH_STEPS, MOST_WIDENING_STEPS = 20_000, 5_000_000, 2_000_000
 # A route that takes two actions on one picture can't be learned. Another is then searched for.
 EPOCHS_IN_A_TURN, TURNS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
-CHECK_EVERY = 12_288  # steps, while finishing, when the policy is at its best
+CHECK_EVERY = 12_288  # steps, while finishing the first annealing, when the policy is at its best
 
 
 class Guided:
@@ -133,8 +133,8 @@ class Guided:
 
     def _practise(self, step: int, most_steps: int) -> Rest:
         agent, guidance, settings = self._agent, self._guidance, self._agent.settings
-        cycle = settings.ppo.anneal_steps
-        finishing = step % cycle >= (1 - settings.practice.finish) * cycle
+        span = settings.ppo.span(step)
+        finishing = span.stop - step <= settings.practice.finish * len(span)
         if self._ppo is None or finishing != (guidance.phase == "finish"):
             self.close()
             guidance.phase = "finish" if finishing else "practise"
@@ -151,7 +151,8 @@ class Guided:
             if not finishing:
                 self._coach.follow_up(update)
             whole = [episode for episode in update.episodes if not episode.info["drill"]]
-            due = (step + update.steps) // CHECK_EVERY > step // CHECK_EVERY
+            every = CHECK_EVERY * len(span) // settings.ppo.anneal_steps
+            due = (step + update.steps) // every > step // every
             return replace(update, episodes=whole, worth_checking=finishing and due)
 
         return without_drills

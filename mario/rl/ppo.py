@@ -37,8 +37,8 @@ def explained_variance(values: Tensor, targets: Tensor) -> Tensor:
 
 def annealing(settings: PPOSettings, step: int) -> float:
     """The share of the learning rate and of the entropy weight that is left at a step."""
-    step = step % settings.anneal_steps if settings.anneal_again else step
-    return 1 - (1 - settings.anneal_to) * min(step / settings.anneal_steps, 1)
+    span = settings.span(step)
+    return 1 - (1 - settings.anneal_to) * min((step - span.start) / len(span), 1)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from mario.limits import Count, Positive, Share, Size, Weight
 
 
+LONGEST_SPAN = 16  # of an annealing, over the first
+
+
 @dataclass(frozen=True)
 class NetworkSettings:
     # For pixels: (channels, kernel, stride) for each layer, and then one dense layer.
@@ -40,6 +43,16 @@ class PPOSettings:
     anneal_steps: Count = 5_000_000
     anneal_to: Share = 0.1
     anneal_again: bool = False  # from the first values, each time that the span has passed
+
+    def span(self, step: int) -> range:
+        """The steps of the annealing that a step is in. Each is as long as all those before it."""
+        if not self.anneal_again:
+            return range(self.anneal_steps)
+        length = self.anneal_steps
+        while 2 * length <= min(step, LONGEST_SPAN * self.anneal_steps):
+            length *= 2
+        start = step - step % length
+        return range(start, start + length)
 
 
 @dataclass(frozen=True)

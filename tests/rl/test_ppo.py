@@ -35,7 +35,14 @@ def test_annealing_falls_in_a_line_and_then_stays():
     settings = PPOSettings(anneal_steps=100, anneal_to=0.2)
     shares = [ppo.annealing(settings, step) for step in (0, 50, 100, 999)]
     assert shares == pytest.approx([1, 0.6, 0.2, 0.2])
-    assert ppo.annealing(replace(settings, anneal_again=True), 250) == pytest.approx(0.6)
+    assert ppo.annealing(replace(settings, anneal_again=True), 300) == pytest.approx(0.6)
+
+
+def test_each_annealing_is_as_long_as_all_before_it_up_to_a_limit():
+    settings = PPOSettings(anneal_steps=100, anneal_again=True)
+    spans = [settings.span(step) for step in range(4800)]
+    assert all(step in span for step, span in enumerate(spans))
+    assert sorted({span.stop for span in spans}) == [100, 200, 400, 800, 1600, 3200, 4800]
 
 
 @pytest.mark.parametrize(
