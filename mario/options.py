@@ -106,7 +106,7 @@ class RunOptions(Emulating):
     device: Device = "auto"
     """auto takes CUDA, then MPS, then the CPU."""
     num_envs: int | None = None
-    """Emulators that play side by side. By default 8, or 64 with a guide, or the resumed run's."""
+    """Emulators that play side by side. By default 8, or 128 with a guide, or the resumed run's."""
     save_every: int = 10_240
     """Steps between checkpoints."""
     push: Annotated[str | None, arg(metavar="USER/REPO")] = None
