@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from mario.limits import Count, Positive, Share, Size, Weight
 
-
 LONGEST_SPAN = 16  # of an annealing, over the first
 
 

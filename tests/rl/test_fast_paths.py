@@ -16,7 +16,15 @@ from mario.rl.networks import Convolution
 
 @pytest.mark.parametrize(
     ("depth", "channels", "side", "native"),
-    [(2, 24, 8, True), (1, 8, 8, True), (4, 16, 2, True), (3, 32, 8, True), (2, 32, 8, True), (2, 8, 8, True), (3, 8, 4, False)],
+    [
+        (2, 24, 8, True),
+        (1, 8, 8, True),
+        (4, 16, 2, True),
+        (3, 32, 8, True),
+        (2, 32, 8, True),
+        (2, 8, 8, True),
+        (3, 8, 4, False),
+    ],
 )
 def test_the_first_layer_and_its_gradients_are_torchs(depth, channels, side, native):
     torch.manual_seed(0)
