@@ -19,7 +19,7 @@ from benchmarks.processes import hardware, train
 from mario.remote.ray_runtime import private_head
 from mario.report.metrics import Row, read_rows
 
-KILL_AT = 20_000  # steps
+KILL_AT = 10_000  # steps
 METRICS = "mario_1_1.jsonl"
 
 

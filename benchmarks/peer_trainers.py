@@ -131,7 +131,7 @@ def like_ours(guide: Guide) -> None:
         policy_kwargs=network,
         device="cpu",
     )
-    _time(model, 30_720)
+    _time(model, 122_880)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import tyro
 from benchmarks.processes import ROOT, hardware, run_json, train
 
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
-LONG = 512_000  # steps: one whole annealing of the default recipe
+LONG = 512_000  # steps: the first annealing of the default recipe
 
 Contender = Callable[[], dict[str, Any]]
 
