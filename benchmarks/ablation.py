@@ -34,7 +34,7 @@ CHANGES: dict[str, dict[str, Any]] = {
 }
 
 
-def main(stage: str = "1-1", seeds: tuple[int, ...] = (0, 1), steps: int = 128_000) -> None:
+def main(stage: str = "1-1", seeds: tuple[int, ...] = (0, 1), steps: int = 256_000) -> None:
     """Each run is one annealing of `steps`. Its last policy then plays under `sticky`."""
     print("| change | clear rate, by seed | mean |\n|---|---|---|")
     with ProcessPoolExecutor(usable_cores(), get_context("spawn"), max_tasks_per_child=1) as pool:
