@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from mario import checkpoint
 from mario.envs import palette, ram
 from mario.envs.console import Window
 from mario.envs.nes_py import _cut_out, _shaded, _shrunk
 from mario.envs.targets import STAGES
 from mario.envs.vector import AROUND_MARIO, MarioVectorEnv
+
+checkpoint = pytest.importorskip("mario.checkpoint", reason="the shipped routes need torch")
 
 X_AS_DRAWN = 0x3AD
 
