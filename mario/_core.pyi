@@ -1,4 +1,6 @@
-"""The NES core, built from native/."""
+"""The NES core and the encoder, built from native/."""
+
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,13 +38,26 @@ class Batch:
     def save(self, index: int, /) -> State: ...
     def load(self, index: int, state: State, /) -> None: ...
 
-def convolve_patches(
-    pixels: np.ndarray, weights: np.ndarray, bias: np.ndarray, maps: np.ndarray
-) -> None: ...
-def patches_gradient(
+Layers: TypeAlias = tuple[np.ndarray, ...]
+
+class Trace:
+    def backward(
+        self,
+        pixels: np.ndarray,
+        actions: np.ndarray,
+        weights: Layers,
+        features: np.ndarray,
+        pull: np.ndarray,
+        gradients: Layers,
+        threads: int,
+    ) -> None: ...
+
+def encoder_fits(depth: int, channels: int, side: int, map_size: int, hidden: int) -> bool: ...
+def encode(
     pixels: np.ndarray,
-    maps: np.ndarray,
-    gradient: np.ndarray,
-    weights: np.ndarray,
-    bias: np.ndarray,
-) -> None: ...
+    actions: np.ndarray,
+    weights: Layers,
+    layer_norm: bool,
+    features: np.ndarray,
+    threads: int,
+) -> Trace: ...

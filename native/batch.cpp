@@ -4,14 +4,16 @@
 #include <cstdio>
 #include <stdexcept>
 
+#include "pool.hpp"
+
 namespace nes {
 
 Batch::Batch(const Program& program, int size, int threads, bool skip_idle, bool translate)
     : cartridge_(program.cartridge),
       translation_(translate ? program.translation.get() : nullptr),
       options_{skip_idle},
-      states_(size),
-      pool_(threads, size) {
+      threads_(threads),
+      states_(size) {
   for (State& state : states_) Machine{cartridge_, translation_, options_, state}.power_on();
 }
 
@@ -21,7 +23,7 @@ bool Batch::watch_fires(const State& state) const {
 }
 
 bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped) {
-  pool_.run([&](int i) {
+  pool::run(threads_, size(), [&](int i) {
     Machine machine{cartridge_, translation_, options_, states_[i]};
     int frame = std::max(played[i], 0);
     bool fired = false;
@@ -43,20 +45,21 @@ bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopp
 
 void Batch::draw_rgb(const uint8_t* rgb, uint8_t* out) {
   const size_t bytes = kHeight * kWidth * 3;
-  pool_.run(
-      [&](int i) { nes::draw_rgb(cartridge_, states_[i].ppu.finished, rgb, out + i * bytes); });
+  pool::run(threads_, size(), [&](int i) {
+    nes::draw_rgb(cartridge_, states_[i].ppu.finished, rgb, out + i * bytes);
+  });
 }
 
 void Batch::draw_small(const uint8_t* shades, int top, uint8_t* out) {
   const size_t bytes = (kHeight - top) * kWidth / (kShrink * kShrink);
-  pool_.run([&](int i) {
+  pool::run(threads_, size(), [&](int i) {
     nes::draw_small(cartridge_, states_[i].ppu.finished, shades, top, out + i * bytes);
   });
 }
 
 void Batch::draw_window(const uint8_t* shades, Window window, uint8_t* out) {
   const size_t bytes = window.width * window.height / (kShrink * kShrink);
-  pool_.run([&](int i) {
+  pool::run(threads_, size(), [&](int i) {
     nes::draw_window(cartridge_, states_[i].ppu.finished, shades, window, out + i * bytes);
   });
 }

@@ -8,7 +8,6 @@
 
 #include "draw.hpp"
 #include "machine.hpp"
-#include "pool.hpp"
 #include "translation.hpp"
 
 namespace nes {
@@ -51,9 +50,9 @@ class Batch {
   const Cartridge& cartridge_;
   const Translation* const translation_;
   const Options options_;
+  const int threads_;
   std::vector<State> states_;
   std::vector<Watch> watches_;
-  Pool pool_;
 };
 
 }  // namespace nes

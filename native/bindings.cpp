@@ -1,6 +1,4 @@
-// The Python module mario._core. Shapes are checked here, so that the core need not.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
+// The Python module mario._core, and the emulator's part of it.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/vector.h>
@@ -8,22 +6,14 @@
 #include <cstring>
 #include <memory>
 
+#include "arrays.hpp"
 #include "batch.hpp"
 #include "draw.hpp"
-#include "patches.hpp"
 
-namespace nb = nanobind;
 using namespace nb::literals;
 using namespace nes;
 
 namespace {
-
-template <class T, nb::ssize_t... Shape>
-using Array = nb::ndarray<T, nb::shape<Shape...>, nb::c_contig, nb::device::cpu>;
-
-void require(bool condition, const char* message) {
-  if (!condition) throw nb::value_error(message);
-}
 
 template <class... Arrays>
 void require_row_each(const Batch& batch, const Arrays&... arrays) {
@@ -104,53 +94,10 @@ std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, i
   return rows;
 }
 
-template <class T>
-using Four = Array<T, -1, -1, -1, -1>;
-
-// Pixels are [pictures, height, width, depth], and weights [channels, side, side, depth].
-template <class Weights, class Bias, class Maps>
-patches::Shape shape_of(const Four<const uint8_t>& pixels, const Weights& weights, const Bias& bias,
-                        const Maps& maps) {
-  const int depth = pixels.shape(3), channels = weights.shape(0), side = weights.shape(1);
-  const patches::Shape shape{int(pixels.shape(0)),
-                             int(pixels.shape(1)),
-                             int(pixels.shape(2)) * depth,
-                             side,
-                             side * depth,
-                             channels};
-  require(shape.run > 0 && shape.run % patches::kLanes == 0 && channels % patches::kLanes == 0 &&
-              channels <= patches::kMostChannels && int(weights.shape(2)) == side &&
-              int(weights.shape(3)) == depth,
-          "the weights don't suit the pixels");
-  require(maps.size() == size_t(shape.pictures) * shape.rows() * shape.columns() * channels,
-          "the maps don't suit the pixels");
-  require(int(bias.size()) == channels, "each channel needs one bias");
-  return shape;
-}
-
-void convolve_patches(Four<const uint8_t> pixels, Four<const float> weights,
-                      Array<const float, -1> bias, Four<float> maps) {
-  const patches::Shape shape = shape_of(pixels, weights, bias, maps);
-  const nb::gil_scoped_release released;
-  patches::forward(shape, pixels.data(), weights.data(), bias.data(), maps.data());
-}
-
-void patches_gradient(Four<const uint8_t> pixels, Four<const float> maps,
-                      Four<const float> gradient, Four<float> weights, Array<float, -1> bias) {
-  const patches::Shape shape = shape_of(pixels, weights, bias, maps);
-  require(gradient.size() == maps.size(), "the gradient doesn't suit the maps");
-  const nb::gil_scoped_release released;
-  patches::backward(shape, pixels.data(), maps.data(), gradient.data(), weights.data(),
-                    bias.data());
-}
-
 }  // namespace
 
 NB_MODULE(_core, module) {
-  module.def("convolve_patches", convolve_patches, "pixels"_a, "weights"_a, "bias"_a,
-             "maps"_a.noconvert());
-  module.def("patches_gradient", patches_gradient, "pixels"_a, "maps"_a, "gradient"_a,
-             "weights"_a.noconvert(), "bias"_a.noconvert());
+  bind_encoder(module);
 
   // Opaque, so that no state can be loaded that a machine did not reach.
   nb::class_<State>(module, "State").def("__bytes__", [](const State& state) {

@@ -4,20 +4,13 @@
 #include <cstring>
 #include <vector>
 
-#define INLINED inline __attribute__((always_inline))
-
 namespace patches {
 namespace {
 
 constexpr float kBrightest = 255;
 constexpr int kChunk = 160;  // patches whose gradients fit the nearest cache together
 
-template <class T, int kSize>
-struct VectorOf {
-  typedef T Type __attribute__((vector_size(kSize * sizeof(T)), aligned(1), may_alias));
-};
-template <class T, int kSize>
-using Vector = typename VectorOf<T, kSize>::Type;
+using simd::Vector;
 
 // The work is done on strips of kWide pixels, which fill a vector register as floats.
 template <int kWide>
@@ -65,14 +58,6 @@ INLINED void sum_patches(Shape shape, const uint8_t* pixels, const float* weight
                          const float* bias, float* maps) {
   using Floats = Vector<float, kWide>;
   constexpr int kVectors = 2 * kChannels / kWide, kSets = kVectors <= 4 ? 2 : 1;
-  const int size = shape.side * shape.run;
-  struct alignas(64) Pair {
-    float weights[kChannels][2];
-  };
-  std::vector<Pair> pairs(size / 2);
-  for (int c = 0; c < kChannels; ++c) {
-    for (int i = 0; i < size; ++i) pairs[i / 2].weights[c][i % 2] = *weights++ / kBrightest;
-  }
   const std::vector<int> offsets = strips(shape, kWide);
   std::vector<int> lit(offsets.size());
   for (const size_t corner : corners(shape)) {
@@ -89,7 +74,7 @@ INLINED void sum_patches(Shape shape, const uint8_t* pixels, const float* weight
         uint64_t two;
         std::memcpy(&two, levels + 2 * i, sizeof two);
         const Floats repeated = (Floats)(Vector<uint64_t, kWide / 2>{} + two);
-        const Floats* row = (const Floats*)&pairs[lit[n] * kWide / 2 + i];
+        const Floats* row = (const Floats*)(weights + (lit[n] * kWide + 2 * i) * kChannels);
         for (int v = 0; v < kVectors; ++v) sums[i % kSets][v] += repeated * row[v];
       }
     }
@@ -128,7 +113,7 @@ INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* ma
                              const float* gradient, float* weights, float* bias) {
   using Floats = Vector<float, kWide>;
   using Lanes = Vector<float, kLanes>;
-  const int channels = shape.channels, size = shape.side * shape.run;
+  const int channels = shape.channels, size = shape.patch_size();
   const std::vector<size_t> all = corners(shape);
   const std::vector<int> offsets = strips(shape, kWide);
   for (size_t first = 0; first < all.size(); first += kChunk) {
@@ -168,24 +153,29 @@ INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* ma
 
 }  // namespace
 
-// AVX-512, or AVX2 and FMA, where they can be chosen at run time. The helpers are inlined into
-// each.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define WIDEST __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#define HAS_AVX_512 __builtin_cpu_supports("x86-64-v4")
-#else
-#define WIDEST
-#define HAS_AVX_512 false
-#endif
+// [patch size / 2, channels, 2], and scaled for bytes.
+simd::Buffer in_pairs(Shape shape, const float* weights) {
+  const int size = shape.patch_size(), channels = shape.channels;
+  simd::Buffer paired(size * channels);
+  for (int c = 0; c < channels; ++c) {
+    for (int i = 0; i < size; i += 2, weights += 2) {
+      paired[i * channels + 2 * c] = weights[0] * (1 / kBrightest);
+      paired[i * channels + 2 * c + 1] = weights[1] * (1 / kBrightest);
+    }
+  }
+  return paired;
+}
 
-WIDEST void forward(Shape shape, const uint8_t* pixels, const float* weights, const float* bias,
+WIDEST void forward(Shape shape, const uint8_t* pixels, const float* paired, const float* bias,
                     float* maps) {
-  if (HAS_AVX_512 && shape.run % 16 == 0) return convolve<16>(shape, pixels, weights, bias, maps);
-  convolve<8>(shape, pixels, weights, bias, maps);
+  if (HAS_AVX_512 && shape.run % 16 == 0) return convolve<16>(shape, pixels, paired, bias, maps);
+  convolve<8>(shape, pixels, paired, bias, maps);
 }
 
 WIDEST void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
                      float* weights, float* bias) {
+  std::fill_n(weights, shape.channels * shape.patch_size(), 0);
+  std::fill_n(bias, shape.channels, 0);
   if (HAS_AVX_512 && shape.run % 16 == 0) {
     return spread_gradient<16>(shape, pixels, maps, gradient, weights, bias);
   }

@@ -68,4 +68,4 @@ class NativeConsole:
         self._batch.load(machine, state)
 
     def close(self) -> None:
-        """Nothing to do: the machines and their threads go with the last reference to them."""
+        """Nothing to do: the machines go with the last reference to them."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 import torch
@@ -10,6 +11,8 @@ from torch import Tensor, nn
 from mario.errors import MarioError, require_choice
 
 WORTH_SHARING = 10_000_000  # parameters times batch size
+
+_taken = ContextVar("threads", default=0)
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -48,16 +51,29 @@ def _packed_transfer(arrays: list[np.ndarray], device: torch.device) -> list[Ten
     ]
 
 
+def usable_threads() -> int:
+    """As many as torch has, or had until `threads_for` took them."""
+    return _taken.get() or torch.get_num_threads()
+
+
 @contextmanager
 def threads_for(network: nn.Module, batch: int) -> Iterator[None]:
-    """Keeps a network with little work on one thread.
+    """Keeps torch on one thread, if it has little of the network's work to do.
 
-    More would finish no sooner, and between passes they would spin on the emulators' cores.
+    More would finish no sooner, and between passes they would spin on the native core's threads.
     """
-    threads = torch.get_num_threads()
-    if sum(parameter.numel() for parameter in network.parameters()) * batch < WORTH_SHARING:
+    threads, token = torch.get_num_threads(), _taken.set(usable_threads())
+    if _weights_in_torch(network) * batch < WORTH_SHARING:
         torch.set_num_threads(1)
     try:
         yield
     finally:
         torch.set_num_threads(threads)
+        _taken.reset(token)
+
+
+def _weights_in_torch(module: nn.Module) -> int:
+    if getattr(module, "fusable", False):
+        return 0
+    own = sum(parameter.numel() for parameter in module.parameters(recurse=False))
+    return own + sum(map(_weights_in_torch, module.children()))

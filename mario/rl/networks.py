@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mario.errors import MarioError
-from mario.rl import dense, patches
+from mario.rl import dense, fused
 from mario.rl.settings import NetworkSettings
 
 Observation = dict[str, Tensor]
@@ -29,12 +29,9 @@ class Convolution(nn.Conv2d):
     """With its ReLU, over maps of [batch, height, width, channels], which may be uint8 pixels."""
 
     def forward(self, maps: Tensor) -> Tensor:
-        apart = self.kernel_size == self.stride  # the patches don't overlap
-        if apart and self.bias is not None and patches.suits(maps, weight := self.weight):
-            return patches.convolve(maps, weight, self.bias)
         # Scaling the weights, not the pixels, saves a pass over the largest tensor there is.
         weight = self.weight / 255 if maps.dtype == torch.uint8 else self.weight
-        if apart:  # then it is one matrix product, which starts up much faster
+        if self.kernel_size == self.stride:  # one matrix product, which starts up much faster
             flat = _patches(maps, self.stride[0]).float()
             return functional.linear(flat, weight.permute(0, 2, 3, 1).flatten(1), self.bias).relu()
         # Channels stay last in memory throughout, so neither permute copies anything.
@@ -94,17 +91,30 @@ class PixelEncoder(nn.Module):
         if settings.previous_action and "previous_action" in space.spaces:
             self.previous_action = PastActions(space["previous_action"], settings.hidden)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        usual = self.previous_action is not None and not settings.normalise
+        self.fusable = usual and fused.suits(self.convolutions, self.dense)
+        if self.fusable:  # laid out as the fused pass reads it
+            self.dense.weight.data = self.dense.weight.T.contiguous().T
 
     def forward(self, observation: Observation) -> Tensor:
         """`pixels` are [time, batch, height, width, depth]. Gives [time, batch, hidden]."""
         pixels = observation["pixels"]
         maps = pixels.flatten(0, 1)
+        if self.fusable and maps.is_cpu and maps.dtype == torch.uint8:
+            return self._fused(maps, observation["previous_action"]).unflatten(0, pixels.shape[:2])
         for convolution in self.convolutions:
             maps = convolution(maps)
         features = self.norm(self.dense(maps.reshape(*pixels.shape[:2], -1)))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])
         return features.relu()
+
+    def _fused(self, pixels: Tensor, actions: Tensor) -> Tensor:
+        (first,), dense, past = self.convolutions, self.dense, self.previous_action
+        assert past is not None
+        weights = first.weight, first.bias, dense.weight, dense.bias, past.weight
+        layer_norm = isinstance(self.norm, nn.LayerNorm)
+        return fused.encode(pixels, actions.reshape(len(pixels), -1), layer_norm, *weights)
 
 
 class VectorEncoder(nn.Module):

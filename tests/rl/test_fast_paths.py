@@ -1,60 +1,147 @@
 """Our own quick versions of things that torch has, each against torch's."""
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
+from gymnasium import spaces
 from torch import nn
 from torch.nn import functional
 
 from mario import _core
-from mario.rl import dense, patches
+from mario.rl import dense
 from mario.rl.adam import Adam
-from mario.rl.networks import Convolution
+from mario.rl.device import threads_for, usable_threads
+from mario.rl.networks import PixelEncoder
+from mario.rl.settings import NetworkSettings
 
 
-@pytest.mark.parametrize(
-    ("depth", "channels", "side", "native"),
-    [
-        (2, 24, 8, True),
-        (1, 8, 8, True),
-        (4, 16, 2, True),
-        (3, 32, 8, True),
-        (2, 32, 8, True),
-        (2, 8, 8, True),
-        (3, 8, 4, False),
-    ],
-)
-def test_the_first_layer_and_its_gradients_are_torchs(depth, channels, side, native):
+def encoder_of(depth=2, convolution=(24, 8, 8), hidden=128, ages=12, layer_norm=True):
     torch.manual_seed(0)
-    layer = Convolution(depth, channels, side, side).to(memory_format=torch.channels_last)
-    pixels = torch.randint(256, (61, 21, 27, depth), dtype=torch.uint8)
-    pixels *= torch.rand(61, 21, 1, 1) < 0.5  # black lines are skipped
-    assert patches.suits(pixels, layer.weight) == native
-    exact = [part.detach().double().requires_grad_() for part in layer.parameters()]
-    expected = functional.conv2d(pixels.permute(0, 3, 1, 2).double() / 255, *exact, side).relu()
-    maps = layer(pixels).permute(0, 3, 1, 2)
-    pull = torch.randn(maps.shape)
-    maps.backward(pull)
-    expected.backward(pull.double())
-    pairs = zip(layer.parameters(), exact, strict=True)
-    for ours, theirs in [(maps, expected), *((a.grad, b.grad) for a, b in pairs)]:
-        torch.testing.assert_close(ours.double(), theirs, atol=1e-4, rtol=1e-4)
+    past = spaces.MultiDiscrete([9] * ages) if ages > 1 else spaces.Discrete(9)
+    pixels = spaces.Box(0, 255, (43, 35, depth), np.uint8)  # with an edge that is dropped
+    settings = NetworkSettings((convolution,), hidden, layer_norm=layer_norm)
+    encoder = PixelEncoder(spaces.Dict(pixels=pixels, previous_action=past), settings)
+    for parameter in encoder.parameters():
+        parameter.data += 0.02 * torch.randn(parameter.shape)  # the biases begin at 0
+    return encoder
+
+
+def observed(batch, depth=2, ages=12):
+    pixels = torch.randint(256, (*batch, 43, 35, depth), dtype=torch.uint8)
+    pixels *= torch.rand(*batch, 43, 1, 1) < 0.5  # black lines are skipped
+    return {"pixels": pixels, "previous_action": torch.randint(9, (*batch, ages)).squeeze(-1)}
+
+
+def passes(encoder, observation):
+    """The features, and the gradients of a fixed sum of them."""
+    features = encoder(observation)
+    pull = torch.arange(features.numel()).view(features.shape).sin().to(features.dtype)
+    return [features, *torch.autograd.grad(features, list(encoder.parameters()), pull)]
+
+
+def by_the_book(encoder, observation):
+    pixels, (convolution,) = observation["pixels"], encoder.convolutions
+    maps = pixels.flatten(0, 1).permute(0, 3, 1, 2).double() / 255
+    maps = functional.conv2d(maps, *convolution.parameters(), convolution.stride).relu()
+    flat = maps.permute(0, 2, 3, 1).reshape(*pixels.shape[:2], -1)
+    sums = encoder.norm(functional.linear(flat, *encoder.dense.parameters()))
+    one_hot = functional.one_hot(observation["previous_action"], 9).flatten(2).double()
+    return (sums + one_hot @ encoder.previous_action.weight).relu()
+
+
+@pytest.mark.parametrize("batch", [(1, 1), (1, 8), (3, 41)])
+@pytest.mark.parametrize(
+    ("depth", "convolution", "hidden", "ages", "layer_norm", "fusable"),
+    [
+        (2, (24, 8, 8), 128, 12, True, True),
+        (2, (24, 8, 8), 128, 1, False, True),
+        (1, (8, 8, 8), 32, 2, True, True),
+        (4, (16, 4, 4), 96, 3, False, True),
+        (3, (32, 8, 8), 64, 2, True, True),
+        (3, (8, 4, 4), 64, 2, True, False),
+        (2, (24, 8, 8), 100, 2, True, False),
+        (2, (16, 8, 4), 64, 2, True, False),
+    ],
+)
+def test_the_encoder_and_its_gradients_are_torchs(
+    batch, depth, convolution, hidden, ages, layer_norm, fusable
+):
+    encoder = encoder_of(depth, convolution, hidden, ages, layer_norm)
+    observation, exact = observed(batch, depth, ages), copy.deepcopy(encoder).double()
+    exact.forward = partial(by_the_book, exact)
+    assert encoder.fusable == fusable
+    expected = passes(exact, observation)
+    with torch.inference_mode():
+        found = [encoder(observation)]
+    found += passes(encoder, observation)
+    found = [each.double() for each in found]
+    torch.testing.assert_close(found, [expected[0], *expected], atol=2e-4, rtol=1e-4)
+
+
+def test_the_fused_encoder_takes_tensors_in_any_layout():
+    encoder, observation = encoder_of(), observed((1, 30))
+    expected = passes(encoder, observation)
+    for parameter in encoder.parameters():
+        parameter.data = parameter.data.contiguous()
+    spread = {key: part.repeat_interleave(2, 1)[:, ::2] for key, part in observation.items()}
+    torch.testing.assert_close(passes(encoder, spread), expected, atol=0, rtol=0)
+
+
+def test_the_fused_encoder_gives_the_same_on_any_threads_and_to_callers_side_by_side():
+    encoder, observation = encoder_of(), observed((1, 100))
+
+    def on(threads):
+        torch.set_num_threads(threads)
+        with threads_for(encoder, 10**6):
+            assert (torch.get_num_threads(), usable_threads()) == (1, threads)
+            return passes(encoder, observation)
+
+    before = torch.get_num_threads()
+    with ThreadPoolExecutor(3) as callers:
+        first, *others = callers.map(on, [1, 2, 5, 3] * 10)
+    torch.set_num_threads(before)
+    torch.testing.assert_close(others, [first] * len(others), atol=0, rtol=0)
 
 
 @pytest.mark.parametrize(
-    ("weights", "bias", "maps"),
+    ("name", "wrong"),
     [
-        ((8, 8, 8, 2), 8, (1, 2, 2, 8)),
-        ((8, 8, 8, 1), 4, (1, 2, 2, 8)),
-        ((8, 8, 8, 1), 8, (1, 1, 2, 8)),
+        ("pixels", np.zeros((2, 24, 16, 1), np.uint8)),
+        ("pixels", np.zeros((2, 16, 16, 2), np.uint8)),
+        ("actions", np.zeros((1, 1), np.int64)),
+        ("actions", np.full((2, 1), 3)),
+        ("actions", np.full((2, 1), -1)),
+        ("actions", np.zeros((2, 2), np.int64)),
+        ("features", np.zeros((1, 32), np.float32)),
+        (0, (8, 8, 4, 1)),
+        (1, (4,)),
+        (2, (64, 32)),
+        (3, (16,)),
+        (4, (3, 64)),
     ],
 )
-def test_the_native_layer_refuses_shapes_that_would_take_it_out_of_bounds(weights, bias, maps):
-    arrays = (np.zeros(shape, np.float32) for shape in (weights, bias, maps))
-    with pytest.raises(ValueError, match=r"suit|bias"):
-        _core.convolve_patches(np.zeros((1, 16, 16, 1), np.uint8), *arrays)
+def test_the_native_encoder_refuses_what_would_take_it_out_of_bounds(name, wrong):
+    def arguments(changes):
+        shapes = dict(enumerate([(8, 8, 8, 1), (8,), (32, 32), (32,), (3, 32)])) | changes
+        given = {
+            "pixels": np.zeros((2, 16, 16, 1), np.uint8),
+            "actions": np.zeros((2, 1), np.int64),
+            "weights": tuple(np.zeros(shapes[i], np.float32) for i in range(5)),
+            "features": np.zeros((2, 32), np.float32),
+            "threads": 1,
+        }
+        return {key: changes.get(key, value) for key, value in given.items()}
+
+    right, changed = arguments({}), arguments({name: wrong})
+    trace = _core.encode(**right, layer_norm=True)
+    with pytest.raises(ValueError, match="suit"):
+        _core.encode(**changed, layer_norm=True)
+    with pytest.raises(ValueError, match="suit"):
+        trace.backward(**changed, pull=right["features"], gradients=right["weights"])
 
 
 @pytest.mark.parametrize("batch", [(1, 3), (1, 512), (4, 50)])

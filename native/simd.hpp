@@ -1,0 +1,40 @@
+// Vectors of the compiler's, which it maps to whatever registers the processor has.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+// A WIDEST function is compiled for AVX-512 and for AVX2 too, where one can be chosen at run time.
+// Its helpers must be INLINED, to be compiled with it.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#define WIDEST __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#define HAS_AVX_512 __builtin_cpu_supports("x86-64-v4")
+#else
+#define WIDEST
+#define HAS_AVX_512 false
+#endif
+#define INLINED inline __attribute__((always_inline))
+
+namespace simd {
+
+template <class T, int kSize>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(kSize * sizeof(T)), aligned(1), may_alias));
+};
+template <class T, int kSize>
+using Vector = typename VectorOf<T, kSize>::Type;
+
+// Floats that begin on a cache line, and hold nothing in particular at first.
+class Buffer {
+ public:
+  explicit Buffer(size_t size) : lines_(new Line[size / 16 + 1]) {}
+  operator float*() const { return lines_[0].floats; }
+
+ private:
+  struct alignas(64) Line {
+    float floats[16];
+  };
+  std::unique_ptr<Line[]> lines_;
+};
+
+}  // namespace simd
