@@ -20,7 +20,8 @@ from mario.envs.make import find_task
 from mario.envs.rom import load_rom
 from mario.envs.targets import Target
 from mario.envs.task import Emulation
-from mario.explore.practice import practice_env
+from mario.explore.course import Course
+from mario.explore.practice import Practice
 from mario.explore.search import Search
 from mario.presets import Guide
 from mario.rl.settings import NetworkSettings
@@ -99,14 +100,14 @@ class OurNetwork(BaseFeaturesExtractor):
 
 def _our_environment(guide: Guide) -> VectorEnv:
     settings, task = PRESETS[guide], find_task("1-1")
-    playing = settings.env, Emulation(), settings.num_envs
     if guide == "none":
-        return task.make_env(*playing)
+        return task.make_env(settings.env, Emulation(), settings.num_envs)
     route = Search(
         Target.parse("1-1"), load_rom(), 0, 600, settings.env.actions, shun_pipes=True
     ).run()
     assert route is not None
-    return practice_env(task, *playing, [list(route.actions)], settings.practice)
+    course = Course(task, settings.env, Emulation(), [list(route.actions)])
+    return Practice(course, settings.num_envs, settings.practice)
 
 
 def like_ours(guide: Guide) -> None:

@@ -10,7 +10,8 @@ from benchmarks.timing import rate
 from mario import checkpoint
 from mario.agent import Agent
 from mario.envs.task import Emulation
-from mario.explore.practice import practice_env
+from mario.explore.course import Course
+from mario.explore.practice import Practice
 from mario.remote import wire
 from mario.remote.batches import Batch, Layout
 from mario.rl.ppo import PPO, Experience
@@ -24,8 +25,8 @@ def main() -> None:
     stored, generator = checkpoint.read(SHIPPED / "mario_1_1.pt"), torch.Generator().manual_seed(0)
     agent, route = Agent.restore(stored, device="cpu"), stored.guidance.route
     settings, threads = agent.settings, torch.get_num_threads()
-    playing = agent.task, settings.env, Emulation(threads=1), settings.num_envs
-    with closing(practice_env(*playing, [route], settings.practice)) as env:
+    course = Course(agent.task, settings.env, Emulation(threads=1), [route])
+    with closing(Practice(course, settings.num_envs, settings.practice)) as env:
         collector = Collector(env, agent.policy, 0, generator)
         layout = Layout(env.single_observation_space, env.single_action_space, has_flag=True)
 

@@ -14,7 +14,8 @@ from mario.coach import Coach, examples
 from mario.envs.rom import load_rom
 from mario.envs.targets import Target
 from mario.errors import MarioError
-from mario.explore.practice import chart, demonstrate, practice_env
+from mario.explore.course import Course
+from mario.explore.practice import Practice
 from mario.explore.search import Search
 from mario.report.console import say
 from mario.rl.imitation import Imitation
@@ -107,9 +108,9 @@ class Guided:
 
     def _imitate(self, most_steps: int) -> Rest:
         """The route is played once a turn, which counts as that many steps."""
-        agent, guidance = self._agent, self._guidance
+        guidance = self._guidance
         actions = guidance.route[:most_steps]
-        shown = demonstrate(agent.task, agent.settings.env, agent.emulation, actions)
+        (shown,) = self._course_of([actions]).shown
         observations, labels = examples(shown, self._imitation)
 
         def learn() -> Update:
@@ -123,25 +124,30 @@ class Guided:
 
         return learn
 
+    def _course_of(self, routes: list[list[int]]) -> Course:
+        return Course(self._agent.task, self._agent.settings.env, self._agent.emulation, routes)
+
+    @cached_property
+    def _course(self) -> Course:
+        """Once all routes are found."""
+        return self._course_of([self._guidance.route, *self._guidance.other_routes])
+
     @cached_property
     def _coach(self) -> Coach:
-        agent, guidance, settings = self._agent, self._guidance, self._agent.settings
-        routes = [guidance.route, *guidance.other_routes]
-        shown = [demonstrate(agent.task, settings.env, agent.emulation, each) for each in routes]
-        _, starts = chart(shown, settings.practice)
-        return Coach(self._imitation, starts.sections, settings.practice.coaching)
+        practice = self._agent.settings.practice
+        _, starts = self._course.chart(practice)
+        return Coach(self._imitation, starts.sections, practice.coaching)
 
     def _practise(self, step: int, most_steps: int) -> Rest:
-        agent, guidance, settings = self._agent, self._guidance, self._agent.settings
+        guidance, settings = self._guidance, self._agent.settings
         span = settings.ppo.span(step)
         finishing = span.stop - step <= settings.practice.finish * len(span)
         if self._ppo is None or finishing != (guidance.phase == "finish"):
             self.close()
             guidance.phase = "finish" if finishing else "practise"
             practice = settings.practice.at(step, finishing)
-            playing = agent.task, settings.env, agent.emulation, settings.num_envs
-            routes = [guidance.route, *guidance.other_routes]
-            self._ppo = self._ppo_on(partial(practice_env, *playing, routes, practice), step)
+            make_env = partial(Practice, self._course, settings.num_envs, practice)
+            self._ppo = self._ppo_on(make_env, step)
         learn = self._ppo.prepare(step, most_steps)
 
         def without_drills() -> Update | None:

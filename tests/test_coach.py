@@ -4,7 +4,7 @@ import torch
 from mario import checkpoint
 from mario.agent import Agent
 from mario.coach import Coach, examples
-from mario.explore.practice import chart, demonstrate
+from mario.explore.course import Course
 from mario.presets import GUIDED_MARIO
 from mario.rl.imitation import Imitation
 from mario.rl.rollout import FinishedEpisode, Update
@@ -18,8 +18,8 @@ def test_a_routes_actions_are_made_likely_only_where_a_section_is_hard(
 ):
     agent = Agent(GUIDED_MARIO, device="cpu")
     route = checkpoint.read(shipped).guidance.route
-    shown = demonstrate(agent.task, agent.settings.env, agent.emulation, route)
-    _, starts = chart([shown], agent.settings.practice)
+    course = Course(agent.task, agent.settings.env, agent.emulation, [route])
+    _, starts = course.chart(agent.settings.practice)
     imitation = Imitation(agent.policy, torch.Generator().manual_seed(0))
 
     def chances():

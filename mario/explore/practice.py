@@ -1,83 +1,32 @@
 """Mario with a route to go by: episodes start along it, and are paid for progress along it."""
 
 import math
-from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from mario.envs.smb import End
-from mario.envs.task import Emulation, EnvSettings, Task
 from mario.envs.vector import Info, MarioVectorEnv
+from mario.explore.course import Course
 from mario.explore.settings import PracticeSettings
-from mario.explore.starts import RUN_UP, Demonstration, Snapshot, Start, Starts
-from mario.explore.trail import Place, Trail, Walker, places
+from mario.explore.starts import RUN_UP, Snapshot, Start, row_of
+from mario.explore.trail import Walkers, place_of, places
 
 TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is missing
 PATIENCE = 64  # steps that a drill may spend in one section
-
-
-def demonstrate(
-    task: Task, settings: EnvSettings, emulation: Emulation, route: list[int]
-) -> Demonstration:
-    as_searched = replace(settings, protocol="fixed")
-    with closing(task.make_env(as_searched, emulation, 1, one_episode=True)) as env:
-        assert isinstance(env.unwrapped, MarioVectorEnv)
-        (observation, _), shown = env.reset(), []
-        for action in route:
-            (place,) = places(env.unwrapped.game.ram)
-            shown.append(replace(snapshot(env, observation, 0, place), action=action))
-            observation, *_ = env.step(np.array([action]))
-    return shown
-
-
-def chart(routes: list[Demonstration], settings: PracticeSettings) -> tuple[Trail, Starts]:
-    """The first route decides the way, and the others add places to start from."""
-    trail = Trail([state.place for state in routes[0]])
-    first, *others = (
-        [replace(state, leg=leg) for state, leg in zip(route, legs, strict=True)]
-        for route in routes
-        if (legs := trail.widen([state.place for state in route]))
-    )
-    starts = Starts(first, settings)
-    for route in others:
-        starts.add(route)
-    return trail, starts
-
-
-def practice_env(
-    task: Task,
-    settings: EnvSettings,
-    emulation: Emulation,
-    num_envs: int,
-    routes: list[list[int]],
-    practice: PracticeSettings,
-) -> VectorEnv:
-    env = task.make_env(settings, emulation, num_envs, one_episode=True)
-    return Practice(env, [demonstrate(task, settings, emulation, r) for r in routes], practice)
-
-
-def snapshot(
-    env: VectorEnv, observation: Info, machine: int, place: Place, leg: int = 0
-) -> Snapshot:
-    assert isinstance(env.unwrapped, MarioVectorEnv)
-    seen = {key: part[machine].copy() for key, part in observation.items()}
-    return Snapshot(env.unwrapped.save(machine), place, leg, seen)
 
 
 @dataclass
 class Attempt:
     """One emulator's episode."""
 
-    walker: Walker
     run_up: list[Start]  # as it entered the last few sections, or began
     drill: bool  # it did not begin at the true start
-    most_steps: float = math.inf  # after which it ends with its section
+    last_step: float = math.inf  # of the batch's, after which it ends with its section
     rewinds: int = 0  # that came before it
-    entered: int = 0  # the step on which it entered its furthest section
-    steps: int = 0
+    advanced: bool = False  # it has left the section where it began
     end: End = End.TIMEOUT  # as a drill ends that has run its course
 
     @property
@@ -86,81 +35,93 @@ class Attempt:
 
 
 class Practice(VectorWrapper):
-    """Wraps a Mario task's `one_episode` batch, and begins each next episode itself."""
+    """A Mario task's `one_episode` batch, in which this begins each next episode itself."""
 
-    def __init__(
-        self, env: VectorEnv, routes: list[Demonstration], settings: PracticeSettings
-    ) -> None:
+    def __init__(self, course: Course, num_envs: int, settings: PracticeSettings) -> None:
+        env = course.task.make_env(course.settings, course.emulation, num_envs, one_episode=True)
         super().__init__(env)
         assert isinstance(env.unwrapped, MarioVectorEnv)
         self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
         self._mario, self._settings = env.unwrapped, settings
-        self._trail, self._starts = chart(routes, settings)
+        trail, self._starts = course.chart(settings)
+        self._walkers, self._step = Walkers(trail, num_envs), 0
+        self._attempts: dict[int, Attempt] = {}
+        # Of each attempt, as arrays, so that a step need only visit the few where something is up.
+        self._sections = np.zeros(num_envs, np.int64)
+        self._stalls_at = np.zeros(num_envs)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         self._generator, self._beginnings = np.random.default_rng(seed), list[Snapshot]()
         while len(self._beginnings) < TRUE_STARTS_KEPT:
             observation, _ = self.env.reset(seed=None if self._beginnings else seed)
+            now = places(self._mario.game.ram)
             self._beginnings += [
-                snapshot(self, observation, *each)
-                for each in enumerate(places(self._mario.game.ram))
+                Snapshot.of(self._mario, observation, machine, place_of(machine, now))
+                for machine in range(self.num_envs)
             ]
-        self._attempts = [self._begin(i, observation) for i in range(self.num_envs)]
+        for machine in range(self.num_envs):
+            self._begin(machine, self._fresh(machine), observation)
         return observation, {}
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
         observation, _, terminated, truncated, info = self.env.step(actions)
-        settings, ends = self._settings, self._mario.game.ends
-        rewards = np.zeros(self.num_envs)
-        for machine, place in enumerate(places(self._mario.game.ram)):
+        self._step += 1
+        settings, walkers, now = self._settings, self._walkers, places(self._mario.game.ram)
+        due, lost = walkers.step(now)
+        rewards = settings.pixel_reward * due
+        ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
+
+        sections = self._starts.numbers_of(now, walkers.legs)
+        for machine in ((sections > self._sections) & ~walkers.astray).nonzero()[0].tolist():
+            if machine not in ends:
+                self._advance(machine, int(sections[machine]), observation)
+                truncated[machine] = self._step >= self._attempts[machine].last_step
+        for machine in (self._stalls_at <= self._step).nonzero()[0].tolist():
+            ends.setdefault(machine, End.STALL)
+
+        for machine, end in ends.items():
             attempt = self._attempts[machine]
-            attempt.steps += 1
-            rewards[machine] = settings.pixel_reward * attempt.walker.step(place)
-            end = End.DEATH if attempt.walker.lost else ends.get(machine)
-            if end is None and self._advance(attempt, place, machine, observation):
-                truncated[machine] = attempt.steps >= attempt.most_steps
-            elif end is None and attempt.drill and attempt.steps >= attempt.entered + PATIENCE:
-                end = End.STALL
-            if end is not None:
-                attempt.end, section = end, self._starts.sections[attempt.section]
-                section.record(failed=end is not End.CLEAR)
-                if end is End.STALL:  # it can still get out, and sampling will find how
-                    rewards[machine] -= settings.stall_cost
-                    section.recent.append(
-                        snapshot(self, observation, machine, place, attempt.walker.leg)
-                    )
-                    truncated[machine] = True
-                else:
-                    rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
-                    terminated[machine], truncated[machine] = True, False
+            attempt.end, section = end, self._starts.sections[attempt.section]
+            section.record(failed=end is not End.CLEAR)
+            if end is End.STALL:  # it can still get out, and sampling will find how
+                rewards[machine] -= settings.stall_cost
+                section.recent.append(self._snapshot(machine, observation))
+                truncated[machine] = True
+            else:
+                rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
+                terminated[machine], truncated[machine] = True, False
         done = terminated | truncated
         info = self._begin_again(done, observation, info) if done.any() else {}
         return observation, rewards, terminated, truncated, info
 
-    def _advance(self, attempt: Attempt, place: Place, machine: int, observation: Info) -> bool:
-        """Whether it has just got into a further section."""
-        number = self._starts.number_of(place, attempt.walker.leg)
-        if number <= attempt.section or not attempt.walker.on_trail:
-            return False
+    def _advance(self, machine: int, section: int, observation: Info) -> None:
+        attempt = self._attempts[machine]
         passed = self._starts.sections[attempt.section]
         passed.record(failed=False)
-        if attempt.entered:  # only now is it known that this state was not doomed
+        if attempt.advanced:  # only now is it known that this state was not doomed
             passed.recent.append(attempt.run_up[-1].state)
-        entry = Start(number, snapshot(self, observation, machine, place, attempt.walker.leg))
-        attempt.run_up = [*attempt.run_up, entry][-RUN_UP:]
-        attempt.entered = attempt.steps
-        return True
+        entry = Start(section, self._snapshot(machine, observation))
+        attempt.run_up, attempt.advanced = [*attempt.run_up, entry][-RUN_UP:], True
+        self._enter_section(machine, attempt)
+
+    def _enter_section(self, machine: int, attempt: Attempt) -> None:
+        self._sections[machine] = attempt.section
+        self._stalls_at[machine] = self._step + PATIENCE if attempt.drill else math.inf
+
+    def _snapshot(self, machine: int, observation: Info) -> Snapshot:
+        place, leg = self._walkers.place(machine), int(self._walkers.legs[machine])
+        return Snapshot.of(self._mario, observation, machine, place, leg)
 
     def _begin_again(self, done: np.ndarray, observation: Info, info: Info) -> Info:
         final_obs = np.full(self.num_envs, None, object)
         ends, drills, hard = final_obs.copy(), done.copy(), np.full(self.num_envs, -1)
         for machine in done.nonzero()[0].tolist():
-            final_obs[machine] = {key: part[machine].copy() for key, part in observation.items()}
+            final_obs[machine] = row_of(observation, machine)
             attempt = self._attempts[machine]
             ends[machine], drills[machine] = attempt.end.value, attempt.drill
             if self._starts.sections[attempt.section].hard:
                 hard[machine] = attempt.section
-            self._attempts[machine] = self._follow(attempt, machine, observation)
+            self._begin(machine, self._rewound(attempt) or self._fresh(machine), observation)
         final_info = {"x_pos": info["x_pos"], "end": ends, "drill": drills, "hard_section": hard}
         final_info |= {f"_{key}": done for key in final_info}
         return {
@@ -170,30 +131,30 @@ class Practice(VectorWrapper):
             "_final_info": done,
         }
 
-    def _follow(self, ended: Attempt, machine: int, observation: Info) -> Attempt:
+    def _rewound(self, ended: Attempt) -> Attempt | None:
         """A whole episode that fails is rewound, so that later failures are found as well.
 
         They are what drills retry: on a route, enemies and lifts are seldom where the policy
         meets them.
         """
-        if ended.most_steps == math.inf and ended.end in (End.DEATH, End.STALL):
+        if ended.last_step == math.inf and ended.end in (End.DEATH, End.STALL):
             self._starts.failures.append(ended.run_up)
             if ended.rewinds < self._settings.rewinds:
                 run_up = ended.run_up[: -self._generator.integers(1, RUN_UP)] or ended.run_up[:1]
-                walker = self._restore(machine, run_up[-1].state, observation)
-                return Attempt(walker, run_up, drill=True, rewinds=ended.rewinds + 1)
-        return self._begin(machine, observation)
+                return Attempt(run_up, drill=True, rewinds=ended.rewinds + 1)
+        return None
 
-    def _begin(self, machine: int, observation: Info) -> Attempt:
+    def _fresh(self, machine: int) -> Attempt:
         if machine < self._settings.true_starts * self.num_envs:
             state = self._beginnings[self._generator.integers(len(self._beginnings))]
-            return Attempt(self._restore(machine, state, observation), [Start(0, state)], False)
+            return Attempt([Start(0, state)], drill=False)
         start = self._starts.draw(self._generator)
-        walker = self._restore(machine, start.state, observation)
-        return Attempt(walker, [start], True, self._settings.drill_steps)
+        return Attempt([start], drill=True, last_step=self._step + self._settings.drill_steps)
 
-    def _restore(self, machine: int, state: Snapshot, observation: Info) -> Walker:
+    def _begin(self, machine: int, attempt: Attempt, observation: Info) -> None:
+        self._attempts[machine], state = attempt, attempt.run_up[-1].state
         self._mario.restore(machine, state.moment)
         for key, part in state.observation.items():
             observation[key][machine] = part  # the frame stack carries on from this very array
-        return Walker(self._trail, state.place, state.leg)
+        self._walkers.begin(machine, state.place, state.leg)
+        self._enter_section(machine, attempt)

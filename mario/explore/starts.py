@@ -1,14 +1,16 @@
 """Saved states to practise from, drawn mostly from just before where episodes fail."""
 
+from bisect import bisect_left
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mario.envs.vector import Moment
+from mario.envs.vector import Info, MarioVectorEnv, Moment
 from mario.explore.settings import PracticeSettings
-from mario.explore.trail import Place
+from mario.explore.trail import Numbers, Place, look_up
 
 SECTION_WIDTH = 96  # pixels
 RUN_UP = 3  # sections: a fatal mistake is made a little before it shows
@@ -19,13 +21,22 @@ HARD = 0.55  # a failure rate
 LEAST_RATE = 0.01  # so that no section is forgotten
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     moment: Moment
     place: Place
     leg: int  # of the trail
     observation: dict[str, Any]  # without its frame stack, a state would hide Mario's speed
     action: int | None = None  # that a route takes from here
+
+    @classmethod
+    def of(
+        cls, env: MarioVectorEnv, observation: Info, machine: int, place: Place, leg: int = 0
+    ) -> "Snapshot":
+        return cls(env.save(machine), place, leg, row_of(observation, machine))
+
+
+def row_of(observation: Info, machine: int) -> Info:
+    return {key: part[machine].copy() for key, part in observation.items()}
 
 
 class Start(NamedTuple):
@@ -58,7 +69,7 @@ class Starts:
         self.sections: list[Section] = []
         # For each of the latest failures of whole episodes, the states that led up to it.
         self.failures: deque[list[Start]] = deque(maxlen=FAILURES_KEPT)
-        self._numbers: dict[tuple[int, ...], int] = {}
+        self._numbers: dict[int, int] = {}
         self._settings = settings
         for state in route:
             number = self._numbers.setdefault(_key(state.place, state.leg), len(self.sections))
@@ -77,17 +88,21 @@ class Starts:
         """0 where the route never is."""
         return self._numbers.get(_key(place, leg), 0)
 
+    def numbers_of(self, places: Numbers, legs: Numbers) -> Numbers:
+        return look_up(self._numbers, _key(places, legs), 0)
+
     def draw(self, generator: np.random.Generator) -> Start:
         own: Start | None
-        kind, which, early, source, index = generator.random(5)
+        kind, which, early, source, index = generator.random(5).tolist()
         if kind < self._settings.retries and len(self.failures) >= FEWEST_FAILURES:
             run_up = self.failures[int(which * len(self.failures))]
             hard, own = run_up[-1].section, run_up[int(early * len(run_up))]
             number = own.section
         else:
-            rates = np.array([section.failure_rate for section in self.sections])
-            weights = np.cumsum((rates + LEAST_RATE) ** self._settings.focus)
-            hard = int(weights.searchsorted(which * weights[-1]))
+            focus = self._settings.focus
+            weights = [(section.failure_rate + LEAST_RATE) ** focus for section in self.sections]
+            totals = list(accumulate(weights))
+            hard = bisect_left(totals, which * totals[-1])
             number = max(hard - int(RUN_UP * early), 0)
             recent = self.sections[number].recent
             mine = recent and generator.random() < self._settings.own_states
@@ -99,5 +114,7 @@ class Starts:
         return Start(number, on_route[int(index * len(on_route))])
 
 
-def _key(place: Place, leg: int) -> tuple[int, ...]:
-    return leg, place.area, place.x // SECTION_WIDTH
+def _key(place: Place | Numbers, leg: int | Numbers) -> Any:
+    """The leg, the area and the stretch of x, in 16 bits each."""
+    area, x, _ = place
+    return leg << 32 | area << 16 | x // SECTION_WIDTH

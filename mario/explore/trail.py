@@ -5,11 +5,11 @@ paid for only in cells of the trail. Those are the route's to begin with, and an
 once an episode has gone on from it to the trail.
 """
 
-import math
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mario.envs import ram
 from mario.envs.console import Bytes
@@ -20,8 +20,8 @@ OVERSHOOT = 64  # pixels past the end of a leg, by which its pipe has been misse
 DETOUR = 24  # pixels that a further cell of the route is worth, where it lies no further right
 
 _AREA_BYTES = [ram.AREA_DATA, ram.AREA_DATA + 1]
-_CELL_BYTES = [*_AREA_BYTES, *ram.MAZE_TURNS, ram.X_PAGE, ram.X_IN_PAGE]
-_CELL_BYTES += [ram.Y_SCREEN, ram.Y_IN_SCREEN]
+_POSITION_BYTES = [ram.X_PAGE, ram.X_IN_PAGE, ram.Y_SCREEN, ram.Y_IN_SCREEN]
+_CELL_BYTES = np.array([*_AREA_BYTES, *ram.MAZE_TURNS, *_POSITION_BYTES])
 _CELL_MASK = np.array([255] * 5 + [256 - CELL_WIDTH, 255, 256 - CELL_HEIGHT], np.uint8)
 
 
@@ -31,25 +31,38 @@ class Place(NamedTuple):
     cell: int
 
 
-def places(memory: Bytes) -> list[Place]:
-    """Where each machine's Mario is."""
+Numbers = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def places(memory: Bytes) -> Numbers:
+    """[3, machines]: a column is the Place where that machine's Mario is."""
     cells = np.ascontiguousarray(memory[:, _CELL_BYTES] & _CELL_MASK)
     areas, numbers = cells.view(np.uint16)[:, 0], cells.view(np.int64)[:, 0]
-    return list(map(Place, areas.tolist(), ram.x_position(memory).tolist(), numbers.tolist()))
+    return np.array([areas, ram.x_position(memory), numbers])
 
 
-def jumped(before: Place, after: Place) -> bool:
-    return before.area != after.area or abs(after.x - before.x) > JUMP
+def place_of(machine: int, batch: Numbers) -> Place:
+    return Place(*batch[:, machine].tolist())
+
+
+def jumped(before: Place | Numbers, after: Place | Numbers) -> Any:
+    return (before[0] != after[0]) | (abs(after[1] - before[1]) > JUMP)
+
+
+def look_up(table: dict[int, int], keys: Numbers, default: int) -> Numbers:
+    return np.fromiter(map(table.get, keys.tolist(), repeat(default)), np.int64, len(keys))
 
 
 class Trail:
     """Pipes and loops cut the route into legs, which may cover the same ground."""
 
     def __init__(self, route: list[Place]) -> None:
-        self.cells: set[int] = set()
-        self.order = {place.cell: step for step, place in reversed([*enumerate(route)])}
+        # For each cell, the step on which the route first is there, or 0 if it joined later.
+        self.cells = {place.cell: step for step, place in reversed([*enumerate(route)])}
         self._jumps = [pair for pair in pairwise(route) if jumped(*pair)]
-        self.limits = [0.0] * len(self._jumps) + [math.inf]  # for each leg, the x that is too far
+        # For each leg, the x that is too far.
+        self.limits = np.array([0.0] * len(self._jumps) + [np.inf])
         self.widen(route)
 
     def widen(self, route: list[Place]) -> list[int] | None:
@@ -60,7 +73,7 @@ class Trail:
                 return None
             legs.append(leg)
         for leg, place in zip(legs, route, strict=True):
-            self.cells.add(place.cell)
+            self.cells.setdefault(place.cell, 0)
             self.limits[leg] = max(self.limits[leg], place.x + OVERSHOOT)
         return legs
 
@@ -73,40 +86,59 @@ class Trail:
         return next((number for number, landing in landings if not jumped(after, landing)), None)
 
 
-class Walker:
-    """Follows one episode along a trail, and widens the trail by what it finds."""
+class Walkers:
+    """Follows each machine's episode along a trail, and widens the trail by what they find."""
 
-    def __init__(self, trail: Trail, start: Place, leg: int = 0) -> None:
-        self._trail, self._place, self._paid_x, self.leg = trail, start, start.x, leg
-        self._order = trail.order.get(start.cell, 0)  # of the route's furthest cell so far
-        self._astray: list[Place] = []  # since it was last on the trail
-        self.lost = False  # it took a wrong pipe or passed the right one, or a maze sent it back
+    def __init__(self, trail: Trail, machines: int) -> None:
+        self._trail, self._places = trail, np.zeros((3, machines), np.int64)
+        self.legs, self._paid_x = np.zeros((2, machines), np.int64)
+        self._furthest = np.zeros(machines, np.int64)  # of the route's steps whose cell it has met
+        self.astray = np.zeros(machines, bool)
+        self._detours: dict[int, list[tuple[int, int]]] = {}  # each x and cell since it strayed
 
-    @property
-    def on_trail(self) -> bool:
-        return not self._astray
+    def begin(self, machine: int, start: Place, leg: int = 0) -> None:
+        self._places[:, machine], self._paid_x[machine], self.legs[machine] = start, start.x, leg
+        self._furthest[machine] = self._trail.cells.get(start.cell, 0)
+        self.astray[machine] = False
 
-    def step(self, place: Place) -> int:
-        """The pixels of new ground that are now due."""
-        before, self._place = self._place, place
-        if jumped(before, place):
-            leg = self._trail.leg_after(self.leg, before, place)
-            self.lost, self.leg = leg is None, leg or self.leg
-            self._paid_x, self._astray = place.x, []
-            return 0 if self.lost else JUMP
-        if place.x > self._trail.limits[self.leg]:
-            self.lost = True
-            return 0
-        if place.cell not in self._trail.cells:
-            self._astray.append(place)
-            return 0
-        if self._astray:
-            # A dead end that he had to walk back from is no part of the way.
-            self._trail.cells.update(each.cell for each in self._astray if each.x <= place.x)
-            self._astray = []
-        gained = max(place.x - self._paid_x, 0)
-        self._paid_x += gained
-        if (order := self._trail.order.get(place.cell, 0)) > self._order:
-            self._order = order
-            return gained or DETOUR
-        return gained
+    def place(self, machine: int) -> Place:
+        return place_of(machine, self._places)
+
+    def step(self, now: Numbers) -> tuple[Numbers, Flags]:
+        """The pixels of new ground that are due to each, and whether it is lost.
+
+        It is lost if it took a wrong pipe or passed the right one, or a maze sent it back.
+        """
+        before, self._places = self._places, now
+        _, x, cells = now
+        jumps, lost = jumped(before, now), x > self._trail.limits[self.legs]
+        steps = look_up(self._trail.cells, cells, -1)
+        walking = ~(jumps | lost)
+        on_trail = walking & (steps >= 0)
+        self._stray(walking & ~on_trail, on_trail)
+
+        due = np.maximum(x - self._paid_x, 0) * on_trail
+        self._paid_x += due
+        further = on_trail & (steps > self._furthest)
+        self._furthest[further] = steps[further]
+        due[further & (due == 0)] = DETOUR
+
+        for machine in jumps.nonzero()[0].tolist():
+            entrance, landing = place_of(machine, before), self.place(machine)
+            leg = self._trail.leg_after(int(self.legs[machine]), entrance, landing)
+            self._paid_x[machine], lost[machine] = landing.x, leg is None
+            if leg is not None:
+                self.legs[machine], due[machine] = leg, JUMP
+        return due, lost
+
+    def _stray(self, off_trail: Flags, on_trail: Flags) -> None:
+        _, xs, cells = self._places.tolist()
+        for machine in (off_trail & ~self.astray).nonzero()[0].tolist():
+            self._detours[machine] = []
+        for machine in off_trail.nonzero()[0].tolist():
+            self._detours[machine].append((xs[machine], cells[machine]))
+        for machine in (on_trail & self.astray).nonzero()[0].tolist():
+            for x, cell in self._detours[machine]:
+                if x <= xs[machine]:  # a dead end that he had to walk back from is no way
+                    self._trail.cells.setdefault(cell, 0)
+        self.astray = off_trail

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,12 @@ from mario.envs.make import find_task
 from mario.envs.rom import load_rom
 from mario.envs.targets import Target
 from mario.envs.task import Emulation
-from mario.explore.practice import demonstrate, practice_env
+from mario.explore.course import Course
+from mario.explore.practice import Practice
 from mario.explore.search import Search
 from mario.explore.settings import PracticeSettings
 from mario.explore.starts import Snapshot, Start, Starts
-from mario.explore.trail import DETOUR, JUMP, OVERSHOOT, Place, Trail, Walker
+from mario.explore.trail import DETOUR, JUMP, OVERSHOOT, Place, Trail, Walkers
 from mario.presets import GUIDED_MARIO
 
 SETTINGS = replace(GUIDED_MARIO.env, protocol="fixed")
@@ -35,8 +37,19 @@ def settle(starts, hard, failures=1):
 
 
 def walk(trail, places):
-    walker = Walker(trail, places[0])
-    return sum(map(walker.step, places[1:])), walker.lost
+    """What is paid, and whether it gets lost, which ends the walk."""
+    walkers, paid = Walkers(trail, 1), 0
+    walkers.begin(0, places[0])
+    for place in places[1:]:
+        (due,), (lost,) = walkers.step(np.transpose([place]))
+        paid += due
+        if lost:
+            break
+    return paid, lost
+
+
+def course(*routes):
+    return Course(find_task("1-1"), SETTINGS, Emulation(), list(routes))
 
 
 @pytest.fixture(scope="module")
@@ -137,7 +150,7 @@ def test_half_of_the_drills_retry_a_failure_unless_the_policy_never_gets_through
 
 def test_a_whole_episode_that_fails_is_rewound_and_only_its_first_try_counts(route):
     settings = PracticeSettings(true_starts=1, rewinds=2)
-    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 1, [route], settings)
+    env = Practice(course(route), 1, settings)
     env.reset(seed=0)
     drills, restarts = [], []
     while len(drills) < 12:
@@ -160,7 +173,7 @@ def test_practice_grows_careful_and_finishes_with_whole_episodes_alone():
 
 def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
     settings = PracticeSettings(true_starts=1)
-    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 1, [route], settings)
+    env = Practice(course(route), 1, settings)
     env.reset(seed=0)
     _, rewards, terminated, _, infos = zip(*(env.step([action]) for action in route), strict=True)
     final = infos[-1]["final_info"]
@@ -173,9 +186,9 @@ def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
 
 def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
     """Its frame stack and previous action too."""
-    task, settings = find_task("1-1"), PracticeSettings(true_starts=0, own_states=0, drill_steps=1)
-    shown = [each.observation for each in demonstrate(task, SETTINGS, Emulation(), route)]
-    env = practice_env(task, SETTINGS, Emulation(), 1, [route], settings)
+    settings = PracticeSettings(true_starts=0, own_states=0, drill_steps=1)
+    shown = [each.observation for each in course(route).shown[0]]
+    env = Practice(course(route), 1, settings)
     (observation, _), step, begun = env.reset(seed=0), None, set()
     for _ in range(400):
         if step is None:
@@ -188,10 +201,21 @@ def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
     assert len(begun) > 20
 
 
+def test_routes_show_side_by_side_what_they_show_alone_and_again_on_a_worker(route):
+    def seen(states):
+        return [(s.place, s.action, s.observation["pixels"].tobytes()) for s in states]
+
+    routes = route[:40], route, [0] * 9
+    alone = [seen(course(each).shown[0]) for each in routes]
+    together = course(*routes)
+    assert list(map(seen, together.shown)) == alone
+    assert list(map(seen, pickle.loads(pickle.dumps(together)).shown)) == alone
+
+
 @pytest.mark.parametrize("stall_cost", [0, 1])
 def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route, stall_cost):
     settings = PracticeSettings(stall_cost=stall_cost)
-    env = practice_env(find_task("1-1"), SETTINGS, Emulation(), 16, [route], settings)
+    env = Practice(course(route), 16, settings)
     env.reset(seed=0)
     seen = set()
     for _ in range(200):
