@@ -79,7 +79,7 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
             "counters": asdict(checkpoint.counters),
             "optimizer": checkpoint.optimizer,
             "random_state": checkpoint.random_state,
-            "guidance": asdict(checkpoint.guidance),
+            "guidance": vars(checkpoint.guidance),  # `asdict` would copy every action
         },
         buffer,
     )

@@ -3,6 +3,7 @@
 Each command imports its work only once it runs, so that `--help` starts fast.
 """
 
+import gc
 import json
 import signal
 import sys
@@ -38,6 +39,7 @@ class Train(Reporting, options.TrainOptions):
         from mario.campaign import train_one_or_all
         from mario.report.summary import describe_training
 
+        gc.freeze()  # or each full collection, and the exit, would go through all of torch
         # A plain TrainOptions, since workers must not have to import this module.
         flags = {name: value for name, value in vars(combined).items() if name != "json"}
         result = train_one_or_all(options.TrainOptions(**flags))

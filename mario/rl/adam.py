@@ -5,6 +5,7 @@ small network more than the step does.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import torch
@@ -17,8 +18,8 @@ MOMENTS = ("exp_avg", "exp_avg_sq")
 class Adam:
     def __init__(self, *groups: Sequence[nn.Parameter]) -> None:
         """Each group has a learning rate of its own."""
-        self._parameters = [parameter for group in groups for parameter in group]
-        self._sizes = [len(group) for group in groups]
+        self._parameters: list[Tensor] = [parameter for group in groups for parameter in group]
+        self._groups = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, groups))])]
         device = self._parameters[0].device
         self._fused = device.type in ("cpu", "cuda")
         self._state = [
@@ -38,11 +39,12 @@ class Adam:
                 for each in self._parameters
             ]
             norm = torch.stack(torch._foreach_norm(gradients)).norm()
-            torch._foreach_mul_(gradients, (max_norm / (norm + 1e-6)).clamp(max=1))
-            end = 0
-            for size, rate in zip(self._sizes, rates, strict=True):
-                group = slice(end, end := end + size)
-                self._step(self._parameters[group], gradients[group], self._state[group], rate)
+            excess = (norm / max_norm).clamp(min=1)
+            if len(set(rates)) == 1:
+                self._step(slice(None), gradients, excess, rates[0])
+            else:
+                for group, rate in zip(self._groups, rates, strict=True):
+                    self._step(group, gradients[group], excess, rate)
         return norm
 
     def state_dict(self) -> dict[str, Any]:
@@ -53,18 +55,21 @@ class Adam:
             for name, tensor in self._state[number].items():
                 tensor.copy_(stored[name])
 
-    def _step(
-        self, parameters: list[Any], gradients: list[Tensor], state: list[Any], rate: float
-    ) -> None:
+    def _step(self, group: slice, gradients: list[Tensor], excess: Tensor, rate: float) -> None:
+        """The gradients are divided by `excess`, which the fused kernel does as it reads them."""
+        if not self._fused:
+            torch._foreach_div_(gradients, excess)
+        state = self._state[group]
         averages, squares, steps = ([each[name] for each in state] for name in (*MOMENTS, "step"))
         adam(
-            parameters,
+            self._parameters[group],
             gradients,
             averages,
             squares,
             [],
             steps,
             fused=self._fused,
+            grad_scale=excess if self._fused else None,
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,

@@ -48,7 +48,8 @@ class Categorical:
 
     @cached_property
     def _log_probs(self) -> Tensor:
-        return self.logits.log_softmax(-1)
+        # Torch vectorises along the last axis, and a few actions don't fill a vector.
+        return self.logits.movedim(-1, 0).log_softmax(0).movedim(0, -1)
 
 
 class MultiCategorical(Categorical):

@@ -158,21 +158,25 @@ def test_the_dense_layer_and_its_gradients_are_torchs(batch, needs):
     torch.testing.assert_close(*found, atol=1e-3, rtol=1e-4)
 
 
-def test_adam_takes_torchs_steps_and_carries_on_from_its_state():
+@pytest.mark.parametrize("rates", [(0.1, 0.01), (0.1, 0.1)])
+@pytest.mark.parametrize("max_norm", [1.0, 1e6])
+@pytest.mark.parametrize("fused", [True, False])  # the second is what MPS takes
+def test_adam_takes_torchs_steps_and_carries_on_from_its_state(rates, max_norm, fused):
     torch.manual_seed(0)
     theirs, inputs = nn.Sequential(nn.Linear(4, 3), nn.Linear(3, 1)), torch.randn(6, 8, 4)
-    groups = [{"params": layer.parameters(), "lr": lr} for layer, lr in zip(theirs, (0.1, 0.01))]  # noqa: B905
+    groups = [{"params": layer.parameters(), "lr": lr} for layer, lr in zip(theirs, rates)]  # noqa: B905
     reference = torch.optim.Adam(groups, eps=1e-5)
     for number, batch in enumerate(inputs):
         if number == 2:
             ours = copy.deepcopy(theirs)
             adam = Adam(*(list(layer.parameters()) for layer in ours))
+            adam._fused = fused
             adam.load_state_dict(reference.state_dict())
         reference.zero_grad()
         theirs(batch).square().sum().backward()
-        norm = nn.utils.clip_grad_norm_(theirs.parameters(), 1.0)
+        norm = nn.utils.clip_grad_norm_(theirs.parameters(), max_norm)
         reference.step()
         if number >= 2:
-            found = adam.descend(ours(batch).square().sum(), (0.1, 0.01), 1.0)
+            found = adam.descend(ours(batch).square().sum(), rates, max_norm)
             torch.testing.assert_close(found, norm)
             torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
