@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import platform
 import re
@@ -116,6 +117,22 @@ def test_threads_change_nothing():
         play(many, buttons)
         assert np.array_equal(one.small(palette.KEYED, 52), many.small(palette.KEYED, 52))
     assert all(bytes(one.save(i)) == bytes(many.save(i)) for i in range(7))
+
+
+@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it counts threads in /proc")
+def test_a_forked_process_gets_threads_of_its_own():
+    console, buttons = started("1-1", size=4, threads=2), random_buttons(3, 4, 100)
+
+    def in_the_child():
+        play(console, buttons)
+        theirs.send((console.ram.tobytes(), len(list(Path("/proc/self/task").iterdir()))))
+
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    context.Process(target=in_the_child, daemon=True).start()
+    play(console, buttons)
+    assert ours.poll(60)
+    assert ours.recv() == (console.ram.tobytes(), 2)
 
 
 def test_a_watch_stops_only_the_machine_that_meets_it():

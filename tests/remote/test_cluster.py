@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -49,10 +50,11 @@ def test_a_local_ray_listens_on_loopback_alone_and_runs_nothing_that_reports():
 
 
 def test_workers_start_a_local_ray_and_their_rollouts_are_joined():
-    result = mario.train("CartPole-v1", workers=2, until_score=150, steps=100_000)
+    """It plays on past its goal, which one worker may reach before the other has started."""
+    result = mario.train("CartPole-v1", workers=2, until_score=150, until="never", steps=60_000)
     steps = [row["step"] for row in read_rows(Path("checkpoints/cartpole_v1.jsonl")) if "kl" in row]
     assert result.solved
-    assert steps[-1] - steps[-2] == 2 * 8 * 64
+    assert max(later - earlier for earlier, later in pairwise(steps)) == 2 * 8 * 64
     assert not descendants("raylet/raylet")
 
 
