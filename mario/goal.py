@@ -52,6 +52,7 @@ class ClearGoal:
     """One clear from the standard start, and perhaps a clear rate under `sticky`."""
 
     rate: float | None = None
+    best_rate: float = 0.0  # of the clear that is kept
 
     def spacing(self, last: Verdict, recent_clears: list[bool]) -> int:
         """Multiplies the steps between checks, which would else take a large share of the time."""
@@ -62,10 +63,11 @@ class ClearGoal:
         if self.rate is None or not cleared:
             return Verdict(cleared, met=cleared)
         screening, confirming = RATE_EPISODES
-        rate = measure("sticky", screening).clear_rate
-        # Screening often enough passes by luck, so only fresh seeds can confirm.
-        met = rate >= self.rate and measure("sticky", confirming).clear_rate >= self.rate
-        return Verdict(cleared, met, rate)
+        screened = rate = measure("sticky", screening).clear_rate
+        # Screening often enough passes by luck, so only fresh seeds can confirm a goal or a record.
+        if screened >= self.rate or screened > self.best_rate:
+            rate = measure("sticky", confirming).clear_rate
+        return Verdict(cleared, min(screened, rate) >= self.rate, rate)
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,10 @@ class Loop:
     def result(self) -> Path:
         return self.files.clear if self.solved else self.files.latest
 
+    @property
+    def best_rate(self) -> float:
+        return self.counters.best_rate if self.files.clear.exists() else 0
+
     def upload_result(self) -> None:
         if self.pusher:
             self.pusher.finish(self.result)
@@ -88,7 +92,7 @@ class Loop:
         wishes = self.trainer.lesson.until_score, self.options.until_score, task.threshold
         score = next((wish for wish in wishes if wish is not None), None)
         if task.has_flag and score is None:
-            return ClearGoal(parse_rate(self.options.until))
+            return ClearGoal(parse_rate(self.options.until), self.best_rate)
         practised = settings.env.protocol
         protocol = practised if practised in task.protocols else task.protocols[0]
         return ScoreGoal(score, protocol, settings.evaluation)
@@ -104,7 +108,7 @@ class Loop:
         self.evaluated_step = self.counters.steps
         if trainer.on_last_lesson:
             self.solved |= verdict.met
-            if verdict.improves_on(self.counters.best_rate if self.files.clear.exists() else 0):
+            if verdict.improves_on(self.best_rate):
                 self.counters.best_rate = verdict.rate
                 with self.interrupts.deferred():
                     trainer.save(self.files.clear)

@@ -80,16 +80,24 @@ def test_a_rate_is_practised_and_judged_under_sticky(shipped):
     start = checkpoint.read(shipped).counters.steps
     assert not train(resume=shipped, until=1, steps=start).solved
     assert checkpoint.read(LATEST).settings.env.protocol == "sticky"
-    assert [row["protocol"] for row in read_rows(METRICS)] == ["fixed", "sticky"]
+    assert [row["protocol"] for row in read_rows(METRICS)] == ["fixed", "sticky", "sticky"]
 
 
 @pytest.mark.parametrize(
-    ("rates", "met"),
-    [([1, 0.8], False), ([1, 0.95, 0.85], False), ([1, 0.9, 0.9], True), ([0], False)],
+    ("rates", "met", "kept"),
+    [
+        ([0], False, False),
+        ([1, 0.6], False, False),
+        ([1, 0.8, 0.65], False, False),  # a lucky screening sets no record
+        ([1, 0.8, 0.95], False, True),
+        ([1, 0.95, 0.85], False, True),
+        ([1, 0.9, 0.9], True, True),
+    ],
 )
-def test_a_rate_must_be_confirmed(rates, met):
-    measured = iter(rates)
-    assert ClearGoal(0.9).judge(lambda *_: SimpleNamespace(clear_rate=next(measured))).met == met
+def test_a_goal_and_a_record_must_be_confirmed(rates, met, kept):
+    measured, goal = iter(rates), ClearGoal(0.9, best_rate=0.7)
+    verdict = goal.judge(lambda *_: SimpleNamespace(clear_rate=next(measured)))
+    assert (verdict.met, verdict.improves_on(0.7), verdict.rate) == (met, kept, rates[-1])
     assert not list(measured)
 
 
