@@ -124,7 +124,7 @@ class Campaign:
         counters, cleared = run.counters, files.clear.exists()
         solved = cleared and self._options.until == "clear"
         effort = counters.steps, run.guidance.search_steps, counters.seconds
-        return Standing(stage, cleared, solved, counters.best_rate, *effort)
+        return Standing(stage, cleared, solved, counters.best_rate if cleared else 0, *effort)
 
     def _minutes_left(self) -> float:
         minutes = math.inf if self._options.minutes is None else self._options.minutes

@@ -114,6 +114,15 @@ def test_all_clears_every_stage_first_and_then_spends_where_the_table_is_worst()
     assert all(4096 <= each.steps < 4096 + 128 for each in second.stages)
 
 
+def test_all_takes_up_a_copy_of_a_shipped_policy_and_does_not_trust_its_rate(shipped):
+    stored = checkpoint.read(shipped)
+    assert stored.counters.best_rate > 0
+    LATEST.parent.mkdir()
+    LATEST.write_bytes(shipped.read_bytes())
+    (standing,) = campaign.Campaign(TrainOptions("all", steps=0), ["1-1"]).run().stages
+    assert (standing.steps, standing.sticky_rate) == (stored.counters.steps, 0)
+
+
 def test_all_saves_on_sigterm_leaves_no_worker_and_carries_on(start_mario, run_mario, wait_for):
     process = start_mario("train", "all")
     assert "1 of 32 are cleared" in process.stderr.readline()
