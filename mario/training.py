@@ -4,7 +4,6 @@ import math
 import time
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -70,9 +69,9 @@ def _venue(options: TrainOptions, settings: Settings, stack: ExitStack) -> Venue
     if not options.on_ray(settings):
         return here
     workers = stack.enter_context(connected(options.cluster, options.workers))
-    from mario.remote.cluster import ClusterPPO
+    from mario.remote.cluster import Crew
 
-    return partial(ClusterPPO, workers=workers)
+    return Crew(workers)
 
 
 def _announce(trainer: Trainer, start: Checkpoint | None) -> None:

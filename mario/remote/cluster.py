@@ -3,6 +3,7 @@
 import copy
 import itertools
 import math
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,10 +28,16 @@ LOST = (RayActorError, ObjectLostError)
 class RolloutWorker:
     """Tensors travel as NumPy arrays, which Ray passes without copying or pickling their data."""
 
-    def start(self, policy: Policy, settings: PPOSettings, make_env: EnvMaker, seed: int) -> None:
+    def __init__(self) -> None:
         torch.set_num_threads(1)
+        self._open = ExitStack()
+
+    def start(self, policy: Policy, settings: PPOSettings, make_env: EnvMaker, seed: int) -> None:
+        """Leaves the job before, if there was one."""
+        self._open.close()
+        env = self._open.enter_context(closing(make_env()))
         self._policy, self._settings = policy, settings
-        self._collector = Collector(make_env(), policy, seed, torch.Generator().manual_seed(seed))
+        self._collector = Collector(env, policy, seed, torch.Generator().manual_seed(seed))
 
     def play(
         self, weights: dict[str, np.ndarray], steps: int
@@ -41,19 +48,37 @@ class RolloutWorker:
         return experience, [episode.plain() for episode in rollout.episodes]
 
 
+class Crew:
+    """A Venue whose actors last until the run leaves Ray, because each takes seconds to start.
+
+    So they start during the search, and serve every phase and lesson.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._actor_class: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(RolloutWorker)
+        self.actors: list[Any] = [self._actor_class.remote() for _ in range(size)]
+
+    def __call__(self, job: Job) -> "ClusterPPO":
+        return ClusterPPO(job, self)
+
+    def replace(self, number: int) -> Any:
+        ray.kill(self.actors[number])
+        self.actors[number] = self._actor_class.remote()
+        return self.actors[number]
+
+
 @dataclass
-class _Hired:
+class _Worker:
     actor: Any
     started: Any  # a reference that is ready once it can play
 
 
 class ClusterPPO:
-    def __init__(self, job: Job, workers: int) -> None:
-        self._job, self.optimizer = job, job.ppo.optimizer
-        self._actor_class: Any = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(RolloutWorker)
+    def __init__(self, job: Job, crew: Crew) -> None:
+        self._job, self._crew, self.optimizer = job, crew, job.ppo.optimizer
         self._policy = ray.put(copy.deepcopy(job.ppo.policy).cpu())
         self._numbers, self._losses = itertools.count(), 0
-        self._workers = [self._hire() for _ in range(workers)]
+        self._workers = [self._brief(actor) for actor in crew.actors]
 
     def prepare(self, step: int, most_steps: int) -> Rest:
         played = self._play(most_steps)
@@ -67,8 +92,7 @@ class ClusterPPO:
         return lambda: Update(experience.targets.numel(), episodes, ppo.update(experience, step))
 
     def close(self) -> None:
-        while self._workers:
-            ray.kill(self._workers.pop().actor)
+        self._workers.clear()
 
     def _play(self, most_steps: int) -> list[Any]:
         """A worker that is still starting, or waiting for a free core, joins in a later turn."""
@@ -85,7 +109,7 @@ class ClusterPPO:
         results = map(self._result, ready, promises)
         return [result for result in results if result is not None]
 
-    def _result(self, worker: _Hired, promise: Any) -> Any:
+    def _result(self, worker: _Worker, promise: Any) -> Any:
         try:
             _, result = ray.get([worker.started, promise])
         except RayTaskError as error:
@@ -96,7 +120,7 @@ class ClusterPPO:
         self._losses = 0
         return result
 
-    def _replace(self, lost: _Hired) -> None:
+    def _replace(self, lost: _Worker) -> None:
         self._losses += 1
         if self._losses > MOST_LOSSES * len(self._workers):
             raise MarioError(
@@ -105,10 +129,10 @@ class ClusterPPO:
             )
         number = self._workers.index(lost)
         say(f"Worker {number} was lost. Another takes its place.")
-        ray.kill(lost.actor)
-        self._workers[number] = self._hire()
+        self._workers[number] = self._brief(self._crew.replace(number))
 
-    def _hire(self) -> _Hired:
-        job, actor = self._job, self._actor_class.remote()
+    def _brief(self, actor: Any) -> _Worker:
+        job = self._job
         seed = job.seed + (next(self._numbers) << 32)  # far apart: environments count up from it
-        return _Hired(actor, actor.start.remote(self._policy, job.ppo.settings, job.make_env, seed))
+        started = actor.start.remote(self._policy, job.ppo.settings, job.make_env, seed)
+        return _Worker(actor, started)

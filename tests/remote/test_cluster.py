@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -70,6 +71,21 @@ def test_a_killed_worker_is_replaced_and_the_run_goes_on(cluster, start_mario, w
     assert "was lost. Another takes its place." in err
     assert json.loads(out)["steps"] >= 30_000
     assert mario.evaluate(no_video=True).clear_rate == 1
+
+
+def test_one_worker_serves_every_lesson_and_leaves_with_the_run(cluster, start_mario, wait_for):
+    wait_for(lambda: not descendants("ray::RolloutWorker"))
+    Path("two.toml").write_text(2 * '[[curriculum]]\ntarget = "CartPole-v1"\nsteps = 4096\n')
+    process = start_mario(
+        "train", "--config", "two.toml", "--cluster", cluster.address, "--workers", 1
+    )
+    seen = set()
+    while process.poll() is None:
+        seen |= {worker.pid for worker in descendants("ray::RolloutWorker")}
+        time.sleep(0.05)
+    assert "on to lesson 2" in process.communicate()[1]
+    assert (process.returncode, len(seen)) == (0, 1)
+    wait_for(lambda: not descendants("ray::RolloutWorker"))
 
 
 def test_all_spreads_stages_and_their_files_come_back(cluster):
