@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 import secrets
+import threading
 import time
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
@@ -27,7 +28,7 @@ from mario.rl.rollout import Collector
 FIRST_WAIT, LONGEST_WAIT = 0.1, 10.0  # seconds between tries
 TIMEOUT = httpx.Timeout(120, connect=10)
 LARGEST_WEIGHTS = 1 << 30
-STALE, FINISHED, BUSY = 409, 410, 429
+STALE, BUSY = 409, 429
 
 
 class Finished(Exception):
@@ -57,6 +58,9 @@ class Connection:
             self._client = httpx.Client(base_url=options.url, headers=headers, timeout=TIMEOUT)
         except httpx.InvalidURL as error:
             raise MarioError(f"{options.url!r} is not a valid address: {error}") from None
+        self._finished, self._closed = threading.Event(), threading.Event()
+        self._lookout = threading.Thread(target=self._look_out, daemon=True)
+        self._lookout.start()
 
     def settings(self) -> Settings:
         try:
@@ -75,11 +79,22 @@ class Connection:
             raise MarioError(f"{self._url} sent weights that can't be read. {refusal}") from None
 
     def close(self) -> None:
+        self._closed.set()
+        self._lookout.join()
         self._client.close()
+
+    def _look_out(self) -> None:
+        """A learner that has finished soon exits: within a slow rollout, or a wait to try again."""
+        while not self._closed.wait(wire.LOOKOUT_SECONDS):
+            with suppress(httpx.HTTPError, ValueError, KeyError, TypeError):
+                if self._client.get("/status", timeout=2 * wire.LOOKOUT_SECONDS).json()["finished"]:
+                    self._finished.set()
 
     def _ask(self, route: str, body: bytes | None = None) -> httpx.Response:
         deadline, headers = time.monotonic() + self._patience, {"Content-Type": wire.TENSORS}
         for attempt in itertools.count():
+            if self._finished.is_set():
+                raise Finished
             try:
                 method = "GET" if body is None else "POST"
                 reply = self._client.request(method, route, content=body, headers=headers)
@@ -93,10 +108,10 @@ class Connection:
             if attempt == 0:
                 say(f"{self._url} is not answering ({problem}). Trying again.")
             # With some chance in it, so that workers don't all come back at once.
-            time.sleep(
+            self._finished.wait(
                 min(FIRST_WAIT * 2 ** min(attempt, 20), LONGEST_WAIT) * random.uniform(0.5, 1)
             )
-        if reply.status_code == FINISHED:
+        if reply.status_code == wire.FINISHED:
             raise Finished
         if not reply.is_success and reply.status_code != STALE:
             reason = " ".join(reply.text[:300].split())

@@ -18,7 +18,7 @@ from mario import checkpoint
 from mario.errors import MarioError
 from mario.learning import Job
 from mario.remote.batches import Batch, Layout
-from mario.remote.wire import Arrays, Refusal
+from mario.remote.wire import FINISHED, Arrays, Refusal
 from mario.rl.learners import Rest
 from mario.rl.rollout import Update
 from mario.run import RunFiles
@@ -30,7 +30,7 @@ Work = Callable[[int], Update | None]  # given the run's step
 
 
 def finished() -> Refusal:
-    return Refusal(410, "Training has finished.")
+    return Refusal(FINISHED, "Training has finished.")
 
 
 class Exchange:

@@ -40,11 +40,13 @@ def application(exchange: Exchange, token: str | None) -> FastAPI:
 
     @app.get("/status")
     async def status() -> dict[str, Any]:
+        closed = exchange.closed
         return {
             "target": exchange.settings.target,
             "steps": exchange.steps,
             "version": int(exchange.weights["version"]),
-            "training": exchange.closed is None,
+            "training": closed is None,
+            "finished": closed is not None and closed.status == wire.FINISHED,
         }
 
     @app.get("/settings")

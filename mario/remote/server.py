@@ -12,11 +12,12 @@ from mario.remote.batches import Layout
 from mario.remote.exchange import Exchange, finished
 from mario.remote.hosting import hosted, is_loopback, listen
 from mario.remote.routes import application
+from mario.remote.wire import LOOKOUT_SECONDS
 from mario.report.console import say
 from mario.run import RunFiles
 from mario.training import TrainResult, train
 
-FAREWELL_SECONDS = 3  # for workers to hear that training has finished
+FAREWELL_SECONDS = 3 * LOOKOUT_SECONDS  # for workers to hear that training has finished
 
 
 def serve(options: ServeOptions) -> TrainResult:

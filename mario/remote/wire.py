@@ -9,6 +9,8 @@ Arrays = dict[str, np.ndarray]
 
 TENSORS, JSON = "application/x-safetensors+zstd", "application/json"
 LARGEST_BODY = 64 << 20  # bytes, as sent and again after decompression
+FINISHED = 410  # the status, once training has
+LOOKOUT_SECONDS = 1  # between a worker's questions whether it has
 
 
 class Refusal(Exception):

@@ -73,6 +73,22 @@ def test_two_workers_solve_cartpole_across_a_kill_9_of_the_server(serve, start_m
     assert mario.evaluate(result["checkpoint"], no_video=True).mean_score > 400
 
 
+def test_a_worker_that_plays_through_the_learners_last_moments_knows_that_it_finished(
+    serve, start_mario, wait_for
+):
+    server, client = serve("--steps", 16, target="users_tasks:Held-v0")
+    (folder := Path("worker")).mkdir()
+    (folder / "hold").touch()
+    worker = start_mario("work", client.base_url, "--patience", 0.01, "--json", cwd=folder)
+    wait_for((folder / "held").exists, worker)
+    assert push(client, sound_batch(client)).status_code == 200
+    server.communicate(timeout=120)
+    (folder / "held").unlink()
+    out, err = worker.communicate(timeout=60)
+    assert worker.returncode == 0, err
+    assert json.loads(out.splitlines()[-1])["finished"]
+
+
 @pytest.mark.parametrize("target", ["1-1", "Pendulum-v1", "users_tasks:Mixed-v0"])
 def test_a_worker_feeds_any_target_and_its_episodes_are_logged(serve, target):
     _, client = serve("--until", "never", target=target)

@@ -1,10 +1,13 @@
 """Environments such as a user might write, for `users_tasks:Name-v0`."""
 
 import os
+import time
+from pathlib import Path
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.classic_control import CartPoleEnv
 
 
 class Noise(gymnasium.Env):
@@ -28,12 +31,24 @@ class Noise(gymnasium.Env):
         return self.observation_space.sample(), self.pay, self.steps == self.length, False, {}
 
 
+class Held(CartPoleEnv):
+    """In a folder with a file named `hold`, a step renames it `held`, and lasts until it goes."""
+
+    def step(self, action):
+        if Path("hold").exists():
+            held = Path("hold").rename("held")
+            while held.exists():
+                time.sleep(0.02)
+        return super().step(action)
+
+
 def register(name, observations, actions):
     gymnasium.register(
         f"{name}-v0", Noise, kwargs={"observations": observations, "actions": actions}
     )
 
 
+gymnasium.register("Held-v0", Held, max_episode_steps=100)
 IMAGE = spaces.Box(0, 255, (30, 40, 3), np.uint8)
 register("Image", IMAGE, spaces.Discrete(3, start=-1))
 register("Planes", spaces.Box(0.0, 1.0, (2, 20, 20)), spaces.Box(0.0, 50.0, (2, 2)))
