@@ -24,7 +24,9 @@ def draw_curve(metrics: Path, last_step: int, title: str, path: Path) -> None:
     from matplotlib.figure import Figure  # slow to load; without pyplot it needs no display
     from matplotlib.ticker import EngFormatter
 
-    figure = Figure(figsize=(10, 6), layout="constrained")
+    figure = Figure(figsize=(10, 6))
+    # By hand, since a layout engine would take as long as the drawing.
+    figure.subplots_adjust(left=0.07, bottom=0.09, right=0.98, top=0.89, wspace=0.16, hspace=0.16)
     figure.suptitle(title, parse_math=False)
     curves = _binned(metrics, last_step)
     names = [name for name in PANELS if (name, "training") in curves]
