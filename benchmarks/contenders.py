@@ -44,10 +44,10 @@ def _bare_step(name: str, envs: int = ENVS, view: str = "small") -> Callable[[],
     return step
 
 
-def emulator(name: str, cores: str) -> None:
+def emulator(name: str, cores: str, machines: int = ENVS) -> None:
     """The Console alone: four frames and one small picture a step."""
     keep_to(cores)
-    report(ENVS * rate(_bare_step(name)))
+    report(machines * rate(_bare_step(name, machines)))
 
 
 def environment(name: str, cores: str) -> None:

@@ -19,8 +19,9 @@ LONG = 512_000  # steps: the first annealing of the default recipe
 Contender = Callable[[], dict[str, Any]]
 
 
-def ours(part: str, name: str, cores: str) -> Contender:
-    return partial(run_json, "-m", "benchmarks.contenders", part, "--name", name, "--cores", cores)
+def ours(part: str, name: str, cores: str, *others: object) -> Contender:
+    flags = "--name", name, "--cores", cores, *others
+    return partial(run_json, "-m", "benchmarks.contenders", part, *flags)
 
 
 def peer(module: str, *arguments: str) -> Contender:
@@ -46,6 +47,8 @@ OURS: dict[str, Contender] = {
     "core, one core": ours("emulator", "native", "first"),
     "core, two cores": ours("emulator", "native", "two"),
     "core, two separate processes": two_apart,
+    "128 machines, one core": ours("emulator", "native", "first", "--machines", 128),
+    "128 machines, two cores": ours("emulator", "native", "two", "--machines", 128),
     "nes-py, one core": ours("emulator", "nes-py", "first"),
     "environment, one core": ours("environment", "native", "first"),
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
@@ -70,6 +73,7 @@ RATIOS = [
     ("core, one core", "cynes, one core"),
     ("core, two cores", "core, one core"),
     ("core, two separate processes", "core, one core"),
+    ("128 machines, two cores", "128 machines, one core"),
     ("environment, one core", "environment on nes-py, one core"),
     ("training", "classic on nes-py"),
     ("training", "SB3, Atari settings on nes-py"),
