@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from mario.envs import ram
-from mario.envs.console import Bytes
 
 CELL_SIZE = 32  # pixels. Coarse cells are what make the search cheap.
 # Beside the position: the room, where its pipes lead, and how much of a maze has been passed.
@@ -15,15 +14,15 @@ ROOM = [ram.AREA_TYPE, ram.AREA_DATA, ram.NEXT_AREA, *ram.MAZE_COUNTERS, ram.X_P
 Key = bytes
 
 
-def keys(memory: Bytes, by_coins: bool) -> list[Key | None]:
-    """Each machine's cell. Mario has none in mid-air, where he may already be doomed."""
-    position = memory[:, [ram.X_IN_PAGE, ram.Y_IN_SCREEN]] // CELL_SIZE
+def key_of(memory: memoryview, by_coins: bool) -> Key | None:
+    """One machine's cell. Mario has none in mid-air, where he may already be doomed."""
+    steady = memory[ram.FOOTING] == ram.ON_GROUND or memory[ram.SWIMMING]
+    if not steady or memory[ram.PLAYER_STATE] != ram.IN_CONTROL:
+        return None
+    position = memory[ram.X_IN_PAGE] // CELL_SIZE, memory[ram.Y_IN_SCREEN] // CELL_SIZE
     # A hidden block shows in nothing else, and some must be struck and then stood on.
-    any_coin = (memory[:, [ram.COINS]] > 0) & by_coins
-    cells = np.hstack([memory[:, ROOM], position, any_coin])
-    steady = (memory[:, ram.FOOTING] == ram.ON_GROUND) | (memory[:, ram.SWIMMING] != 0)
-    steady &= memory[:, ram.PLAYER_STATE] == ram.IN_CONTROL
-    return [cell.tobytes() if ok else None for cell, ok in zip(cells, steady, strict=True)]
+    any_coin = by_coins and memory[ram.COINS] > 0
+    return bytes([*map(memory.__getitem__, ROOM), *position, any_coin])
 
 
 @dataclass

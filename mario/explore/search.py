@@ -15,7 +15,7 @@ from mario.envs.native import NativeConsole
 from mario.envs.rom import Rom
 from mario.envs.smb import End, Game
 from mario.envs.targets import Target
-from mario.explore.archive import Archive, Cell, Key, keys
+from mario.explore.archive import Archive, Cell, Key, key_of
 from mario.explore.route import Route
 
 MACHINES = 8
@@ -44,6 +44,7 @@ class Search:
     ) -> None:
         """With `shun_pipes`, it presses down only once it is stuck."""
         self._game = Game(NativeConsole(rom, MACHINES), rom, target)
+        self._memories = [memory.data for memory in self._game.ram]  # quicker to index than NumPy
         self._generator = np.random.default_rng(seed)
         self._deadline = time.monotonic() + seconds
         self._start = self._game.console.save(0)
@@ -95,7 +96,7 @@ class Search:
         game.restart(0)
         for step, action in enumerate(route, 1):
             game.play(np.full((MACHINES, self._blank.skip), self._buttons[action]))
-            if key := keys(game.ram, self._stuck)[0]:
+            if key := key_of(self._memories[0], self._stuck):
                 place[key] = step
         self.steps += len(route)
         return place
@@ -128,21 +129,20 @@ class Search:
         def actions(machine: int, steps: int) -> bytes:
             return cells[machine].actions + plans[machine, :steps].tobytes()
 
-        buttons = self._buttons[plans[..., None]].repeat(self._blank.skip, -1)
+        buttons = self._buttons[plans.T[..., None]].repeat(self._blank.skip, -1)
         for step in range(BURST):
             playing = [machine for machine in range(MACHINES) if machine not in game.ends]
-            game.play(np.ascontiguousarray(buttons[:, step]))
+            game.play(buttons[step])
             self.steps += len(playing)
-            self.best_x = max(self.best_x, int(ram.x_position(game.ram).max()))
-            reached = keys(game.ram, self._stuck)
             for machine in playing:
-                key, end = reached[machine], game.ends.get(machine)
+                key, end = key_of(self._memories[machine], self._stuck), game.ends.get(machine)
                 if end is End.CLEAR:
                     clears.append(actions(machine, step + 1))
                 elif key and not end and wanted(key):
                     visited.add((machine, key))
                     if archive.improves(key, len(cells[machine].actions) + step + 1):
                         archive.keep(key, game.console.save(machine), actions(machine, step + 1))
+        self.best_x = max(self.best_x, int(ram.x_position(game.ram).max()))
         for _, key in visited:
             archive[key].visits += 1
         return min(clears, key=len, default=None)
