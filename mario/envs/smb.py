@@ -33,6 +33,15 @@ class End(StrEnum):
     TIMEOUT = "timeout"
 
 
+def _repeat(action: Callable[[], None], until: Callable[[], object]) -> bool:
+    """False if it gave up."""
+    for _ in range(LONGEST_WAIT):
+        if until():
+            return True
+        action()
+    return False
+
+
 class Game:
     """A batch of games in play, each at the target's standard start to begin with."""
 
@@ -95,8 +104,7 @@ class Game:
             self._skip_death(machine)
         if not target.whole_game and ram.level(memory) != (target.world, target.stage):
             return End.DEATH
-        self._skip_scenes(machine)
-        return None
+        return None if self._skip_scenes(machine) else End.STALL
 
     def _skip_death(self, machine: int) -> None:
         if self.ram[machine, ram.PLAYER_STATE] != ram.DEAD:
@@ -107,10 +115,13 @@ class Game:
         memory = self.ram[machine]
         if memory[ram.MODE] == ram.AXE_TAKEN:
             clock = ram.clock(memory)
-            self._repeat(lambda: self.idle(machine, 1), until=lambda: ram.clock(memory) != clock)
+            _repeat(lambda: self.idle(machine, 1), until=lambda: ram.clock(memory) != clock)
 
-    def _skip_scenes(self, machine: int) -> None:
-        """Hurry through pipes, title cards and whatever else ignores the pad."""
+    def _skip_scenes(self, machine: int) -> bool:
+        """Hurry through pipes, title cards and whatever else ignores the pad.
+
+        False if the game has locked up, as it does when a pole is touched at the screen's edge.
+        """
         memory = self.ram[machine]
         if 1 < memory[ram.AREA_CHANGE_TIMER] < 255:
             memory[ram.AREA_CHANGE_TIMER] = 1
@@ -120,7 +131,7 @@ class Game:
             memory[ram.SCREEN_TIMER] = 0
             self.idle(machine, 1)
 
-        self._repeat(
+        return _repeat(
             hurry,
             until=lambda: (
                 memory[ram.PLAYER_STATE] not in ram.BUSY and memory[ram.MODE] != ram.AXE_TAKEN
@@ -144,17 +155,11 @@ class Game:
             self._press(machine, Button.START, Button.NONE)
 
         tap_start()
-        self._repeat(choose_stage, until=lambda: ram.clock(memory) != 0)
+        chosen = _repeat(choose_stage, until=lambda: ram.clock(memory) != 0)
         full_clock = ram.clock(memory)
-        self._repeat(tap_start, until=lambda: ram.clock(memory) < full_clock)
+        if not (chosen and _repeat(tap_start, until=lambda: ram.clock(memory) < full_clock)):
+            raise self._rom.unplayable("it does not behave like Super Mario Bros")
         return self.console.save(machine)
-
-    def _repeat(self, action: Callable[[], None], until: Callable[[], object]) -> None:
-        for _ in range(LONGEST_WAIT):
-            if until():
-                return
-            action()
-        raise self._rom.unplayable("it does not behave like Super Mario Bros")
 
     def _press(self, machine: int, *frames: int) -> None:
         buttons = np.zeros((self.size, len(frames)), np.uint8)

@@ -9,6 +9,7 @@ from mario.envs.task import EnvSettings
 
 RIGHT, JUMP, RUN = Button.RIGHT, Button.A, Button.RIGHT | Button.B
 Y, X_SPEED, FOOTING, INVULNERABLE, STAR = 0xCE, 0x57, 0x1D, 0x79E, 0x79F
+SCROLL_LOCK = 0x723
 CLIMBING = 3
 STALL = EnvSettings().stall_frames
 
@@ -158,3 +159,14 @@ def test_the_game_goes_on_past_every_axe_but_the_last(player, world, end, level)
     mario.ram[ram.WORLD], mario.ram[X_SPEED] = world - 1, 20
     mario.hold(RUN, 100, until=lambda: mario.flags)
     assert (mario.flags, mario.end, ram.level(mario.ram)) == (1, end, level)
+
+
+def test_a_scene_that_locks_the_game_up_is_a_stall(player):
+    """At the screen's right edge, Mario can't step off the pole's block to walk to the castle."""
+    mario = player("game")
+    mario.float_to(3050, 100)
+    mario.ram[SCROLL_LOCK] = 1
+    mario.float_to(3140, 100)
+    mario.hold(RUN, 100)
+    assert (mario.flags, mario.end, bool(mario.truncated)) == (1, End.STALL, True)
+    assert ram.level(mario.ram) == (1, 1)
