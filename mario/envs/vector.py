@@ -200,9 +200,10 @@ class MarioVectorEnv(VectorEnv):
         mask = np.ones(self.num_envs, bool) if mask is None else mask
         info |= {f"_{key}": mask for key in info}
         if self.game.ends:
-            ends = [self.game.ends.get(machine) for machine in range(self.num_envs)]
-            info["end"] = np.array([end and end.value for end in ends], object)
-            info["_end"] = np.array([end is not None for end in ends])
+            info["end"] = np.full(self.num_envs, None, object)
+            info["_end"] = np.zeros(self.num_envs, bool)
+            for machine, end in self.game.ends.items():
+                info["end"][machine], info["_end"][machine] = end.value, True
         return info
 
     def _finish_episodes(self, observations: Bytes, done: np.ndarray) -> Info:
