@@ -13,14 +13,6 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
-CONSTANTS: dict[str, Any] = {
-    "beta1": 0.9,
-    "beta2": 0.999,
-    "eps": 1e-5,
-    "weight_decay": 0,
-    "amsgrad": False,
-    "maximize": False,
-}
 
 
 class Adam:
@@ -30,10 +22,10 @@ class Adam:
         self._groups = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, groups))])]
         device = self._parameters[0].device
         self._fused = device.type in ("cpu", "cuda")
-        self._steps = torch.zeros(len(self._parameters), device=device if self._fused else "cpu")
         self._state = [
-            {name: torch.zeros_like(parameter) for name in MOMENTS} | {"step": step}
-            for parameter, step in zip(self._parameters, self._steps, strict=True)
+            {name: torch.zeros_like(parameter) for name in MOMENTS}
+            | {"step": torch.zeros((), device=device if self._fused else "cpu")}
+            for parameter in self._parameters
         ]
 
     def descend(self, loss: Tensor, rates: Sequence[float], max_norm: float) -> Tensor:
@@ -65,12 +57,24 @@ class Adam:
 
     def _step(self, group: slice, gradients: list[Tensor], excess: Tensor, rate: float) -> None:
         """The gradients are divided by `excess`, which the fused kernel does as it reads them."""
+        if not self._fused:
+            torch._foreach_div_(gradients, excess)
         state = self._state[group]
         averages, squares, steps = ([each[name] for each in state] for name in (*MOMENTS, "step"))
-        tensors: tuple[Any, ...] = self._parameters[group], gradients, averages, squares, [], steps
-        if self._fused:
-            self._steps[group].add_(1)
-            torch._fused_adam_(*tensors, lr=rate, grad_scale=excess, **CONSTANTS)
-        else:
-            torch._foreach_div_(gradients, excess)
-            adam(*tensors, lr=rate, **CONSTANTS)
+        adam(
+            self._parameters[group],
+            gradients,
+            averages,
+            squares,
+            [],
+            steps,
+            fused=self._fused,
+            grad_scale=excess if self._fused else None,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=0,
+            eps=1e-5,
+            maximize=False,
+        )
