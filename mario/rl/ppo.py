@@ -135,7 +135,9 @@ class PPO:
                 length, len(where) // length, *tensor.shape[1:]
             )
 
-        for _ in range(self.settings.epochs):
-            shuffled = places[:, torch.randperm(sequences, generator=self._generator)]
-            for where in shuffled.to(experience.targets.device).tensor_split(count, 1):
+        # Every epoch's order goes to the device at once: a transfer waits for all work before it.
+        epochs = range(self.settings.epochs)
+        orders = torch.stack([torch.randperm(sequences, generator=self._generator) for _ in epochs])
+        for shuffled in places[:, orders].to(experience.targets.device).unbind(1):
+            for where in shuffled.tensor_split(count, 1):
                 yield flat.map(partial(pick, where=where.flatten()))

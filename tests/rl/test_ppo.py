@@ -92,7 +92,10 @@ def test_actor_and_critic_can_be_apart_with_their_own_learning_rates(lamps, gene
 @pytest.mark.parametrize("device", ["meta", "cuda", "mps"])
 @pytest.mark.parametrize("target", ["1-1", "users_tasks:Mixed-v0", "Pendulum-v1"])
 def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(target, device, generator):
-    """On `meta` there are no values, so anything that would wait for a GPU's raises."""
+    """On `meta` there are no values, so anything that would wait for a GPU's raises.
+
+    A transfer to the device waits too, so the only one is of the minibatches' order.
+    """
     if device != "meta" and not torch.get_device_module(device).is_available():
         pytest.skip(f"no {device} device")
     options = TrainOptions(target, recurrent=True)
@@ -100,16 +103,20 @@ def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(target, devi
     rollout = Collector(agent.make_env(2), agent.policy, 0, generator).collect(16)
     rollout = Rollout(**tree_map_only(torch.Tensor, lambda t: t.to(device), vars(rollout)))
     learner, kinds = ppo.PPO(agent.policy.to(device), agent.settings.ppo, generator), set()
+    transfers = []
 
     class Spy(TorchDispatchMode):
         def __torch_dispatch__(self, function, types, args=(), kwargs=None):
             result = function(*args, **kwargs or {})
             tree_map_only(torch.Tensor, lambda t: kinds.add(t.dtype), result)
+            if function is torch.ops.aten._to_copy.default and args[0].device != result.device:
+                transfers.append(result.numel())
             return result
 
     with Spy():
         statistics = learner.optimise(Experience.of(rollout, learner.settings), 1)
     assert {value.device.type for value in statistics.values()} == {device}
+    assert transfers == [learner.settings.epochs * rollout.steps]
     assert torch.float32 in kinds
     assert torch.float64 not in kinds
 
