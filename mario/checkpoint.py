@@ -68,6 +68,13 @@ class UnreadableCheckpoint(MarioError):
         super().__init__(f"{path} {problem}. Nothing was changed.")
 
 
+def _on_cpu(part: Any) -> Any:
+    """So that a file from a GPU opens anywhere, in a plain `torch.load` too."""
+    if isinstance(part, dict):
+        return {key: _on_cpu(each) for key, each in part.items()}
+    return part.cpu() if isinstance(part, Tensor) else part
+
+
 def write(checkpoint: Checkpoint, path: Path) -> None:
     buffer = io.BytesIO()  # torch turns a full disk into an obscure RuntimeError; Python does not
     torch.save(
@@ -75,9 +82,9 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
             "format": FORMAT,
             "version": VERSION,
             "settings": asdict(checkpoint.settings),
-            "weights": {name: tensor.cpu() for name, tensor in checkpoint.weights.items()},
+            "weights": _on_cpu(checkpoint.weights),
             "counters": asdict(checkpoint.counters),
-            "optimizer": checkpoint.optimizer,
+            "optimizer": _on_cpu(checkpoint.optimizer),
             "random_state": checkpoint.random_state,
             "guidance": vars(checkpoint.guidance),  # `asdict` would copy every action
         },
