@@ -7,6 +7,8 @@ import gc
 import json
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,10 +38,10 @@ class Train(Reporting, options.TrainOptions):
 
     def run(self) -> None:
         combined = self.combine(**_typed_on_command_line(self))
-        from mario.campaign import train_one_or_all
-        from mario.report.summary import describe_training
+        with _loading_torch():
+            from mario.campaign import train_one_or_all
+            from mario.report.summary import describe_training
 
-        gc.freeze()  # or each full collection, and the exit, would go through all of torch
         # A plain TrainOptions, since workers must not have to import this module.
         flags = {name: value for name, value in vars(combined).items() if name != "json"}
         result = train_one_or_all(options.TrainOptions(**flags))
@@ -51,8 +53,9 @@ class Eval(Reporting, options.EvalOptions):
     """Play a checkpoint, report how it did, and record its best episode."""
 
     def run(self) -> None:
-        from mario.playback import play
-        from mario.report.summary import describe_evaluation
+        with _loading_torch():
+            from mario.playback import play
+            from mario.report.summary import describe_evaluation
 
         self.report(result := play(self), describe_evaluation(result))
 
@@ -117,6 +120,17 @@ COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command
     for command in (Train, Eval, Search, Serve, Work, Dashboard, Push)
 }
+
+
+@contextmanager
+def _loading_torch() -> Iterator[None]:
+    """Its objects last, so the garbage collector can pass them over: now, later and at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _typed_on_command_line(command: options.RunOptions) -> dict[str, Any]:
