@@ -1,23 +1,32 @@
 """Our own parts, measured alone. `benchmarks.speed` runs each in a process of its own."""
 
 import itertools
+import time
 from collections.abc import Callable
 
 import numpy as np
 import tyro
+from gymnasium.vector import VectorEnv
 
 from benchmarks.timing import keep_to, rate, report
 from mario.envs import palette
 from mario.envs.actions import ACTION_SETS
 from mario.envs.console import Bytes
 from mario.envs.make import find_task
+from mario.envs.rom import load_rom
+from mario.envs.targets import Target
 from mario.envs.task import Emulation
 from mario.envs.vector import AROUND_MARIO, SMALL_ROWS, MarioVectorEnv
+from mario.explore.course import Course
+from mario.explore.practice import Practice
+from mario.explore.search import Search
+from mario.openmp import spin_briefly
 from mario.presets import FAST_MARIO, GUIDED_MARIO, Guide
 
 PRESETS = {"search": GUIDED_MARIO, "none": FAST_MARIO}  # by guide
 ENVS, SKIP = FAST_MARIO.num_envs, FAST_MARIO.env.skip
 EPISODE = 60  # steps between restarts of a bare emulator; random play seldom dies sooner
+LEARNER_STEPS = 122_880  # for our PPO and the peer's, each alone
 
 
 def random_buttons(machines: int) -> Bytes:
@@ -59,6 +68,39 @@ def environment(name: str, cores: str) -> None:
     report(ENVS * rate(lambda: env.step(next(script))))
 
 
+def training_environment(guide: Guide) -> VectorEnv:
+    settings, task = PRESETS[guide], find_task("1-1")
+    if guide == "none":
+        return task.make_env(settings.env, Emulation(), settings.num_envs)
+    route = Search(
+        Target.parse("1-1"), load_rom(), 0, 600, settings.env.actions, shun_pipes=True
+    ).run()
+    assert route is not None
+    course = Course(task, settings.env, Emulation(), [list(route.actions)])
+    return Practice(course, settings.num_envs, settings.practice)
+
+
+def learner(guide: Guide) -> None:
+    """PPO's turns and nothing else, which is all that the peer's `learn` does."""
+    spin_briefly()
+    import torch
+
+    from mario.agent import Agent
+    from mario.rl.learners import LocalPPO
+    from mario.rl.ppo import PPO
+
+    settings, generator = PRESETS[guide], torch.Generator().manual_seed(0)
+    ppo = PPO(Agent(settings, device="cpu").policy, settings.ppo, generator)
+    env, steps = training_environment(guide), 0
+    began = time.perf_counter()
+    turns = LocalPPO(ppo, env, 0, generator)
+    while steps < LEARNER_STEPS:
+        update = turns.prepare(steps, LEARNER_STEPS - steps)()
+        assert update is not None
+        steps += update.steps
+    report(steps / (time.perf_counter() - began))
+
+
 def limit(guide: Guide) -> None:
     """Training, if it were nothing but the bare emulator and the network's passes."""
     import torch
@@ -95,5 +137,5 @@ def limit(guide: Guide) -> None:
 
 if __name__ == "__main__":
     tyro.extras.subcommand_cli_from_dict(
-        {"emulator": emulator, "environment": environment, "limit": limit}
+        {"emulator": emulator, "environment": environment, "learner": learner, "limit": limit}
     )

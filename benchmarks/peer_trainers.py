@@ -14,15 +14,8 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStack
 from torch import nn
 
-from benchmarks.contenders import PRESETS
+from benchmarks.contenders import LEARNER_STEPS, PRESETS, training_environment
 from benchmarks.timing import report
-from mario.envs.make import find_task
-from mario.envs.rom import load_rom
-from mario.envs.targets import Target
-from mario.envs.task import Emulation
-from mario.explore.course import Course
-from mario.explore.practice import Practice
-from mario.explore.search import Search
 from mario.presets import Guide
 from mario.rl.settings import NetworkSettings
 
@@ -98,18 +91,6 @@ class OurNetwork(BaseFeaturesExtractor):
         return (self.pixels(observation["pixels"]) + past).relu()
 
 
-def _our_environment(guide: Guide) -> VectorEnv:
-    settings, task = PRESETS[guide], find_task("1-1")
-    if guide == "none":
-        return task.make_env(settings.env, Emulation(), settings.num_envs)
-    route = Search(
-        Target.parse("1-1"), load_rom(), 0, 600, settings.env.actions, shun_pipes=True
-    ).run()
-    assert route is not None
-    course = Course(task, settings.env, Emulation(), [list(route.actions)])
-    return Practice(course, settings.num_envs, settings.practice)
-
-
 def like_ours(guide: Guide) -> None:
     """With our environment, network and settings, which leaves only the learner to differ."""
     ppo = PRESETS[guide].ppo
@@ -120,7 +101,7 @@ def like_ours(guide: Guide) -> None:
     }
     model = PPO(
         "MultiInputPolicy",
-        OurBatch(_our_environment(guide)),
+        OurBatch(training_environment(guide)),
         ppo.learning_rate,
         n_steps=ppo.rollout_steps,
         batch_size=ppo.minibatch,
@@ -132,7 +113,7 @@ def like_ours(guide: Guide) -> None:
         policy_kwargs=network,
         device="cpu",
     )
-    _time(model, 122_880)
+    _time(model, LEARNER_STEPS)
 
 
 if __name__ == "__main__":

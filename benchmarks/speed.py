@@ -19,21 +19,25 @@ LONG = 512_000  # steps: the first annealing of the default recipe
 Contender = Callable[[], dict[str, Any]]
 
 
+class Peer(partial[dict[str, Any]]):
+    """A contender that needs the peers' environment."""
+
+
 def ours(part: str, name: str, cores: str, *others: object) -> Contender:
     flags = "--name", name, "--cores", cores, *others
     return partial(run_json, "-m", "benchmarks.contenders", part, *flags)
 
 
 def peer(module: str, *arguments: str) -> Contender:
-    return partial(run_json, "-m", f"benchmarks.{module}", *arguments, python=str(PEER_PYTHON))
+    return Peer(run_json, "-m", f"benchmarks.{module}", *arguments, python=str(PEER_PYTHON))
 
 
 def training(steps: int, *flags: object) -> Contender:
     return partial(train, "--device", "cpu", "--until", "never", "--steps", steps, *flags)
 
 
-def limit(guide: str) -> Contender:
-    return partial(run_json, "-m", "benchmarks.contenders", "limit", "--guide", guide)
+def by_guide(part: str, guide: str) -> Contender:
+    return partial(run_json, "-m", "benchmarks.contenders", part, "--guide", guide)
 
 
 def two_apart() -> dict[str, Any]:
@@ -43,28 +47,28 @@ def two_apart() -> dict[str, Any]:
     return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}
 
 
-OURS: dict[str, Contender] = {
-    "core, one core": ours("emulator", "native", "first"),
-    "core, two cores": ours("emulator", "native", "two"),
+# Those that are compared stand near each other, since a shared machine's speed drifts.
+CONTENDERS: dict[str, Contender] = {
     "core, two separate processes": two_apart,
-    "128 machines, one core": ours("emulator", "native", "first", "--machines", 128),
-    "128 machines, two cores": ours("emulator", "native", "two", "--machines", 128),
+    "core, two cores": ours("emulator", "native", "two"),
+    "core, one core": ours("emulator", "native", "first"),
     "nes-py, one core": ours("emulator", "nes-py", "first"),
-    "environment, one core": ours("environment", "native", "first"),
-    "environment on nes-py, one core": ours("environment", "nes-py", "first"),
-    "training": training(LONG),
-    "training, a tenth as long": training(LONG // 10),
-    "the limit": limit("search"),
-    "plain training": training(LONG // 4, "--guide", "none"),
-    "plain training, 80 environments": training(LONG // 4, "--guide", "none", "--num-envs", 80),
-    "the plain limit": limit("none"),
-    "classic on nes-py": training(3072, "--preset", "classic", "--emulator", "nes-py"),
-}
-PEERS = {
     "Stable Retro, one core": peer("peer_emulators", "--name", "stable-retro"),
     "cynes, one core": peer("peer_emulators", "--name", "cynes"),
-    "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
+    "128 machines, one core": ours("emulator", "native", "first", "--machines", 128),
+    "128 machines, two cores": ours("emulator", "native", "two", "--machines", 128),
+    "environment, one core": ours("environment", "native", "first"),
+    "environment on nes-py, one core": ours("environment", "nes-py", "first"),
+    "training, a tenth as long": training(LONG // 10),
+    "the limit": by_guide("limit", "search"),
+    "training": training(LONG),
     "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
+    "our PPO alone": by_guide("learner", "search"),
+    "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
+    "classic on nes-py": training(3072, "--preset", "classic", "--emulator", "nes-py"),
+    "the plain limit": by_guide("limit", "none"),
+    "plain training, 80 environments": training(LONG // 4, "--guide", "none", "--num-envs", 80),
+    "plain training": training(LONG // 4, "--guide", "none"),
     "SB3, as our plain training": peer("peer_trainers", "like-ours", "--guide", "none"),
 }
 RATIOS = [
@@ -78,6 +82,7 @@ RATIOS = [
     ("training", "classic on nes-py"),
     ("training", "SB3, Atari settings on nes-py"),
     ("training", "SB3, as our training"),
+    ("our PPO alone", "SB3, as our training"),
     ("training", "the limit"),
     ("plain training", "SB3, as our plain training"),
     ("plain training", "the plain limit"),
@@ -88,8 +93,9 @@ RATIOS = [
 def main(rounds: int = 3, peers: bool = True) -> None:
     """Prints two tables, and then the same figures as one line of JSON."""
     runs = defaultdict(list)
+    chosen = {name: each for name, each in CONTENDERS.items() if peers or type(each) is not Peer}
     for number in range(rounds):
-        for name, contender in (OURS | PEERS if peers else OURS).items():
+        for name, contender in chosen.items():
             print(f"Round {number + 1} of {rounds}: {name}", file=sys.stderr)
             runs[name].append(contender())
 
