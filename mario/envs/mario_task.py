@@ -1,5 +1,6 @@
 """Mario as a Task."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import closing
 
@@ -63,12 +64,19 @@ class MarioTask:
         self, settings: EnvSettings, emulation: Emulation, replay: Replay
     ) -> Iterator[np.ndarray]:
         with closing(self.emulators(settings, emulation, 1, autoreset=False)) as env:
-            game, frames = env.game, []
-            game.on_frame = lambda: frames.append(game.console.rgb()[0])
+            game, frames, distinct = env.game, [], dict[bytes, np.ndarray]()
+
+            def keep_frame() -> None:
+                """The step in which the game locks up has thousands, nearly all alike."""
+                frame = game.console.rgb()[0]
+                frames.append(distinct.setdefault(hashlib.sha1(frame.data).digest(), frame))
+
+            game.on_frame = keep_frame
             env.reset(seed=replay.seed)
             for action in replay.actions:
                 env.step([action])
                 yield from frames
                 frames.clear()
+                distinct.clear()
             game.idle(0, FRAMES_AFTER_CLEAR if game.ends[0] is End.CLEAR else FRAMES_AFTER_FAILURE)
             yield from frames

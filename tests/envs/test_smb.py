@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from mario.envs import ram
+from mario.envs.actions import ACTION_SETS
 from mario.envs.console import Button
-from mario.envs.smb import End
+from mario.envs.make import find_task
+from mario.envs.smb import LONGEST_WAIT, End
 from mario.envs.targets import STAGES
-from mario.envs.task import EnvSettings
+from mario.envs.task import Emulation, EnvSettings, Replay
 
 RIGHT, JUMP, RUN = Button.RIGHT, Button.A, Button.RIGHT | Button.B
 Y, X_SPEED, FOOTING, INVULNERABLE, STAR = 0xCE, 0x57, 0x1D, 0x79E, 0x79F
@@ -161,12 +163,27 @@ def test_the_game_goes_on_past_every_axe_but_the_last(player, world, end, level)
     assert (mario.flags, mario.end, ram.level(mario.ram)) == (1, end, level)
 
 
-def test_a_scene_that_locks_the_game_up_is_a_stall(player):
+@pytest.fixture
+def about_to_lock_up(player):
     """At the screen's right edge, Mario can't step off the pole's block to walk to the castle."""
     mario = player("game")
     mario.float_to(3050, 100)
     mario.ram[SCROLL_LOCK] = 1
     mario.float_to(3140, 100)
+    return mario
+
+
+def test_a_scene_that_locks_the_game_up_is_a_stall(about_to_lock_up):
+    mario = about_to_lock_up
     mario.hold(RUN, 100)
     assert (mario.flags, mario.end, bool(mario.truncated)) == (1, End.STALL, True)
     assert ram.level(mario.ram) == (1, 1)
+
+
+def test_the_film_of_a_lock_up_holds_few_of_its_frames_in_memory(about_to_lock_up, monkeypatch):
+    task, env = find_task("game"), about_to_lock_up.env
+    monkeypatch.setattr(task, "emulators", lambda *_, **__: env)
+    monkeypatch.setattr(env, "reset", lambda seed: None)
+    replay = Replay(0, [ACTION_SETS["complex"].index(RUN)] * 100)
+    frames = list(task.film(EnvSettings(), Emulation(), replay).frames)
+    assert len(frames) > LONGEST_WAIT > 20 * len(set(map(id, frames)))
