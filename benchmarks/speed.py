@@ -15,6 +15,7 @@ from benchmarks.processes import ROOT, hardware, run_json, train
 
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
 LONG = 512_000  # steps: the first annealing of the default recipe
+EMULATOR_TURNS = 5  # in a round: each is two seconds, which one busy neighbour can spoil
 
 Contender = Callable[[], dict[str, Any]]
 
@@ -48,7 +49,7 @@ def two_apart() -> dict[str, Any]:
 
 
 # Those that are compared stand near each other, since a shared machine's speed drifts.
-CONTENDERS: dict[str, Contender] = {
+EMULATORS: dict[str, Contender] = {
     "core, two separate processes": two_apart,
     "core, two cores": ours("emulator", "native", "two"),
     "core, one core": ours("emulator", "native", "first"),
@@ -59,6 +60,8 @@ CONTENDERS: dict[str, Contender] = {
     "128 machines, two cores": ours("emulator", "native", "two", "--machines", 128),
     "environment, one core": ours("environment", "native", "first"),
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
+}
+TRAINERS: dict[str, Contender] = {
     "training, a tenth as long": training(LONG // 10),
     "the limit": by_guide("limit", "search"),
     "training": training(LONG),
@@ -93,15 +96,16 @@ RATIOS = [
 def main(rounds: int = 3, peers: bool = True) -> None:
     """Prints two tables, and then the same figures as one line of JSON."""
     runs = defaultdict(list)
-    chosen = {name: each for name, each in CONTENDERS.items() if peers or type(each) is not Peer}
+    turns = [*EMULATORS.items()] * EMULATOR_TURNS + [*TRAINERS.items()]
+    chosen = [(name, each) for name, each in turns if peers or type(each) is not Peer]
     for number in range(rounds):
-        for name, contender in chosen.items():
+        for name, contender in chosen:
             print(f"Round {number + 1} of {rounds}: {name}", file=sys.stderr)
             runs[name].append(contender())
 
     print(f"On {hardware()}\n")
     print("| contender | median steps/s | lowest to highest | peak MB |\n|---|---|---|---|")
-    figures = {}
+    figures: dict[str, dict[str, Any]] = {}
     for name, results in runs.items():
         speeds = [result["steps_per_second"] for result in results]
         peak = max(result["peak_mb"] for result in results)
@@ -109,12 +113,14 @@ def main(rounds: int = 3, peers: bool = True) -> None:
         spread = f"{min(speeds):,.0f} to {max(speeds):,.0f}"
         print(f"| {name} | {median(speeds):,.0f} | {spread} | {peak:,.0f} |")
 
-    print("\n| this | over this | ratio |\n|---|---|---|")
+    print("\n| this | over this | median ratio | lowest to highest |\n|---|---|---|---|")
     ratios = {}
     for top, bottom in RATIOS:
         if bottom in figures:
-            ratios[f"{top} / {bottom}"] = ratio = figures[top]["median"] / figures[bottom]["median"]
-            print(f"| {top} | {bottom} | {ratio:.2f} |")
+            pairs = zip(figures[top]["rounds"], figures[bottom]["rounds"], strict=True)
+            each = [this / that for this, that in pairs]
+            ratios[f"{top} / {bottom}"] = ratio = median(each)
+            print(f"| {top} | {bottom} | {ratio:.2f} | {min(each):.2f} to {max(each):.2f} |")
     print("\n" + json.dumps({"hardware": hardware(), "contenders": figures, "ratios": ratios}))
 
 
