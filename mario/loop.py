@@ -13,6 +13,8 @@ from mario.run import RunFiles
 from mario.sharing.pusher import Pusher
 from mario.trainer import Trainer
 
+SECONDS_BETWEEN_SAVES = 10  # not steps, since presets differ in speed hundreds of times over
+
 
 class Loop:
     def __init__(
@@ -26,6 +28,7 @@ class Loop:
         self.report = Reporter(files, trainer, budget, options.minutes)
         self.pusher = Pusher(options) if options.push else None
         self.saved_step = self.evaluated_step = self.counters.steps
+        self.saved_seconds = trainer.seconds
 
     def run(self, resumed: bool) -> None:
         self.save()
@@ -36,7 +39,7 @@ class Loop:
             with self.interrupts.deferred():
                 update = learn()
                 self.report.update(update)
-            if self.counters.steps - self.saved_step >= self.options.save_every:
+            if self.save_due():
                 self.save()
             if self.evaluation_due() or (update and update.worth_checking):
                 self.evaluate()
@@ -97,6 +100,11 @@ class Loop:
         protocol = practised if practised in task.protocols else task.protocols[0]
         return ScoreGoal(score, protocol, settings.evaluation)
 
+    def save_due(self) -> bool:
+        if self.options.save_every is None:
+            return self.trainer.seconds - self.saved_seconds >= SECONDS_BETWEEN_SAVES
+        return self.counters.steps - self.saved_step >= self.options.save_every
+
     def evaluation_due(self) -> bool:
         spacing = self.goal().spacing(self.verdict, self.counters.recent_clears)
         interval = self.trainer.settings.evaluation.every * spacing
@@ -127,4 +135,4 @@ class Loop:
     def save(self) -> None:
         with self.interrupts.deferred():
             self.trainer.save(self.files.latest)
-        self.saved_step = self.counters.steps
+        self.saved_step, self.saved_seconds = self.counters.steps, self.trainer.seconds

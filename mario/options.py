@@ -107,8 +107,8 @@ class RunOptions(Emulating):
     """auto takes CUDA, then MPS, then the CPU."""
     num_envs: int | None = None
     """Emulators that play side by side. By default 8, or 128 with a guide, or the resumed run's."""
-    save_every: int = 10_240
-    """Steps between checkpoints."""
+    save_every: int | None = None
+    """Steps between checkpoints. By default one is written every 10 seconds."""
     push: Annotated[str | None, arg(metavar="USER/REPO")] = None
     """Upload to the Hugging Face Hub at intervals, and at the end."""
     push_every: float = 30

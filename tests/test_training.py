@@ -173,6 +173,23 @@ def test_a_signal_saves_before_the_exit_and_a_second_run_is_refused_till_then(
     assert train(steps=0).start_step > 0
 
 
+@pytest.mark.parametrize(
+    ("seconds", "save_every", "expected"),
+    [(0, None, {0, 512, 1024, 1536}), (1e9, None, {0, 1536}), (0, 1024, {0, 1024, 1536})],
+)
+def test_saves_go_by_the_clock_unless_steps_are_given(monkeypatch, seconds, save_every, expected):
+    saved, write = set(), checkpoint.write
+
+    def note(content, path):
+        saved.add(content.counters.steps)
+        write(content, path)
+
+    monkeypatch.setattr(checkpoint, "write", note)
+    monkeypatch.setattr("mario.loop.SECONDS_BETWEEN_SAVES", seconds)
+    train(steps=1536, save_every=save_every)
+    assert saved == expected
+
+
 def test_kill_9_never_loses_more_than_one_save_interval(start_mario, run_mario, request):
     """`--kills` sets how often. The interval is short, so that many kills land inside a save."""
     generator, interval, saved = random.Random(0), 1024, 0
