@@ -43,8 +43,9 @@ class Loop:
                 self.save()
             if self.evaluation_due() or (update and update.worth_checking):
                 self.evaluate()
-            if self.pusher:
-                self.pusher.tick(self.files.latest)
+            if self.pusher and self.pusher.due():
+                self.save()
+                self.pusher.start_midway(self.files.latest)
         self.save()
 
     def run_until_stopped(self, resumed: bool) -> None:

@@ -139,9 +139,9 @@ def test_a_failed_upload_is_explained_and_never_stops_training(
     assert not hub.files
 
 
-def test_training_pushes_at_intervals(hub, start_mario, wait_for):
+def test_training_pushes_its_present_policy_at_intervals(hub, start_mario, wait_for):
     flags = "--until", "never", "--push", "me/run", "--push-every", 0.01
-    process = start_mario("train", "CartPole-v1", *flags)
+    process = start_mario("train", "CartPole-v1", "--save-every", 10**9, *flags)
     wait_for(lambda: hub.commits >= 2, process)
     Path("pushed.pt").write_bytes(hub.files["policy.pt"])
     assert checkpoint.read(Path("pushed.pt")).counters.steps > 0

@@ -18,12 +18,14 @@ class Pusher:
         self._process: subprocess.Popen | None = None
         self._due = time.monotonic() + 60 * options.push_every
 
-    def tick(self, checkpoint: Path) -> None:
-        """Starts an upload if one is due and the last has ended. It never waits."""
+    def due(self) -> bool:
+        """Whether it is time for an upload, and the last has ended. It never waits."""
         if self._process is not None and self._process.poll() is not None:
             self._report()
-        if self._process is None and time.monotonic() >= self._due:
-            self._start(checkpoint, f"--episodes={EPISODES_MIDWAY}")
+        return self._process is None and time.monotonic() >= self._due
+
+    def start_midway(self, checkpoint: Path) -> None:
+        self._start(checkpoint, f"--episodes={EPISODES_MIDWAY}")
 
     def finish(self, checkpoint: Path) -> None:
         self._start(checkpoint)
