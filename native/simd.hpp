@@ -6,12 +6,15 @@
 
 // A WIDEST function is compiled for AVX-512 and for AVX2 too, where one can be chosen at run time.
 // Its helpers must be INLINED, to be compiled with it.
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define WIDEST __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#define HAS_AVX_512 __builtin_cpu_supports("x86-64-v4")
-#else
+#if !defined(__x86_64__) || !defined(__GLIBC__) || !__has_attribute(target_clones)
 #define WIDEST
 #define HAS_AVX_512 false
+#elif __GNUC__ >= 12
+#define WIDEST __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#define HAS_AVX_512 __builtin_cpu_supports("x86-64-v4")
+#else  // older GCCs and Clang choose by one feature, so AVX2 comes without fused multiply-adds
+#define WIDEST __attribute__((target_clones("avx512f", "avx2", "default")))
+#define HAS_AVX_512 __builtin_cpu_supports("avx512f")
 #endif
 #define INLINED inline __attribute__((always_inline))
 
@@ -23,6 +26,10 @@ struct VectorOf {
 };
 template <class T, int kSize>
 using Vector = typename VectorOf<T, kSize>::Type;
+
+INLINED void add(const float* __restrict from, float* __restrict to, int size) {
+  for (int i = 0; i < size; ++i) to[i] += from[i];
+}
 
 // Floats that begin on a cache line, and hold nothing in particular at first.
 class Buffer {
