@@ -62,6 +62,7 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
         ("[ppo]\ngamma = 2", "<= 1.0 - at `gamma`"),
         ("[ppo]\nclip = nan", "at `clip`"),
         ("[ppo]\nepochs = 0", ">= 1 - at `epochs`"),
+        ("[network]\nconvolutions = []", "length >= 1 - at `convolutions`"),
         ("steps = 'many'", "bad value for steps"),
         ("algo = 'dqn'", "bad value for algo"),
         ("out = 3", "bad value for out"),

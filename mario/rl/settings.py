@@ -1,16 +1,22 @@
 """The settings of the network and the learners. They need no torch, so `--help` starts fast."""
 
 from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
 
 from mario.limits import Count, Positive, Share, Size, Weight
 
 LONGEST_SPAN = 16  # of an annealing, over the first
 
+# For each layer: channels, kernel, stride.
+Convolutions = Annotated[tuple[tuple[Size, Size, Size], ...], Meta(min_length=1)]
+
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    # For pixels: (channels, kernel, stride) for each layer, and then one dense layer.
-    convolutions: tuple[tuple[Size, Size, Size], ...] = ((16, 8, 4), (32, 4, 2))
+    # For pixels: these, and then one dense layer.
+    convolutions: Convolutions = ((16, 8, 4), (32, 4, 2))
     hidden: Size = 128  # units in that layer, and in each of the two that read a vector
     previous_action: bool = True  # in Mario
     layer_norm: bool = False  # on the dense layer's sums of the pixels
