@@ -1,4 +1,4 @@
-"""The NES core and the encoder, built from native/."""
+"""The NES core and the layers, built from native/."""
 
 from typing import TypeAlias
 
@@ -37,6 +37,29 @@ class Batch:
     ) -> None: ...
     def save(self, index: int, /) -> State: ...
     def load(self, index: int, state: State, /) -> None: ...
+
+def convolution_fits(depth: int, channels: int, side: int) -> bool: ...
+def convolve(
+    input: np.ndarray,
+    means: np.ndarray | None,
+    kernels: np.ndarray,
+    bias: np.ndarray,
+    stride: int,
+    maps: np.ndarray,
+    threads: int,
+) -> None: ...
+def convolve_backward(
+    input: np.ndarray,
+    means: np.ndarray | None,
+    kernels: np.ndarray,
+    maps: np.ndarray,
+    pull: np.ndarray,
+    stride: int,
+    input_pull: np.ndarray | None,
+    kernels_pull: np.ndarray,
+    bias_pull: np.ndarray,
+    threads: int,
+) -> None: ...
 
 Layers: TypeAlias = tuple[np.ndarray, ...]
 

@@ -12,8 +12,9 @@ find_package(Threads REQUIRED)
 
 # Without NOMINSIZE nanobind compiles with -Os.
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-  batch.cpp bindings.cpp bus.cpp cartridge.cpp cpu.cpp draw.cpp encoder.cpp encoder_bindings.cpp
-  machine.cpp patches.cpp pool.cpp ppu.cpp product.cpp translation.cpp)
+  batch.cpp bindings.cpp bus.cpp cartridge.cpp convolution.cpp convolution_bindings.cpp cpu.cpp
+  draw.cpp encoder.cpp encoder_bindings.cpp machine.cpp patches.cpp pool.cpp ppu.cpp product.cpp
+  translation.cpp)
 target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${MARIO_WERROR}>:-Werror>)
 target_link_libraries(_core PRIVATE Threads::Threads)
 

@@ -13,4 +13,5 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw nb::value_error(message);
 }
 
+void bind_convolution(nb::module_& module);
 void bind_encoder(nb::module_& module);

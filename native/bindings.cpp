@@ -97,6 +97,7 @@ std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, i
 }  // namespace
 
 NB_MODULE(_core, module) {
+  bind_convolution(module);
   bind_encoder(module);
 
   // Opaque, so that no state can be loaded that a machine did not reach.

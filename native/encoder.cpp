@@ -13,6 +13,8 @@ namespace {
 constexpr int kForwardJob = 2 * product::kTileRows, kBackwardJob = 4 * product::kTileRows;
 constexpr float kNormEpsilon = 1e-5;  // torch's
 
+using simd::add;
+
 int jobs_for(int count, int each) { return (count + each - 1) / each; }
 
 struct Span {
@@ -30,10 +32,6 @@ patches::Shape part(patches::Shape shape, Span span) {
 
 size_t action_row(Shape shape, Inputs inputs, size_t picture, int age) {
   return size_t(age * shape.kinds + inputs.actions[picture * shape.ages + age]) * shape.hidden;
-}
-
-INLINED void add(const float* __restrict from, float* __restrict to, int size) {
-  for (int i = 0; i < size; ++i) to[i] += from[i];
 }
 
 // The mean of term(i). Eight running sums let the compiler vectorise it.
@@ -80,11 +78,6 @@ WIDEST void unfinish(const Trace& trace, size_t picture, const float* features, 
   const float shift = mean(hidden, [&](int i) { return passed[i]; });
   const float stretch = mean(hidden, [&](int i) { return passed[i] * sums[i]; });
   for (int i = 0; i < hidden; ++i) sums_pull[i] = scale * (passed[i] - shift - stretch * sums[i]);
-}
-
-WIDEST void sum_rows(const float* rows, int count, int size, float* out) {
-  std::fill_n(out, size, 0);
-  for (size_t row = 0; row < size_t(count); ++row) add(rows + row * size, out, size);
 }
 
 WIDEST void actions_gradient(Shape shape, Inputs inputs, const float* passed, float* out) {
@@ -155,9 +148,9 @@ void backward(const Trace& trace, Inputs inputs, Layers<const float> weights, co
   // The sums over all pictures. One job does the small layers, and the others the dense one.
   pool::run(threads, 1 + jobs_for(size, kBackwardJob), [&](int job) {
     if (job == 0) {
-      sum_rows(kernel_sums, picture_jobs, kernels, gradients.patches);
-      sum_rows(bias_sums, picture_jobs, channels, gradients.patches_bias);
-      sum_rows(sums_pull, pictures, hidden, gradients.dense_bias);
+      product::sum_rows(kernel_sums, picture_jobs, kernels, gradients.patches);
+      product::sum_rows(bias_sums, picture_jobs, channels, gradients.patches_bias);
+      product::sum_rows(sums_pull, pictures, hidden, gradients.dense_bias);
       return actions_gradient(shape, inputs, passed, gradients.actions);
     }
     const Span span(job - 1, kBackwardJob, size);

@@ -7,42 +7,52 @@
 namespace product {
 namespace {
 
-// A tile's sums, two vectors wide, stay in registers.
-template <int kWide>
-INLINED void by_tiles(Strided left, const float* right, float* out, int rows, int inner,
-                      int columns) {
+// A tile's sums stay in registers. Does the columns from `first` that fill whole tiles, and returns
+// where those end.
+template <int kWide, int kVectors>
+INLINED int by_tiles(Strided left, const float* right, float* out, int rows, int inner, int columns,
+                     int first) {
   using Floats = simd::Vector<float, kWide>;
-  for (int top = 0; top < rows; top += kTileRows) {
+  const int end = columns - (columns - first) % (kVectors * kWide);
+  for (int top = 0; top < rows && first < end; top += kTileRows) {
     size_t row[kTileRows];  // past the end, the last is done again
     for (int i = 0; i < kTileRows; ++i) row[i] = std::min(top + i, rows - 1);
-    for (int column = 0; column < columns; column += 2 * kWide) {
-      Floats sums[kTileRows][2] = {};
+    for (int column = first; column < end; column += kVectors * kWide) {
+      Floats sums[kTileRows][kVectors] = {};
       const float *a = left.first, *b = right + column;
       for (int k = 0; k < inner; ++k, a += left.across, b += columns) {
-        const Floats first = ((const Floats*)b)[0], second = ((const Floats*)b)[1];
 #pragma GCC unroll 6
         for (int i = 0; i < kTileRows; ++i) {
           const float factor = a[row[i] * left.down];
-          sums[i][0] += factor * first;
-          sums[i][1] += factor * second;
+          for (int v = 0; v < kVectors; ++v) sums[i][v] += factor * ((const Floats*)b)[v];
         }
       }
 #pragma GCC unroll 6
       for (int i = 0; i < kTileRows; ++i) {
         Floats* to = (Floats*)(out + row[i] * columns + column);
-        to[0] = sums[i][0];
-        to[1] = sums[i][1];
+        for (int v = 0; v < kVectors; ++v) to[v] = sums[i][v];
       }
     }
   }
+  return end;
 }
 
 }  // namespace
 
 WIDEST void multiply(Strided left, const float* right, float* out, int rows, int inner,
                      int columns) {
-  if (HAS_AVX_512) return by_tiles<16>(left, right, out, rows, inner, columns);
-  by_tiles<8>(left, right, out, rows, inner, columns);
+  int done = 0;
+  if (HAS_AVX_512) {
+    done = by_tiles<16, 2>(left, right, out, rows, inner, columns, done);
+    done = by_tiles<16, 1>(left, right, out, rows, inner, columns, done);
+  }
+  done = by_tiles<8, 2>(left, right, out, rows, inner, columns, done);
+  by_tiles<kNarrowest, 1>(left, right, out, rows, inner, columns, done);
+}
+
+WIDEST void sum_rows(const float* rows, int count, int size, float* out) {
+  std::fill_n(out, size, 0);
+  for (size_t row = 0; row < size_t(count); ++row) simd::add(rows + row * size, out, size);
 }
 
 }  // namespace product

@@ -6,7 +6,8 @@
 namespace product {
 
 constexpr int kTileRows = 6;    // work is wasted unless the rows are a multiple of this
-constexpr int kTileWidth = 32;  // the columns must be a multiple of this
+constexpr int kTileWidth = 32;  // columns past a multiple of this take longer
+constexpr int kNarrowest = 8;   // the columns must be a multiple of this
 
 struct Strided {
   const float* first;
@@ -15,5 +16,8 @@ struct Strided {
 
 // out [rows, columns] = left [rows, inner] times right [inner, columns].
 void multiply(Strided left, const float* right, float* out, int rows, int inner, int columns);
+
+// out [size] = the sum of rows [count, size].
+void sum_rows(const float* rows, int count, int size, float* out);
 
 }  // namespace product

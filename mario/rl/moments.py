@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from mario.rl.networks import Observation
+
 LIMIT = 10.0  # standard deviations; an outlier is clipped to this
 PICTURES_SAMPLED = 64  # or so, from each update: all of them as floats would be a lot of memory
 
@@ -32,8 +34,10 @@ class Moments(nn.Module):
         self.variance += share * (1 - share) * shift.square()
         self.mean += share * shift
 
-    def forward(self, values: Tensor) -> Tensor:
-        return ((values - self.mean) / self.scale).clamp(-LIMIT, LIMIT)
+
+class VectorMoments(Moments):
+    def forward(self, observation: Observation) -> Observation:
+        return {"vector": ((observation["vector"] - self.mean) / self.scale).clamp(-LIMIT, LIMIT)}
 
 
 class PixelMoments(Moments):
@@ -53,8 +57,9 @@ class PixelMoments(Moments):
     def update(self, samples: Tensor) -> None:
         super().update(samples[:: len(samples) // PICTURES_SAMPLED | 1].float())
 
-    def forward(self, values: Tensor) -> Tensor:
-        return values.float().sub_(self.mean).div_(self.scale)
+    def forward(self, observation: Observation) -> Observation:
+        """For the first convolution, which normalises the pixels as it reads them."""
+        return {"pixels_mean": self.mean, "pixels_scale": self.scale}
 
 
 class ScaledLinear(nn.Linear):

@@ -6,10 +6,10 @@ from typing import TypeVar
 import torch
 from gymnasium import Space, spaces
 from torch import Tensor, nn
-from torch.nn import functional
 
 from mario.errors import MarioError
 from mario.rl import dense, fused
+from mario.rl.convolution import Convolution
 from mario.rl.settings import NetworkSettings
 
 Observation = dict[str, Tensor]
@@ -23,30 +23,6 @@ def orthogonal(layer: Layer, gain: float = RELU_GAIN) -> Layer:
     if layer.bias is not None:
         nn.init.zeros_(layer.bias)
     return layer
-
-
-class Convolution(nn.Conv2d):
-    """With its ReLU, over maps of [batch, height, width, channels], which may be uint8 pixels."""
-
-    def forward(self, maps: Tensor) -> Tensor:
-        # Scaling the weights, not the pixels, saves a pass over the largest tensor there is.
-        weight = self.weight / 255 if maps.dtype == torch.uint8 else self.weight
-        if self.kernel_size == self.stride:  # one matrix product, which starts up much faster
-            flat = _patches(maps, self.stride[0]).float()
-            return functional.linear(flat, weight.permute(0, 2, 3, 1).flatten(1), self.bias).relu()
-        # Channels stay last in memory throughout, so neither permute copies anything.
-        maps = maps.permute(0, 3, 1, 2).float()
-        return functional.conv2d(maps, weight, self.bias, self.stride).permute(0, 2, 3, 1).relu()
-
-
-def _patches(maps: Tensor, side: int) -> Tensor:
-    """[batch, rows, columns, side * side * channels]. What is left at the edges is dropped."""
-    batch, height, width, channels = maps.shape
-    rows, columns = height // side, width // side
-    if (rows * side, columns * side) != (height, width):
-        maps = maps[:, : rows * side, : columns * side]
-    strips = maps.reshape(batch, rows, side, columns, side * channels)
-    return strips.transpose(2, 3).flatten(3)
 
 
 class PastActions(nn.Module):
@@ -102,8 +78,9 @@ class PixelEncoder(nn.Module):
         maps = pixels.flatten(0, 1)
         if self.fusable and maps.is_cpu and maps.dtype == torch.uint8:
             return self._fused(maps, observation["previous_action"]).unflatten(0, pixels.shape[:2])
+        mean, scale = observation.get("pixels_mean"), observation.get("pixels_scale", 255)
         for convolution in self.convolutions:
-            maps = convolution(maps)
+            maps, mean, scale = convolution(maps, mean, scale), None, 1
         features = self.norm(self.dense(maps.reshape(*pixels.shape[:2], -1)))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])

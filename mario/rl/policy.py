@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from mario.rl.cores import LSTM, NoMemory
 from mario.rl.device import to_device
 from mario.rl.heads import Distribution, EpsilonGreedyHead, Head, head_for
-from mario.rl.moments import Moments, PixelMoments, ScaledLinear
+from mario.rl.moments import Moments, PixelMoments, ScaledLinear, VectorMoments
 from mario.rl.networks import ENCODERS, Observation, orthogonal
 from mario.rl.settings import NetworkSettings
 
@@ -53,7 +53,7 @@ class Policy(nn.Module):
         self.moments = nn.ModuleDict(
             {
                 key: kind(*observations[key].shape or ())
-                for key, kind in {"pixels": PixelMoments, "vector": Moments}.items()
+                for key, kind in {"pixels": PixelMoments, "vector": VectorMoments}.items()
                 if settings.normalise and key in observations.spaces
             }
         )
@@ -81,8 +81,8 @@ class Policy(nn.Module):
         self, observation: Observation, state: Tensor, first: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The first half of `forward`: the head's input, the critic's, and the next state."""
-        for key, moments in self.moments.items():
-            observation = observation | {key: moments(observation[key])}
+        for moments in self.moments.values():
+            observation = observation | moments(observation)
         if self.critic_trunk is None:
             features, state = self.trunk(observation, state, first)
             return features, features, state

@@ -164,6 +164,7 @@ def test_the_dense_layer_and_its_gradients_are_torchs(batch, needs):
 def test_adam_takes_torchs_steps_and_carries_on_from_its_state(rates, max_norm, fused):
     torch.manual_seed(0)
     theirs, inputs = nn.Sequential(nn.Linear(4, 3), nn.Linear(3, 1)), torch.randn(6, 8, 4)
+    theirs[0].weight.data = theirs[0].weight.T.contiguous().T  # as the fused encoder lays it out
     groups = [{"params": layer.parameters(), "lr": lr} for layer, lr in zip(theirs, rates)]  # noqa: B905
     reference = torch.optim.Adam(groups, eps=1e-5)
     for number, batch in enumerate(inputs):

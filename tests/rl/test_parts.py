@@ -4,12 +4,10 @@ import math
 
 import pytest
 import torch
-from torch.nn import functional
 
 from mario.rl import heads
 from mario.rl.cores import LSTM
 from mario.rl.moments import Moments, PixelMoments, ScaledLinear
-from mario.rl.networks import Convolution
 
 
 def test_our_categorical_agrees_with_torchs(generator):
@@ -69,17 +67,6 @@ def test_nothing_of_the_hidden_state_survives_an_episodes_start():
     assert (one == other).all(0).all(-1).tolist() == [True, True, False]
 
 
-@pytest.mark.parametrize(
-    ("kernel", "stride", "depth"), [(4, 4, 4), (8, 8, 2), (3, 3, 3), (3, 2, 4)]
-)
-@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
-def test_our_convolution_is_torchs_with_a_relu(kernel, stride, depth, dtype):
-    layer, maps = Convolution(depth, 5, kernel, stride), torch.randint(256, (2, 21, 26, depth))
-    expected = functional.conv2d(maps.permute(0, 3, 1, 2) / 255, layer.weight, layer.bias, stride)
-    found = layer(maps.byte() if dtype == torch.uint8 else maps / 255)
-    assert torch.allclose(found.permute(0, 3, 1, 2), expected.relu(), atol=1e-5)
-
-
 def test_running_moments_are_those_of_all_the_samples(generator):
     samples, moments = 5 + 3 * torch.randn(100, 2, generator=generator), Moments(2)
     for part in samples.split([1, 60, 39]):
@@ -92,7 +79,9 @@ def test_pixel_moments_leave_only_what_moves():
     pictures, moments = torch.full((4, 2, 2, 1), 90, dtype=torch.uint8), PixelMoments(2, 2, 1)
     pictures[0, 0, 0] = 250
     moments.update(pictures)
-    assert moments(pictures)[0].flatten().tolist() == pytest.approx([120 / 1201**0.5, 0, 0, 0])
+    given = moments({"pixels": pictures})
+    moving = (pictures[0] - given["pixels_mean"]) / given["pixels_scale"]
+    assert moving.flatten().tolist() == pytest.approx([120 / 1201**0.5, 0, 0, 0])
 
 
 def test_rescaling_returns_changes_no_value():
