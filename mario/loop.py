@@ -121,6 +121,7 @@ class Loop:
                 self.counters.best_rate = verdict.rate
                 with self.interrupts.deferred():
                     trainer.save(self.files.clear)
+                self.save()  # or after a crash, a worse policy could replace that one
         elif verdict.met or self.lesson_steps_left() <= 0:
             with self.interrupts.deferred():
                 trainer.next_lesson()

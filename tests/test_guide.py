@@ -7,6 +7,7 @@ import pytest
 
 import mario
 from mario import MarioError, campaign, checkpoint, guide, starting
+from mario.loop import Loop
 from mario.options import TrainOptions
 from mario.report.metrics import read_rows
 from mario.report.summary import describe_training
@@ -95,6 +96,21 @@ def test_a_worse_policy_does_not_replace_the_clear(shipped):
     clear.unlink()
     assert mario.train(steps=0).checkpoint == clear
     assert checkpoint.read(clear).counters.steps == stored.counters.steps
+
+
+def test_a_run_that_dies_after_a_clear_remembers_the_rate_to_beat(shipped, monkeypatch):
+    def die(loop):
+        raise SystemExit
+
+    LATEST.parent.mkdir()
+    stored = checkpoint.read(shipped)
+    stored.counters.best_rate = 0
+    checkpoint.write(stored, LATEST)
+    monkeypatch.setattr(Loop, "finished", die)
+    with pytest.raises(SystemExit):
+        mario.train(until="0.5")
+    kept = checkpoint.read(Path("checkpoints/mario_1_1_clear.pt")).counters.best_rate
+    assert checkpoint.read(LATEST).counters.best_rate == kept > 0
 
 
 def test_all_clears_every_stage_first_and_then_spends_where_the_table_is_worst():
