@@ -1,6 +1,7 @@
 """Our own parts, measured alone. `benchmarks.speed` runs each in a process of its own."""
 
 import itertools
+import tempfile
 import time
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ import numpy as np
 import tyro
 from gymnasium.vector import VectorEnv
 
+import mario
 from benchmarks.timing import keep_to, rate, report
 from mario.envs import palette
 from mario.envs.actions import ACTION_SETS
@@ -101,6 +103,16 @@ def learner(guide: Guide) -> None:
     report(steps / (time.perf_counter() - began))
 
 
+def training(cores: str, steps: int) -> None:
+    """Default training on one thread, as each process of `mario train all` runs it."""
+    keep_to(cores)
+    import torch
+
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as out:
+        report(mario.train(out=out, steps=steps, until="never", device="cpu").steps_per_second)
+
+
 def limit(guide: Guide) -> None:
     """Training, if it were nothing but the bare emulator and the network's passes."""
     import torch
@@ -136,6 +148,5 @@ def limit(guide: Guide) -> None:
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict(
-        {"emulator": emulator, "environment": environment, "learner": learner, "limit": limit}
-    )
+    parts: list[Callable[..., None]] = [emulator, environment, learner, training, limit]
+    tyro.extras.subcommand_cli_from_dict({part.__name__: part for part in parts})

@@ -41,16 +41,17 @@ def by_guide(part: str, guide: str) -> Contender:
     return partial(run_json, "-m", "benchmarks.contenders", part, "--guide", guide)
 
 
-def two_apart() -> dict[str, Any]:
+def two_apart(part: str, *flags: object) -> dict[str, Any]:
     """What a second core is worth with nothing shared. Far below 2 if the two are hyperthreads."""
+    on_core = partial(run_json, "-m", "benchmarks.contenders", part, *flags, "--cores")
     with ThreadPoolExecutor() as pool:
-        one, other = pool.map(lambda core: ours("emulator", "native", core)(), ("first", "second"))
+        one, other = pool.map(on_core, ("first", "second"))
     return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}
 
 
 # Those that are compared stand near each other, since a shared machine's speed drifts.
 EMULATORS: dict[str, Contender] = {
-    "core, two separate processes": two_apart,
+    "core, two separate processes": partial(two_apart, "emulator", "--name", "native"),
     "core, two cores": ours("emulator", "native", "two"),
     "core, one core": ours("emulator", "native", "first"),
     "nes-py, one core": ours("emulator", "nes-py", "first"),
@@ -63,6 +64,7 @@ EMULATORS: dict[str, Contender] = {
 }
 TRAINERS: dict[str, Contender] = {
     "training, a tenth as long": training(LONG // 10),
+    "training, two separate runs": partial(two_apart, "training", "--steps", LONG),
     "the limit": by_guide("limit", "search"),
     "training": training(LONG),
     "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
@@ -87,6 +89,7 @@ RATIOS = [
     ("training", "SB3, as our training"),
     ("our PPO alone", "SB3, as our training"),
     ("training", "the limit"),
+    ("training, two separate runs", "the limit"),
     ("plain training", "SB3, as our plain training"),
     ("plain training", "the plain limit"),
     ("plain training, 80 environments", "plain training"),
