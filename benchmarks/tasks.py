@@ -8,6 +8,7 @@ import tyro
 from benchmarks.processes import hardware, run_json
 
 HIDDEN = "benchmarks.hidden_velocity:CartPoleNoVelocity-v1"
+SEEDS = (0, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,6 @@ class Trial:
     flags: str
     steps: int
     score: float  # that the final evaluation must reach
-    seeds: tuple[int, ...] = (0, 1, 2)
     episodes: int = 100
 
 
@@ -36,7 +36,7 @@ def main(only: tuple[str, ...] = tuple(TRIALS), out: Path = Path("checkpoints/be
     print("| trial | seed | steps | score | must reach | reached |\n|---|---|---|---|---|---|")
     for name in only:
         trial = TRIALS[name]
-        for seed in trial.seeds:
+        for seed in SEEDS:
             folder = out.resolve() / f"{name}-{seed}"
             flags = "--seed", seed, "--steps", trial.steps, "--out", folder, "--device", "cpu"
             run = run_json("-m", "mario", "train", *trial.flags.split(), *flags, "--json")
