@@ -9,7 +9,7 @@
 namespace convolution {
 namespace {
 
-constexpr size_t kBackwardJob = 4;  // pictures
+constexpr int kBackwardJob = 4;  // pictures
 constexpr size_t kLanes = product::kNarrowest;
 
 using Floats = simd::Vector<float, kLanes>;
@@ -75,17 +75,9 @@ WIDEST void finish(Shape shape, const float* bias, float* map) {
   }
 }
 
-// The reverse of `finish`: the gradient before the ReLU, which is also added to that of the bias.
+// The reverse of `finish`.
 WIDEST void unfinish(Shape shape, const float* map, const float* pull, float* passed, float* bias) {
-  const size_t size = shape.map_size(), channels = shape.channels;
-  for (size_t c = 0; c < channels; c += kLanes) {
-    Floats sum = {};
-    for (size_t at = c; at < size; at += channels) {
-      const Floats each = *(const Floats*)(pull + at);
-      sum += *(Floats*)(passed + at) = *(const Floats*)(map + at) > 0 ? each : 0;
-    }
-    *(Floats*)(bias + c) += sum;
-  }
+  simd::back_through_relu<kLanes>(map, pull, shape.map_size(), shape.channels, passed, bias);
 }
 
 }  // namespace
@@ -109,13 +101,13 @@ void forward(Shape shape, Input input, const float* kernels, const float* bias, 
 void backward(Shape shape, Input input, const float* kernels, const float* maps, const float* pull,
               Gradients gradients, int threads) {
   const size_t patches = shape.patches(), size = shape.patch_size(), channels = shape.channels;
-  const size_t weights = channels * size, jobs = (shape.pictures + kBackwardJob - 1) / kBackwardJob;
+  const size_t weights = channels * size, jobs = pool::jobs_for(shape.pictures, kBackwardJob);
   const simd::Buffer kernel_sums(jobs * weights), bias_sums(jobs * channels);
   pool::run(threads, jobs, [&](size_t job) {
-    const size_t first = job * kBackwardJob, count = std::min(kBackwardJob, shape.pictures - first);
+    const auto [first, count] = pool::Span(job, kBackwardJob, shape.pictures);
     const simd::Buffer matrix(patches * size), passed(shape.map_size()), each(count * weights);
     std::fill_n(bias_sums + job * channels, channels, 0);
-    for (size_t i = 0; i < count; ++i) {
+    for (int i = 0; i < count; ++i) {
       const size_t picture = first + i, at = picture * shape.map_size();
       unfinish(shape, maps + at, pull + at, passed, bias_sums + job * channels);
       unfold(shape, input, picture, matrix);

@@ -9,7 +9,7 @@
 
 namespace convolution {
 
-// The channels, and a patch's size, must be a multiple of product::kNarrowest.
+// The channels, and a patch's line (side * depth), must be a multiple of product::kNarrowest.
 struct Shape {
   size_t pictures, height, width, depth;
   size_t side, stride, channels;

@@ -13,16 +13,9 @@ namespace {
 constexpr int kForwardJob = 2 * product::kTileRows, kBackwardJob = 4 * product::kTileRows;
 constexpr float kNormEpsilon = 1e-5;  // torch's
 
+using pool::jobs_for;
+using pool::Span;
 using simd::add;
-
-int jobs_for(int count, int each) { return (count + each - 1) / each; }
-
-struct Span {
-  Span(int job, int each, int total)
-      : first(job * each), count(std::min<int>(each, total - first)) {}
-  size_t first;
-  int count;
-};
 
 // The first layer's share of some pictures.
 patches::Shape part(patches::Shape shape, Span span) {

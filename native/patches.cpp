@@ -112,22 +112,14 @@ template <int kWide>
 INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* maps,
                              const float* gradient, float* weights, float* bias) {
   using Floats = Vector<float, kWide>;
-  using Lanes = Vector<float, kLanes>;
   const int channels = shape.channels, size = shape.patch_size();
   const std::vector<size_t> all = corners(shape);
   const std::vector<int> offsets = strips(shape, kWide);
   for (size_t first = 0; first < all.size(); first += kChunk) {
     const int patches = std::min<size_t>(kChunk, all.size() - first);
     float pulls[kChunk * kMostChannels];  // the gradient, where the ReLU let it through
-    for (int c = 0; c < channels; c += kLanes) {
-      Lanes sum = {};
-      for (int at = c; at < patches * channels; at += channels) {
-        const size_t from = first * channels + at;
-        const Lanes pull = *(const Lanes*)(gradient + from);
-        sum += *(Lanes*)(pulls + at) = *(const Lanes*)(maps + from) > 0 ? pull : 0;
-      }
-      *(Lanes*)(bias + c) += sum;
-    }
+    simd::back_through_relu<kLanes>(maps + first * channels, gradient + first * channels,
+                                    patches * channels, channels, pulls, bias);
     for (size_t strip = 0; strip < offsets.size(); ++strip) {
       const uint8_t* from = pixels + offsets[strip];
       int lit[kChunk], count = 0;

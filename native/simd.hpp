@@ -31,6 +31,22 @@ INLINED void add(const float* __restrict from, float* __restrict to, int size) {
   for (int i = 0; i < size; ++i) to[i] += from[i];
 }
 
+// From the gradient of some maps [size / channels, channels] to that before their ReLU, which is
+// also added to the gradient of the bias. The channels are a multiple of kLanes.
+template <int kLanes>
+INLINED void back_through_relu(const float* maps, const float* pull, size_t size, size_t channels,
+                               float* passed, float* bias) {
+  using Floats = Vector<float, kLanes>;
+  for (size_t c = 0; c < channels; c += kLanes) {
+    Floats sum = {};
+    for (size_t at = c; at < size; at += channels) {
+      const Floats each = *(const Floats*)(pull + at);
+      sum += *(Floats*)(passed + at) = *(const Floats*)(maps + at) > 0 ? each : 0;
+    }
+    *(Floats*)(bias + c) += sum;
+  }
+}
+
 // Floats that begin on a cache line, and hold nothing in particular at first.
 class Buffer {
  public:
