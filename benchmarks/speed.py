@@ -24,9 +24,12 @@ class Peer(partial[dict[str, Any]]):
     """A contender that needs the peers' environment."""
 
 
+def own_part(part: str, *flags: object) -> dict[str, Any]:
+    return run_json("-m", "benchmarks.contenders", part, *flags)
+
+
 def ours(part: str, name: str, cores: str, *others: object) -> Contender:
-    flags = "--name", name, "--cores", cores, *others
-    return partial(run_json, "-m", "benchmarks.contenders", part, *flags)
+    return partial(own_part, part, "--name", name, "--cores", cores, *others)
 
 
 def peer(module: str, *arguments: str) -> Contender:
@@ -38,12 +41,12 @@ def training(steps: int, *flags: object) -> Contender:
 
 
 def by_guide(part: str, guide: str) -> Contender:
-    return partial(run_json, "-m", "benchmarks.contenders", part, "--guide", guide)
+    return partial(own_part, part, "--guide", guide)
 
 
 def two_apart(part: str, *flags: object) -> dict[str, Any]:
     """What a second core is worth with nothing shared. Far below 2 if the two are hyperthreads."""
-    on_core = partial(run_json, "-m", "benchmarks.contenders", part, *flags, "--cores")
+    on_core = partial(own_part, part, *flags, "--cores")
     with ThreadPoolExecutor() as pool:
         one, other = pool.map(on_core, ("first", "second"))
     return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}
