@@ -18,7 +18,8 @@ from mario.envs.make import find_task
 from mario.envs.rom import load_rom
 from mario.envs.targets import Target
 from mario.envs.task import Emulation
-from mario.envs.vector import AROUND_MARIO, SMALL_ROWS, MarioVectorEnv
+from mario.envs.vector import MarioVectorEnv
+from mario.envs.views import AROUND_MARIO, SMALL_ROWS
 from mario.explore.course import Course
 from mario.explore.practice import Practice
 from mario.explore.search import Search
@@ -79,7 +80,7 @@ def training_environment(guide: Guide) -> VectorEnv:
     ).run()
     assert route is not None
     course = Course(task, settings.env, Emulation(), [list(route.actions)])
-    return Practice(course, settings.num_envs, settings.practice)
+    return Practice([course], settings.num_envs, settings.practice)
 
 
 def learner(guide: Guide) -> None:

@@ -26,7 +26,7 @@ def main() -> None:
     agent, route = Agent.restore(stored, device="cpu"), stored.guidance.route
     settings, threads = agent.settings, torch.get_num_threads()
     course = Course(agent.task, settings.env, Emulation(threads=1), [route])
-    with closing(Practice(course, settings.num_envs, settings.practice)) as env:
+    with closing(Practice([course], settings.num_envs, settings.practice)) as env:
         collector = Collector(env, agent.policy, 0, generator)
         layout = Layout(env.single_observation_space, env.single_action_space, has_flag=True)
 

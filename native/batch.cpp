@@ -24,12 +24,14 @@ bool Batch::watch_fires(const State& state) const {
 
 bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped) {
   pool::run(threads_, size(), [&](int i) {
-    Machine machine{cartridge_, translation_, options_, states_[i]};
+    State& state = states_[i];
+    Machine machine{cartridge_, translation_, options_, state};
     int frame = std::max(played[i], 0);
     bool fired = false;
     while (frame < frames && !fired) {
       machine.run_frame(buttons[size_t(i) * frames + frame++]);
-      fired = watch_fires(machine.state);
+      state.tracked = track(cartridge_, state.ppu.finished, marks_, state.tracked);
+      fired = watch_fires(state);
     }
     played[i] = frame;
     stopped[i] = fired;
@@ -61,6 +63,14 @@ void Batch::draw_window(const uint8_t* shades, Window window, uint8_t* out) {
   const size_t bytes = window.width * window.height / (kShrink * kShrink);
   pool::run(threads_, size(), [&](int i) {
     nes::draw_window(cartridge_, states_[i].ppu.finished, shades, window, out + i * bytes);
+  });
+}
+
+void Batch::draw_tracked(const uint8_t* shades, Window window, uint8_t* out) {
+  const size_t bytes = window.width * window.height / (kShrink * kShrink);
+  pool::run(threads_, size(), [&](int i) {
+    const State& state = states_[i];
+    draw_around(cartridge_, state.ppu.finished, shades, window, state.tracked, out + i * bytes);
   });
 }
 

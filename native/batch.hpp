@@ -35,6 +35,8 @@ class Batch {
   int size() const { return states_.size(); }
   State& state(int index) { return states_.at(index); }
   void set_watches(std::vector<Watch> watches) { watches_ = std::move(watches); }
+  // From now on, `track` looks at every frame.
+  void set_marks(std::vector<Mark> marks) { marks_ = std::move(marks); }
 
   // Machine i plays buttons[i][played[i]], and so on up to `frames`, counting played[i] up as it
   // goes, until a watch stops it. Sets stopped[i], and returns whether any is set.
@@ -43,6 +45,7 @@ class Batch {
   void draw_rgb(const uint8_t* rgb, uint8_t* out);
   void draw_small(const uint8_t* shades, int top, uint8_t* out);
   void draw_window(const uint8_t* shades, Window window, uint8_t* out);
+  void draw_tracked(const uint8_t* shades, Window window, uint8_t* out);
 
  private:
   bool watch_fires(const State& state) const;
@@ -53,6 +56,7 @@ class Batch {
   const int threads_;
   std::vector<State> states_;
   std::vector<Watch> watches_;
+  std::vector<Mark> marks_;
 };
 
 }  // namespace nes

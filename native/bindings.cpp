@@ -41,6 +41,12 @@ void watch(Batch& batch, const std::map<int, std::vector<uint8_t>>& values_by_ad
   batch.set_watches(std::move(watches));
 }
 
+void follow(Batch& batch, const std::vector<std::array<uint8_t, 2>>& colours_and_drops) {
+  std::vector<Mark> marks;
+  for (const auto& [colour, drop] : colours_and_drops) marks.push_back({colour, drop});
+  batch.set_marks(std::move(marks));
+}
+
 bool run(Batch& batch, Array<const uint8_t, -1, -1> buttons, Array<int32_t, -1> played,
          Array<bool, -1> stopped) {
   require_row_each(batch, buttons, played, stopped);
@@ -63,6 +69,7 @@ void small(Batch& batch, Array<const uint8_t, kColours> shades,
   batch.draw_small(shades.data(), kHeight - out.shape(1) * kShrink, out.data());
 }
 
+template <auto draw>
 void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, int left, int above,
             int top, Array<uint8_t, -1, -1, -1> out) {
   require_row_each(batch, out);
@@ -72,7 +79,7 @@ void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, 
   require(left >= 0 && left < width && above >= 0 && above < height && top >= 0 && top <= kHeight,
           "a window holds the place that it follows");
   const nb::gil_scoped_release released;
-  batch.draw_window(shades.data(), {shade, left, above, width, height, top}, out.data());
+  (batch.*draw)(shades.data(), {shade, left, above, width, height, top}, out.data());
 }
 
 // Runs a program from `pc` with the 6502's own timing. Gives the registers at the start, and then
@@ -119,8 +126,16 @@ NB_MODULE(_core, module) {
       .def("run", run, "buttons"_a, "played"_a.noconvert(), "stopped"_a.noconvert())
       .def("draw_rgb", rgb, "palette"_a, "out"_a.noconvert())
       .def("draw_small", small, "shades"_a, "out"_a.noconvert())
-      .def("draw_window", window, "shades"_a, "shade"_a, "left"_a, "above"_a, "top"_a,
-           "out"_a.noconvert())
+      .def("draw_window", window<&Batch::draw_window>, "shades"_a, "shade"_a, "left"_a, "above"_a,
+           "top"_a, "out"_a.noconvert())
+      .def("draw_tracked", window<&Batch::draw_tracked>, "shades"_a, "shade"_a, "left"_a, "above"_a,
+           "top"_a, "out"_a.noconvert())
+      .def("track", follow)
+      .def("tracked",
+           [](Batch& batch, int index) {
+             const Point place = batch.state(index).tracked;
+             return std::array{place.x, place.y};
+           })
       .def("save", [](Batch& batch, int index) { return State(batch.state(index)); })
       .def("load", [](Batch& batch, int index, const State& state) { batch.state(index) = state; });
 }

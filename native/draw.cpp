@@ -1,6 +1,7 @@
 #include "draw.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
@@ -174,46 +175,37 @@ Box where_to_look(const Scene& scene, const uint8_t* shades, int shade) {
   return within_picture(box);
 }
 
-struct Point {
-  int x, y;
+struct Sighting {
+  int count = 0, x_sum = 0, y_sum = 0, lowest = 0;
 };
 
-// The mean place of a shade's pixels, or else the picture's centre.
-Point find(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int shade) {
-  const Box box = where_to_look(scene, shades, shade);
-  int count = 0, x_sum = 0, y_sum = 0;
-  if (box.top < box.bottom) {
-    Canvas canvas(cartridge, scene, shades, box);
-    for (int y = box.top; y < box.bottom; ++y) {
-      for (int x = box.left; x < box.right; ++x) {
-        const int found = canvas.row(y)[x] == shade;
-        count += found, x_sum += found * x, y_sum += found * y;
-      }
+// Of the pixels of a shade in a box.
+Sighting sight(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int shade,
+               Box box) {
+  Sighting seen;
+  if (box.top >= box.bottom || box.left >= box.right) return seen;
+  Canvas canvas(cartridge, scene, shades, box);
+  for (int y = box.top; y < box.bottom; ++y) {
+    int count = 0;
+    for (int x = box.left; x < box.right; ++x) {
+      const int found = canvas.row(y)[x] == shade;
+      count += found, seen.x_sum += found * x;
     }
+    seen.count += count, seen.y_sum += count * y;
+    if (count) seen.lowest = y;
   }
-  return count ? Point{x_sum / count, y_sum / count} : Point{kWidth / 2, kHeight / 2};
+  return seen;
 }
 
-}  // namespace
+// Shades that leave each colour its number.
+const auto kIdentity = [] {
+  std::array<uint8_t, kColours> shades;
+  std::iota(shades.begin(), shades.end(), 0);
+  return shades;
+}();
 
-void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out) {
-  uint8_t identity[kColours];
-  std::iota(identity, identity + kColours, 0);
-  Canvas canvas(cartridge, scene, identity, {0, 0, kWidth, kHeight});
-  for (int y = 0; y < kHeight; ++y) {
-    for (int x = 0; x < kWidth; ++x, out += 3) std::memcpy(out, rgb + canvas.row(y)[x] * 3, 3);
-  }
-}
-
-void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
-                uint8_t* out) {
-  Canvas canvas(cartridge, scene, shades, {0, top, kWidth, kHeight});
-  for (int y = top; y < kHeight; y += kShrink, out += kWidth / kShrink) shrink(canvas.row(y), out);
-}
-
-void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
-                 Window window, uint8_t* out) {
-  const Point centre = find(cartridge, scene, shades, window.shade);
+void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, Window window,
+             Point centre, uint8_t* out) {
   const int left = centre.x - window.left, top = centre.y - window.above;
   const int columns = window.width / kShrink;
   std::memset(out, 0, columns * window.height / kShrink);
@@ -235,6 +227,52 @@ void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* 
     shrink(canvas.row(top + row * kShrink) + left + first * kShrink, means);
     std::memcpy(out + row * columns + first, means, end - first);
   }
+}
+
+}  // namespace
+
+void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out) {
+  Canvas canvas(cartridge, scene, kIdentity.data(), {0, 0, kWidth, kHeight});
+  for (int y = 0; y < kHeight; ++y) {
+    for (int x = 0; x < kWidth; ++x, out += 3) std::memcpy(out, rgb + canvas.row(y)[x] * 3, 3);
+  }
+}
+
+void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
+                uint8_t* out) {
+  Canvas canvas(cartridge, scene, shades, {0, top, kWidth, kHeight});
+  for (int y = top; y < kHeight; y += kShrink, out += kWidth / kShrink) shrink(canvas.row(y), out);
+}
+
+void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
+                 Window window, uint8_t* out) {
+  const Box box = where_to_look(scene, shades, window.shade);
+  const Sighting seen = sight(cartridge, scene, shades, window.shade, box);
+  const Point centre = seen.count ? Point{seen.x_sum / seen.count, seen.y_sum / seen.count}
+                                  : Point{kWidth / 2, kHeight / 2};
+  cut_out(cartridge, scene, shades, window, centre, out);
+}
+
+Point track(const Cartridge& cartridge, const Scene& scene, const std::vector<Mark>& marks,
+            Point last) {
+  for (const int reach : {kNear, 2 * kWidth}) {
+    for (const auto [colour, drop] : marks) {
+      const Box any = where_to_look(scene, kIdentity.data(), colour);
+      const Box box{std::max(any.left, last.x - reach), std::max(any.top, last.y - reach),
+                    std::min(any.right, last.x + reach), std::min(any.bottom, last.y + reach)};
+      const Sighting seen = sight(cartridge, scene, kIdentity.data(), colour, box);
+      if (seen.count) return {seen.x_sum / seen.count, seen.lowest + drop};
+    }
+  }
+  return last;
+}
+
+void draw_around(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
+                 Window window, Point centre, uint8_t* out) {
+  uint8_t keyed[kColours];
+  std::copy_n(shades, kColours, keyed);
+  keyed[scene.palette[background_pixel(cartridge, scene, 0, 0)] % kColours] = 0;
+  cut_out(cartridge, scene, keyed, window, centre, out);
 }
 
 }  // namespace nes

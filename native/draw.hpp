@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "scene.hpp"
 
@@ -30,5 +31,20 @@ struct Window {
 // sight, the window is around the picture's centre.
 void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
                  Window window, uint8_t* out);
+
+// A colour that only one figure has, and the lines from its lowest pixel down to the figure's feet.
+struct Mark {
+  int colour, drop;
+};
+
+// Where the figure's feet are, or `last` if no mark is in sight. Marks within kNear pixels of
+// `last` count before any others, and earlier marks before later ones.
+constexpr int kNear = 32;
+Point track(const Cartridge& cartridge, const Scene& scene, const std::vector<Mark>& marks,
+            Point last);
+
+// As draw_window, around a given place. The colour of the picture's first pixel gets shade 0.
+void draw_around(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
+                 Window window, Point centre, uint8_t* out);
 
 }  // namespace nes

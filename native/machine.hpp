@@ -35,6 +35,7 @@ struct State {
   Pad pad;
   int64_t frames;
   Ppu ppu;
+  Point tracked;  // where a Batch that tracks last saw its marks
 };
 
 // No padding, so equal states are equal bytes.

@@ -55,6 +55,10 @@ struct Sprite {
   uint8_t x;
 };
 
+struct Point {
+  int x, y;
+};
+
 struct Scene {
   Line lines[kHeight];
   uint8_t nametables[0x800];

@@ -12,6 +12,7 @@ Bytes = NDArray[np.uint8]
 HEIGHT, WIDTH = 240, 256
 RAM_SIZE = 0x800
 SHRINK = 4
+NEAR = 32  # pixels
 
 
 class Button(IntFlag):
@@ -27,9 +28,11 @@ class Button(IntFlag):
 
 
 class Window(NamedTuple):
-    """A part of the picture that follows the pixels of one shade. Lengths are in pixels."""
+    """A part of the picture that follows a figure. Lengths are in pixels."""
 
-    shade: int  # it follows the mean place of these, rounded down, or else the picture's centre
+    # It follows the mean place of this shade's pixels, rounded down, or else the picture's centre.
+    # With None it follows what `Console.track` does, and the first pixel's colour gets shade 0.
+    shade: int | None
     left: int  # how far it reaches from there
     above: int
     width: int
@@ -39,6 +42,13 @@ class Window(NamedTuple):
     @property
     def shape(self) -> tuple[int, int]:
         return self.height // SHRINK, self.width // SHRINK
+
+
+class Mark(NamedTuple):
+    """A colour that only one figure has."""
+
+    colour: int
+    drop: int  # lines from its lowest pixel down to the figure's feet
 
 
 class Console(Protocol):
@@ -52,6 +62,16 @@ class Console(Protocol):
 
         This lets rules written in Python see every frame that matters without looking at each.
         """
+
+    def track(self, marks: Sequence[Mark]) -> None:
+        """From now on, look in every frame for a figure's feet. Their place is part of the state.
+
+        It is the mean x of a mark's pixels and their lowest line, and stays as it was while none
+        is in sight. Marks within NEAR of it count before others, and earlier marks before later.
+        """
+
+    def tracked(self, machine: int) -> tuple[int, int]:
+        """That place's x and y."""
 
     def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
         """Machine i plays `buttons[i, played[i]:]`, an entry a frame, counting `played[i]` up.

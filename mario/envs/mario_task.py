@@ -21,7 +21,7 @@ FRAMES_AFTER_CLEAR, FRAMES_AFTER_FAILURE = 4 * FRAMES_PER_SECOND, FRAMES_PER_SEC
 
 class MarioTask:
     has_flag = True
-    protocols: tuple[str, ...] = ("fixed", "delayed", "sticky")
+    protocols: tuple[str, ...] = ("fixed", "delayed", "sticky", "varied", "hard")
     threshold: float | None = None
 
     def __init__(self, target: Target) -> None:
@@ -54,6 +54,7 @@ class MarioTask:
             reward=settings.reward,
             protocol=settings.protocol,
             stall_frames=settings.stall_frames,
+            power=settings.power,
             emulator=emulation.emulator,
             rom=emulation.rom,
             threads=emulation.threads,

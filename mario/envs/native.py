@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mario import _core
 from mario.envs import palette
-from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes, Window
+from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes, Mark, Window
 from mario.envs.rom import Rom, program
 
 
@@ -38,6 +38,13 @@ class NativeConsole:
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
         self._batch.watch({address: list(values) for address, values in values_by_address.items()})
 
+    def track(self, marks: Sequence[Mark]) -> None:
+        self._batch.track(list(marks))
+
+    def tracked(self, machine: int) -> tuple[int, int]:
+        x, y = self._batch.tracked(machine)
+        return x, y
+
     def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
         try:
             any_stopped = self._batch.run(buttons, played, self._stopped)
@@ -58,7 +65,8 @@ class NativeConsole:
     def window(self, shades: Bytes, window: Window) -> Bytes:
         pictures = np.empty((len(self.ram), *window.shape), np.uint8)
         shade, left, above, *_, top = window
-        self._batch.draw_window(shades, shade, left, above, top, pictures)
+        draw = self._batch.draw_tracked if shade is None else self._batch.draw_window
+        draw(shades, shade or 0, left, above, top, pictures)
         return pictures
 
     def save(self, machine: int) -> _core.State:

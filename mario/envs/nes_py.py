@@ -14,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mario.envs import palette
-from mario.envs.console import HEIGHT, RAM_SIZE, SHRINK, WIDTH, Bytes, Window
+from mario.envs.console import HEIGHT, NEAR, RAM_SIZE, SHRINK, WIDTH, Bytes, Mark, Window
 from mario.envs.rom import Rom, package_folder
+
+Point = tuple[int, int]  # x and y
 
 
 @cache
@@ -90,9 +92,24 @@ def _shrunk(shaded: NDArray[np.uint16]) -> Bytes:
     return np.asarray(sum(blocks) // len(blocks), np.uint8)
 
 
-def _cut_out(shaded: NDArray[np.uint16], window: Window) -> NDArray[np.uint16]:
-    lines, columns = (shaded == window.shade).nonzero()
-    y, x = (int(lines.mean()), int(columns.mean())) if len(lines) else (HEIGHT // 2, WIDTH // 2)
+def _centre(shaded: NDArray[np.uint16], shade: int) -> Point:
+    lines, columns = (shaded == shade).nonzero()
+    return (int(columns.mean()), int(lines.mean())) if len(lines) else (WIDTH // 2, HEIGHT // 2)
+
+
+def _track(screen: Bytes, marks: Sequence[Mark], last: Point) -> Point:
+    for reach in (NEAR, 2 * WIDTH) if marks else ():
+        left, top = (max(each - reach, 0) for each in last)
+        keys = _colour_key(screen[top : last[1] + reach, left : last[0] + reach])
+        for colour, drop in marks:
+            lines, columns = (keys == _colour_key(palette.RGB[colour])).nonzero()
+            if len(lines):
+                return left + int(columns.mean()), top + int(lines.max()) + drop
+    return last
+
+
+def _cut_out(shaded: NDArray[np.uint16], window: Window, centre: Point) -> NDArray[np.uint16]:
+    x, y = centre
     margins = (window.above + window.top, window.height), (window.left, window.width)
     return np.pad(shaded[window.top :], margins)[y : y + window.height, x : x + window.width]
 
@@ -106,10 +123,18 @@ class NesPyConsole:
         self._screens = [emulator.screen_buffer() for emulator in self._emulators]
         self._saved: list[object] = [None] * size
         self._watches: dict[int, set[int]] = {}
+        self._marks: Sequence[Mark] = ()
+        self._tracked = [(0, 0)] * size
         self.ram = np.stack(self._rams)
 
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
         self._watches = {address: set(values) for address, values in values_by_address.items()}
+
+    def track(self, marks: Sequence[Mark]) -> None:
+        self._marks = marks
+
+    def tracked(self, machine: int) -> Point:
+        return self._tracked[machine]
 
     def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
         stopped = []
@@ -118,6 +143,8 @@ class NesPyConsole:
             for pressed in buttons[machine, played[machine] :].tolist():
                 emulator.frame_advance(pressed)
                 played[machine] += 1
+                last = self._tracked[machine]
+                self._tracked[machine] = _track(self._screens[machine], self._marks, last)
                 if any(ram[address] in values for address, values in self._watches.items()):
                     stopped.append(machine)
                     break
@@ -135,18 +162,27 @@ class NesPyConsole:
         return _shrunk(_shaded([screen[-rows * SHRINK :] for screen in self._screens], shades))
 
     def window(self, shades: Bytes, window: Window) -> Bytes:
-        return _shrunk(np.stack([_cut_out(s, window) for s in _shaded(self._screens, shades)]))
+        shaded = _shaded(self._screens, shades)
+        if window.shade is None:
+            centres = self._tracked
+            for picture, keys in zip(shaded, map(_colour_key, self._screens), strict=True):
+                picture[keys == keys[0, 0]] = 0
+        else:
+            centres = [_centre(picture, window.shade) for picture in shaded]
+        cuts = [_cut_out(picture, window, at) for picture, at in zip(shaded, centres, strict=True)]
+        return _shrunk(np.stack(cuts))
 
     def save(self, machine: int) -> object:
         self._rams[machine][:] = self.ram[machine]
         self._emulators[machine].backup()
-        self._saved[machine] = object()
+        self._saved[machine] = [self._tracked[machine]]  # a list, to be an object of its own
         return self._saved[machine]
 
-    def load(self, machine: int, state: object) -> None:
+    def load(self, machine: int, state: Any) -> None:
         if state is None or state is not self._saved[machine]:
             raise ValueError("nes-py has one save slot: it can load only a machine's latest state")
         self._emulators[machine].restore()
+        (self._tracked[machine],) = state
         self.ram[machine] = self._rams[machine]
 
     def close(self) -> None:

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from mario.envs.console import Mark
+
 # [64, 3]. The NES has no RGB of its own; these are the values that nes-py shows.
 RGB = np.frombuffer(
     bytes.fromhex(
@@ -27,3 +29,10 @@ KEYED = (_STRENGTHS * RGB[:, :2].max(1)).astype(np.uint8)
 
 # Of Mario's hair, shirt and boots. Nothing else in the game has this colour, nor another its shade.
 MARIO_SHADE = int(KEYED[0x18])
+
+# Bullets, hammers and beetles are black. For a view that keys out the sky's own colour, black has
+# a shade, so that they show by day.
+WITH_BLACK = np.where(RGB.any(1), KEYED, 110).astype(np.uint8)
+
+# That olive again, and the cream of fiery Mario's cap and overalls, which end above his boots.
+MARIO_MARKS = (Mark(0x18, drop=0), Mark(0x37, drop=4))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from mario.envs.console import Bytes
 
+FRAME_COUNTER = 0x0009
 PLAYER_STATE = 0x000E
 FOOTING = 0x001D
 X_PAGE, X_IN_PAGE = 0x006D, 0x0086
@@ -19,11 +20,15 @@ SWIMMING = 0x0704
 SCROLL_PAGE, SCROLL_IN_PAGE = 0x071A, 0x071C
 MAZE_TURNS = (0x06D9, 0x06DA)  # the right turns taken, and all turns, in a maze of several
 MAZE_COUNTERS = (0x0745, *MAZE_TURNS)
+IN_COIN_HEAVEN = 0x0743  # which is left by falling out of it
 AREA_TYPE, NEXT_AREA = 0x074E, 0x0750
+IS_SMALL, POWER = 0x0754, 0x0756
 LIVES, COINS = 0x075A, 0x075E
 STAGE, WORLD, AREA = 0x075C, 0x075F, 0x0760
-MODE = 0x0770
-SCREEN_TIMER = 0x07A0
+MODE, MODE_TASK = 0x0770, 0x0772
+INTERVAL_TIMER = 0x077F  # counts down the frames to the slow timers' next tick
+INJURY_TIMER, STAR_TIMER, SCREEN_TIMER = 0x079E, 0x079F, 0x07A0
+RANDOM = 0x07A7  # seven bytes
 CLOCK = 0x07F8  # three decimal digits
 
 # Values of PLAYER_STATE
@@ -33,7 +38,9 @@ DEAD, IN_CONTROL, DYING = 0x06, 0x08, 0x0B
 
 ON_GROUND = 0  # a value of FOOTING
 AXE_TAKEN = 2  # a value of MODE
+LOADING_AREA = 0  # a value of MODE_TASK
 NO_LIVES = 0xFF
+POWERS = ("small", "big", "fire")  # the values of POWER
 
 _DIGITS = np.array([100, 10, 1])
 
@@ -69,7 +76,10 @@ def area(ram: Bytes) -> tuple[int, ...]:
 
 def dying(ram: Bytes) -> NDArray[np.bool_]:
     state = ram[..., PLAYER_STATE]
-    return (state == DYING) | (state == DEAD) | (ram[..., Y_SCREEN] > 1)
+    # As the next area loads, the coin heaven's flag is cleared a moment before his height is.
+    in_the_stage = (ram[..., IN_COIN_HEAVEN] == 0) & (ram[..., MODE_TASK] != LOADING_AREA)
+    fallen = (ram[..., Y_SCREEN] > 1) & in_the_stage
+    return (state == DYING) | (state == DEAD) | fallen
 
 
 def cleared(ram: Bytes) -> NDArray[np.bool_]:

@@ -3,6 +3,7 @@
 import hashlib
 import importlib.util
 import logging
+import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -12,6 +13,10 @@ from mario.errors import MarioError
 
 EUROPEAN_SHA1 = "ab30029efec6ccfc5d65dfda7fbc6e6489a80805"
 FRAMES_PER_SECOND = 50  # the European release's real time
+# The code that reloads the slow timers, LDA #frames then STA $077F, tells the releases apart: they
+# tick every 18 frames at 50 frames a second, and every 21 at 60.
+RELOAD = re.compile(rb"\xa9(.)\x8d\x7f\x07", re.DOTALL)
+EUROPEAN_INTERVAL = 18
 LARGEST_ROM = 1 << 20
 
 
@@ -19,6 +24,20 @@ LARGEST_ROM = 1 << 20
 class Rom:
     path: Path
     data: bytes
+
+    @property
+    def sha1(self) -> str:
+        return hashlib.sha1(self.data).hexdigest()
+
+    @property
+    def interval(self) -> int:
+        """The frames between ticks of the game's slow timers."""
+        found = RELOAD.search(self.data)
+        return found[1][0] + 1 if found else EUROPEAN_INTERVAL
+
+    @property
+    def frames_per_second(self) -> int:
+        return FRAMES_PER_SECOND if self.interval == EUROPEAN_INTERVAL else 60
 
     def unplayable(self, cause: object) -> MarioError:
         return MarioError(
@@ -45,7 +64,7 @@ def load_rom(path: str | Path | None = None) -> Rom:
         program(rom.data)
     except ValueError as error:
         raise rom.unplayable(error) from None
-    if hashlib.sha1(rom.data).hexdigest() != EUROPEAN_SHA1:
+    if rom.sha1 != EUROPEAN_SHA1:
         if path is None:
             raise rom.unplayable("it is damaged (its SHA-1 is wrong)")
         _warn_once(file)

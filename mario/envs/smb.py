@@ -45,7 +45,8 @@ def _repeat(action: Callable[[], None], until: Callable[[], object]) -> bool:
 class Game:
     """A batch of games in play, each at the target's standard start to begin with."""
 
-    def __init__(self, console: Console, rom: Rom, target: Target) -> None:
+    def __init__(self, console: Console, rom: Rom, target: Target, uncut: bool = False) -> None:
+        """With `uncut`, a whole game's scenes take their own time, and a warp zone ends it."""
         self.console = console
         self.ram = console.ram
         self.size = len(self.ram)
@@ -55,9 +56,13 @@ class Game:
         self.flags = np.zeros(self.size, bool)
         self.deaths = np.zeros(self.size, bool)
         self.cuts = np.zeros(self.size, bool)
+        self.on_entry: Callable[[int], None] | None = None  # a game's next life or stage begins
+        # In each machine's episode so far.
+        self.stages_cleared, self.lives_lost = np.zeros((2, self.size), np.int64)
 
         self._rom = rom
-        self._target = target
+        self.target, self._uncut = target, uncut and target.whole_game
+        self._levels = [(target.world, target.stage)] * self.size  # where each should be
         console.watch(WATCHED)
         self._starts = [self._boot(0)]
         for machine in range(1, self.size):
@@ -65,9 +70,34 @@ class Game:
             self.restart(machine)
 
     def restart(self, machine: int, idle_frames: int = 0) -> None:
-        self.console.load(machine, self._starts[machine])
-        self.ends.pop(machine, None)
+        self.load(machine, self._starts[machine])
         self.idle(machine, idle_frames)
+
+    def start_from(self, state: object) -> None:
+        """Have `restart` go to this state, in place of the standard start."""
+        self._starts = [state] * self.size
+
+    def load(self, machine: int, state: object) -> None:
+        """Begin an episode from a Console's state, which may be of any stage."""
+        self.console.load(machine, state)
+        self.ends.pop(machine, None)
+        self._levels[machine] = ram.level(self.ram[machine])
+        self.stages_cleared[machine] = self.lives_lost[machine] = 0
+
+    def respawn(self, machine: int, power: str, settling_frames: int) -> None:
+        """Have the game set the stage up anew, at its halfway point if Mario is past that.
+
+        It does so twice, with some idle frames between. None of this is filmed.
+        """
+        memory, on_frame, self.on_frame = self.ram[machine], self.on_frame, None
+        for idle_frames in (settling_frames, 2):  # the picture is up to 2 frames behind RAM
+            memory[ram.LIVES] += 1
+            self._skip_death(machine)
+            _repeat(lambda: self.idle(machine, 1), lambda: memory[ram.PLAYER_STATE] != ram.DEAD)
+            memory[ram.POWER], memory[ram.IS_SMALL] = ram.POWERS.index(power), power == "small"
+            self._skip_scenes(machine)
+            self.idle(machine, idle_frames)
+        self.on_frame, self.cuts[machine] = on_frame, False
 
     def forget_events(self) -> None:
         self.flags[:] = self.deaths[:] = self.cuts[:] = False
@@ -91,24 +121,40 @@ class Game:
         self._press(machine, *[Button.NONE] * frames)
 
     def _judge(self, machine: int) -> End | None:
-        memory, target = self.ram[machine], self._target
-        if ram.cleared(memory):
+        memory, whole_game = self.ram[machine], self.target.whole_game
+        cleared = bool(ram.cleared(memory))
+        died = not cleared and bool(ram.dying(memory))
+        if cleared:
             self.flags[machine] = True
-            if not target.whole_game or ram.level(memory) == LAST_LEVEL:
+            self.stages_cleared[machine] += 1
+            if not whole_game or ram.level(memory) == LAST_LEVEL:
                 return End.CLEAR
             self._skip_rescue(machine)
-        elif ram.dying(memory):
+        elif died:
             self.deaths[machine] = True
-            if not target.whole_game or memory[ram.LIVES] in (0, ram.NO_LIVES):
+            self.lives_lost[machine] += 1
+            if not whole_game or memory[ram.LIVES] in (0, ram.NO_LIVES):
                 return End.DEATH if ram.clock(memory) else End.TIMEOUT
             self._skip_death(machine)
-        if not target.whole_game and ram.level(memory) != (target.world, target.stage):
+        if (self._uncut or not whole_game) and not cleared and self._warped(machine):
             return End.DEATH
-        return None if self._skip_scenes(machine) else End.STALL
+        if not self._skip_scenes(machine):
+            return End.STALL
+        if cleared or died:
+            self._levels[machine] = ram.level(memory)
+            if self.on_entry:
+                self.on_entry(machine)
+        return None
+
+    def _warped(self, machine: int) -> bool:
+        return ram.level(self.ram[machine]) != self._levels[machine]
 
     def _skip_death(self, machine: int) -> None:
-        if self.ram[machine, ram.PLAYER_STATE] != ram.DEAD:
-            self.ram[machine, ram.PLAYER_STATE] = ram.DEAD
+        memory = self.ram[machine]
+        if self._uncut:
+            _repeat(lambda: self.idle(machine, 1), lambda: memory[ram.PLAYER_STATE] in ram.BUSY)
+        elif memory[ram.PLAYER_STATE] != ram.DEAD:
+            memory[ram.PLAYER_STATE] = ram.DEAD
             self.idle(machine, 1)
 
     def _skip_rescue(self, machine: int) -> None:
@@ -123,12 +169,13 @@ class Game:
         False if the game has locked up, as it does when a pole is touched at the screen's edge.
         """
         memory = self.ram[machine]
-        if 1 < memory[ram.AREA_CHANGE_TIMER] < 255:
+        if 1 < memory[ram.AREA_CHANGE_TIMER] < 255 and not self._uncut:
             memory[ram.AREA_CHANGE_TIMER] = 1
 
         def hurry() -> None:
             self.cuts[machine] = True
-            memory[ram.SCREEN_TIMER] = 0
+            if not self._uncut:
+                memory[ram.SCREEN_TIMER] = 0
             self.idle(machine, 1)
 
         return _repeat(
@@ -140,7 +187,7 @@ class Game:
 
     def _boot(self, machine: int) -> object:
         """From power-on to the first tick of the stage's clock. Returns that state."""
-        memory, target = self.ram[machine], self._target
+        memory, target = self.ram[machine], self.target
         past_intro = target.world in WORLDS_WITH_AN_INTRO_AREA and target.stage > 1
 
         def choose_stage() -> None:

@@ -12,7 +12,7 @@ from mario.envs import ram
 from mario.envs.console import HEIGHT, WIDTH
 from mario.envs.mario_task import MarioTask
 from mario.envs.task import Emulation, EnvSettings, Replay
-from mario.envs.vector import STATUS_BAR
+from mario.envs.views import STATUS_BAR
 
 Area = tuple[int, ...]
 Point = tuple[Area, int, int]  # x and y are of Mario's middle, in pixels of the area's picture

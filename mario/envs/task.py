@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -24,6 +24,7 @@ class EnvSettings:
     resize: tuple[Size, Size] | None = None  # an RGB view becomes grey, of this height and width
     reward: str = "new-ground"
     stall_frames: Count = 500  # ten seconds without getting further right
+    power: Literal["small", "big", "fire"] | None = None  # by default as the protocol has it
     # Not Mario
     arguments: dict[str, Any] = field(default_factory=dict)  # for gymnasium.make
 

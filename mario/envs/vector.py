@@ -8,9 +8,9 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mario.envs import palette, ram
+from mario.envs import luck, ram
 from mario.envs.actions import ACTION_SETS
-from mario.envs.console import HEIGHT, SHRINK, WIDTH, Bytes, Console, Window
+from mario.envs.console import Bytes, Console
 from mario.envs.native import NativeConsole
 from mario.envs.nes_py import NesPyConsole
 from mario.envs.progress import Progress
@@ -19,21 +19,12 @@ from mario.envs.rewards import REWARDS
 from mario.envs.rom import FRAMES_PER_SECOND, load_rom
 from mario.envs.smb import End, Game
 from mario.envs.targets import Target
+from mario.envs.views import VIEWS
 from mario.errors import MarioError, require_choice, require_range
 
 EMULATORS = ("native", "nes-py")
 MOST_ENVS = 4096
 DRAWN_AHEAD = 64  # steps of sticky noise
-STATUS_BAR = 32  # lines
-SMALL_ROWS = (HEIGHT - STATUS_BAR) // SHRINK
-# Wherever he is, what is a jump ahead of Mario is then in the same place, and is learned only once.
-AROUND_MARIO = Window(palette.MARIO_SHADE, left=32, above=64, width=128, height=160, top=STATUS_BAR)
-VIEWS = {
-    "rgb": (HEIGHT, WIDTH, 3),
-    "rgb-max": (HEIGHT, WIDTH, 3),  # the maximum of a step's last two frames
-    "small": (SMALL_ROWS, WIDTH // SHRINK),  # one shade a pixel, without the status bar
-    "centred": AROUND_MARIO.shape,  # the same, around the pixels of Mario's colour
-}
 
 Info = dict[str, Any]
 Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
@@ -57,6 +48,7 @@ class MarioVectorEnv(VectorEnv):
         reward: str = "standard",
         protocol: str = "fixed",
         stall_frames: int | None = None,
+        power: str | None = None,
         rom: str | Path | None = None,
         render_mode: str | None = None,
         threads: int | None = None,
@@ -69,13 +61,19 @@ class MarioVectorEnv(VectorEnv):
         require_choice("view", view, VIEWS)
         require_choice("reward", reward, REWARDS)
         require_choice("protocol", protocol, PROTOCOLS)
+        if power is not None:
+            require_choice("power", power, ram.POWERS)
         target, cartridge = Target.parse(stage), load_rom(rom)
+        if power is not None and target.whole_game:
+            raise MarioError("A whole game begins with small Mario. A power is for one stage.")
 
         self.num_envs, self.render_mode = num_envs, render_mode
         self._autoreset = autoreset  # without it, a finished episode stands still until `reset`
-        if not autoreset:
-            self.metadata = METADATA | {"autoreset_mode": AutoresetMode.DISABLED}
-        self.single_observation_space = spaces.Box(0, 255, VIEWS[view], np.uint8)
+        self.metadata = METADATA | {
+            "autoreset_mode": AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED,
+            "render_fps": cartridge.frames_per_second,
+        }
+        self.single_observation_space = spaces.Box(0, 255, VIEWS[view].shape, np.uint8)
         self.single_action_space = spaces.Discrete(len(ACTION_SETS[actions]))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -85,10 +83,15 @@ class MarioVectorEnv(VectorEnv):
             if emulator == "native"
             else NesPyConsole(cartridge, num_envs)
         )
-        self.game = Game(self._console, cartridge, target)
-        self._progress = Progress(self.game.ram)
-        self._skip, self._view, self._stall_frames = skip, view, stall_frames
+        self._console.track(VIEWS[view].marks)
         self._reward, self._noise = REWARDS[reward], PROTOCOLS[protocol]
+        self.game = Game(self._console, cartridge, target, uncut=self._noise.varied)
+        if self._noise.varied:
+            self.game.on_entry = self._delay
+        self._power, self._interval = power, cartridge.interval
+        self._draws_power = self._noise.varied and not (power or target.whole_game)
+        self._progress = Progress(self.game.ram)
+        self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
         self._buttons = np.array(ACTION_SETS[actions], np.uint8)[:, None].repeat(skip, 1)
         self._held = np.zeros(num_envs, np.uint8)
         self._clock = np.zeros(num_envs, np.int64)
@@ -137,8 +140,9 @@ class MarioVectorEnv(VectorEnv):
     def restore(self, machine: int, moment: Moment) -> None:
         """Begin an episode there, in place of the one that this machine is playing."""
         state, self._held[machine] = moment
-        self._console.load(machine, state)
-        self.game.ends.pop(machine, None)
+        self.game.load(machine, state)
+        if self._noise.varied:
+            self._vary(machine)
         self._begin(machine)
 
     def render(self) -> tuple[Any, ...] | None:
@@ -172,7 +176,7 @@ class MarioVectorEnv(VectorEnv):
         return self._lateness.pop()
 
     def _play(self, buttons: Bytes) -> Bytes:
-        if self._view != "rgb-max":
+        if not self._view.pooled:
             self.game.play(buttons)
             return self._picture()
         self.game.play(buttons[:, :-1])
@@ -181,11 +185,7 @@ class MarioVectorEnv(VectorEnv):
         return np.maximum(second_last, self._picture())
 
     def _picture(self) -> Bytes:
-        if self._view == "small":
-            return self._console.small(palette.KEYED, SMALL_ROWS)
-        if self._view == "centred":
-            return self._console.window(palette.KEYED, AROUND_MARIO)
-        return self._console.rgb()
+        return self._view.draw(self._console)
 
     def _info(self, mask: np.ndarray | None = None) -> Info:
         memory = self.game.ram
@@ -197,6 +197,9 @@ class MarioVectorEnv(VectorEnv):
             "world": memory[:, ram.WORLD] + np.int64(1),
             "stage": memory[:, ram.STAGE] + np.int64(1),
         }
+        if self.game.target.whole_game:
+            info["stages_cleared"] = self.game.stages_cleared.copy()
+            info["lives_lost"] = self.game.lives_lost.copy()
         mask = np.ones(self.num_envs, bool) if mask is None else mask
         info |= {f"_{key}": mask for key in info}
         if self.game.ends:
@@ -221,10 +224,24 @@ class MarioVectorEnv(VectorEnv):
         }
 
     def _restart(self, machine: int) -> None:
-        delays = self._noise.delays
-        self.game.restart(machine, delays[self._generators[machine].integers(len(delays))])
+        self.game.restart(machine)
+        if self._noise.varied:
+            self._vary(machine)
+        power = self._power
+        if self._draws_power:
+            power = ram.POWERS[self._generators[machine].integers(len(ram.POWERS))]
+        if power is not None:
+            self.game.respawn(machine, power, luck.SETTLING_FRAMES)
+        self._delay(machine)
         self._held[machine] = 0
         self._begin(machine)
+
+    def _vary(self, machine: int) -> None:
+        luck.redraw(self.game.ram[machine], self._interval, self._generators[machine])
+
+    def _delay(self, machine: int) -> None:
+        delays = self._noise.delays
+        self.game.idle(machine, delays[self._generators[machine].integers(len(delays))])
 
     def _begin(self, machine: int) -> None:
         self.game.flags[machine] = False

@@ -3,9 +3,10 @@ import pytest
 
 from mario.envs import palette, ram
 from mario.envs.console import Window
-from mario.envs.nes_py import _cut_out, _shaded, _shrunk
+from mario.envs.nes_py import _centre, _cut_out, _shaded, _shrunk
 from mario.envs.targets import STAGES
-from mario.envs.vector import AROUND_MARIO, MarioVectorEnv
+from mario.envs.vector import MarioVectorEnv
+from mario.envs.views import AROUND_MARIO
 
 checkpoint = pytest.importorskip("mario.checkpoint", reason="the shipped routes need torch")
 
@@ -45,7 +46,7 @@ def test_any_window_is_the_same_as_one_cut_from_the_whole_picture(stage, shipped
             left, above, top = generator.integers([width, height, 100]).tolist()
             windows.append(Window(shade, left, above, width, height, top))
         for window in windows:
-            expected = _shrunk(_cut_out(shaded, window)[None])
+            expected = _shrunk(_cut_out(shaded, window, _centre(shaded, window.shade))[None])
             assert np.array_equal(console.window(palette.KEYED, window), expected), window
 
 
