@@ -146,7 +146,7 @@ class Guided:
             self.close()
             guidance.phase = "finish" if finishing else "practise"
             practice = settings.practice.at(step, finishing)
-            make_env = partial(Practice, self._course, settings.num_envs, practice)
+            make_env = partial(Practice, [self._course], settings.num_envs, practice)
             self._ppo = self._ppo_on(make_env, step)
         learn = self._ppo.prepare(step, most_steps)
 

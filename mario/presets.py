@@ -12,7 +12,7 @@ from mario.envs.task import Emulation, EnvSettings, Task
 from mario.errors import MarioError
 from mario.explore.settings import PracticeSettings
 from mario.limits import Count, Size
-from mario.rl.settings import NetworkSettings, NStepSettings, PPOSettings
+from mario.rl.settings import DistillationSettings, NetworkSettings, NStepSettings, PPOSettings
 
 Algorithm = Literal["ppo", "q", "sarsa"]
 Guide = Literal["search", "none"]
@@ -53,6 +53,7 @@ class Settings:
     ppo: PPOSettings = field(default_factory=PPOSettings)
     nstep: NStepSettings = field(default_factory=NStepSettings)
     practice: PracticeSettings = field(default_factory=PracticeSettings)
+    distillation: DistillationSettings = field(default_factory=DistillationSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
 
     def for_lesson(self, number: int) -> "Settings":
@@ -104,6 +105,29 @@ GUIDED_MARIO = Settings(
         anneal_to=0.03,
         anneal_again=True,
     ),
+)
+
+ONE_NETWORK = Settings(
+    guide="search",
+    num_envs=256,
+    default_steps=32_000_000,
+    env=replace(GUIDED_MARIO.env, protocol="hard", view="tracked"),
+    network=NetworkSettings(((32, 8, 8),), hidden=256, layer_norm=True, blocks=3),
+    ppo=PPOSettings(
+        rollout_steps=32,
+        epochs=1,
+        optimizer="shampoo",
+        minibatch=1024,
+        learning_rate=3e-3,
+        gamma=0.97,
+        gae_lambda=0.85,
+        value_weight=2,
+        entropy_weight=0.01,
+        greedy=0.25,
+        anneal_steps=32_000_000,
+        anneal_to=0.02,
+    ),
+    practice=PracticeSettings(true_starts=0.25, bold_steps=1, coaching=0),
 )
 
 FAST_PIXELS = Settings(

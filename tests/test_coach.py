@@ -25,7 +25,7 @@ def test_a_routes_actions_are_made_likely_only_where_a_section_is_hard(
     def chances():
         states = starts.sections[4].on_route + starts.sections[5].on_route
         observations, actions = examples(states, imitation)
-        return imitation._logits(observations).softmax(-1).gather(1, actions[:, None])
+        return agent.policy.logits(observations).softmax(-1).gather(1, actions[:, None])
 
     before, coach = chances(), Coach(imitation, starts.sections, strength)
     episode = FinishedEpisode(0, 1, {"hard_section": hard_section})

@@ -10,12 +10,12 @@ from wrappers import _same_step
 from wrappers._same_step import Info, Step
 
 
-def _pushed(stack: np.ndarray, frame: np.ndarray) -> np.ndarray:
+def pushed(stack: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """A new stack, without the oldest frame and with this one."""
-    pushed = np.empty_like(stack)
-    pushed.reshape(-1)[:-1] = stack.reshape(-1)[1:]  # one block copy shifts every pixel's frames
-    pushed[..., -1] = frame
-    return pushed
+    result = np.empty_like(stack)
+    result.reshape(-1)[:-1] = stack.reshape(-1)[1:]  # one block copy shifts every pixel's frames
+    result[..., -1] = frame
+    return result
 
 
 class FrameStack(VectorWrapper):
@@ -43,9 +43,9 @@ class FrameStack(VectorWrapper):
     def step(self, actions: Any) -> Step:
         frames, rewards, terminated, truncated, info = self.env.step(actions)
         restarted = _same_step.convert_final_observations(
-            info, lambda index, frame: _pushed(self._stack[index], frame)
+            info, lambda index, frame: pushed(self._stack[index], frame)
         )
-        self._stack = _pushed(self._stack, frames)
+        self._stack = pushed(self._stack, frames)
         for index in restarted:
             self._stack[index] = self._repeated(frames[index])
         return self._stack, rewards, terminated, truncated, info

@@ -3,15 +3,34 @@
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from gymnasium.vector import VectorEnv
 
 from mario.envs.task import Emulation, EnvSettings, Task
-from mario.envs.vector import MarioVectorEnv
+from mario.envs.vector import Info, MarioVectorEnv
 from mario.explore.settings import PracticeSettings
 from mario.explore.starts import Demonstration, Snapshot, Starts
-from mario.explore.trail import Trail, place_of, places
+from mario.explore.teacher_view import TeacherView
+from mario.explore.trail import Trail, jumped, place_of, places
+
+HALFWAY_STARTS_KEPT = 24
+
+
+def beginnings(env: VectorEnv, count: int, seed: int | None) -> tuple[list[Snapshot], Info]:
+    """At least so many of a batch's first states, and its observation of the last of them."""
+    mario, found = env.unwrapped, list[Snapshot]()
+    assert isinstance(mario, MarioVectorEnv)
+    while len(found) < count:
+        observation, _ = env.reset(seed=None if found else seed)
+        now = places(mario.game.ram)
+        found += [
+            Snapshot.of(mario, observation, machine, place_of(machine, now))
+            for machine in range(env.num_envs)
+        ]
+    return found, observation
 
 
 @dataclass(frozen=True)
@@ -22,16 +41,23 @@ class Course:
     settings: EnvSettings
     emulation: Emulation
     routes: list[list[int]]
+    teachers: EnvSettings | None = None  # how they see, if there are any
+
+    def make_env(self, num_envs: int, **changes: Any) -> VectorEnv:
+        """A batch whose episodes wait for a reset, with these changes to the settings."""
+        settings = replace(self.settings, **changes)
+        env = self.task.make_env(settings, self.emulation, num_envs, one_episode=True)
+        return env if self.teachers is None else TeacherView(env, self.teachers)
 
     @cached_property
     def shown(self) -> list[Demonstration]:
         """The routes are played side by side, each on a machine of its own."""
-        as_searched, routes = replace(self.settings, protocol="fixed"), self.routes
+        routes = self.routes
         actions = np.zeros((max(map(len, routes)), len(routes)), np.int64)
         for machine, route in enumerate(routes):
             actions[: len(route), machine] = route
         shown: list[Demonstration] = [[] for _ in routes]
-        env = self.task.make_env(as_searched, self.emulation, len(routes), one_episode=True)
+        env = self.make_env(len(routes), protocol="fixed", power=None)
         with closing(env):
             (observation, _), mario = env.reset(), env.unwrapped
             assert isinstance(mario, MarioVectorEnv)
@@ -43,6 +69,15 @@ class Course:
                         shown[machine].append(state._replace(action=route[step]))
                 observation, *_ = env.step(row)
         return shown
+
+    def after_a_late_death(self) -> list[Snapshot]:
+        """Where the game puts Mario if he dies at the end of the route's first room."""
+        route = self.shown[0]
+        late = next((a for a, b in pairwise(route) if jumped(a.place, b.place)), route[-1])
+        with closing(self.make_env(8, power="small")) as env:
+            assert isinstance(env.unwrapped, MarioVectorEnv)
+            env.unwrapped.game.start_from(late.moment[0])
+            return beginnings(env, HALFWAY_STARTS_KEPT, seed=0)[0]
 
     def chart(self, settings: PracticeSettings) -> tuple[Trail, Starts]:
         """New ones, since practice changes them. The states in them are shared."""

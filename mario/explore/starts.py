@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -88,9 +89,6 @@ class Starts:
         """0 where the route never is."""
         return self._numbers.get(_key(place, leg), 0)
 
-    def numbers_of(self, places: Numbers, legs: Numbers) -> Numbers:
-        return look_up(self._numbers, _key(places, legs), 0)
-
     def draw(self, generator: np.random.Generator) -> Start:
         own: Start | None
         kind, which, early, source, index = generator.random(5).tolist()
@@ -112,6 +110,11 @@ class Starts:
             return own
         on_route = self.sections[number].on_route
         return Start(number, on_route[int(index * len(on_route))])
+
+
+def section_numbers(starts: Iterable[Starts], places: Numbers, legs: Numbers) -> Numbers:
+    """`Starts.number_of` for a batch, in which each machine has starts of its own."""
+    return look_up((each._numbers for each in starts), _key(places, legs), 0)
 
 
 def _key(place: Place | Numbers, leg: int | Numbers) -> Any:

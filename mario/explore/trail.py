@@ -5,6 +5,7 @@ paid for only in cells of the trail. Those are the route's to begin with, and an
 once an episode has gone on from it to the trail.
 """
 
+from collections.abc import Iterable
 from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 
@@ -50,8 +51,9 @@ def jumped(before: Place | Numbers, after: Place | Numbers) -> Any:
     return (before[0] != after[0]) | (abs(after[1] - before[1]) > JUMP)
 
 
-def look_up(table: dict[int, int], keys: Numbers, default: int) -> Numbers:
-    return np.fromiter(map(table.get, keys.tolist(), repeat(default)), np.int64, len(keys))
+def look_up(tables: Iterable[dict[int, int]], keys: Numbers, default: int) -> Numbers:
+    """Each key in a table of its own."""
+    return np.fromiter(map(dict.get, tables, keys.tolist(), repeat(default)), np.int64, len(keys))
 
 
 class Trail:
@@ -89,16 +91,20 @@ class Trail:
 class Walkers:
     """Follows each machine's episode along a trail, and widens the trail by what they find."""
 
-    def __init__(self, trail: Trail, machines: int) -> None:
-        self._trail, self._places = trail, np.zeros((3, machines), np.int64)
+    def __init__(self, machines: int) -> None:
+        self._trails: dict[int, Trail] = {}
+        self._cells: list[dict[int, int]] = [{}] * machines  # those of each machine's trail
+        self._places, self._limits = np.zeros((3, machines), np.int64), np.zeros(machines)
         self.legs, self._paid_x = np.zeros((2, machines), np.int64)
         self._furthest = np.zeros(machines, np.int64)  # of the route's steps whose cell it has met
         self.astray = np.zeros(machines, bool)
         self._detours: dict[int, list[tuple[int, int]]] = {}  # each x and cell since it strayed
 
-    def begin(self, machine: int, start: Place, leg: int = 0) -> None:
+    def begin(self, machine: int, trail: Trail, start: Place, leg: int = 0) -> None:
+        self._trails[machine], self._cells[machine] = trail, trail.cells
+        self._limits[machine] = trail.limits[leg]
         self._places[:, machine], self._paid_x[machine], self.legs[machine] = start, start.x, leg
-        self._furthest[machine] = self._trail.cells.get(start.cell, 0)
+        self._furthest[machine] = trail.cells.get(start.cell, 0)
         self.astray[machine] = False
 
     def place(self, machine: int) -> Place:
@@ -111,8 +117,8 @@ class Walkers:
         """
         before, self._places = self._places, now
         _, x, cells = now
-        jumps, lost = jumped(before, now), x > self._trail.limits[self.legs]
-        steps = look_up(self._trail.cells, cells, -1)
+        jumps, lost = jumped(before, now), x > self._limits
+        steps = look_up(self._cells, cells, -1)
         walking = ~(jumps | lost)
         on_trail = walking & (steps >= 0)
         self._stray(walking & ~on_trail, on_trail)
@@ -125,10 +131,12 @@ class Walkers:
 
         for machine in jumps.nonzero()[0].tolist():
             entrance, landing = place_of(machine, before), self.place(machine)
-            leg = self._trail.leg_after(int(self.legs[machine]), entrance, landing)
+            trail = self._trails[machine]
+            leg = trail.leg_after(int(self.legs[machine]), entrance, landing)
             self._paid_x[machine], lost[machine] = landing.x, leg is None
             if leg is not None:
                 self.legs[machine], due[machine] = leg, JUMP
+                self._limits[machine] = trail.limits[leg]
         return due, lost
 
     def _stray(self, off_trail: Flags, on_trail: Flags) -> None:
@@ -140,5 +148,5 @@ class Walkers:
         for machine in (on_trail & self.astray).nonzero()[0].tolist():
             for x, cell in self._detours[machine]:
                 if x <= xs[machine]:  # a dead end that he had to walk back from is no way
-                    self._trail.cells.setdefault(cell, 0)
+                    self._cells[machine].setdefault(cell, 0)
         self.astray = off_trail

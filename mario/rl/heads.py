@@ -46,6 +46,10 @@ class Categorical:
     def entropy(self) -> Tensor:
         return -(self._log_probs.exp() * self._log_probs).sum(-1)
 
+    def cross_entropy(self, probabilities: Tensor) -> Tensor:
+        """From another distribution, given as probabilities [..., n]."""
+        return -(probabilities * self._log_probs).sum(-1)
+
     @cached_property
     def _log_probs(self) -> Tensor:
         # Torch vectorises along the last axis, and a few actions don't fill a vector.

@@ -31,11 +31,13 @@ class Imitation:
             for _ in range(epochs):
                 order = torch.randperm(len(actions), generator=self._generator)
                 for chosen in order.to(actions.device).tensor_split(-(-len(order) // MINIBATCH)):
-                    logits = self._logits({key: part[chosen] for key, part in observations.items()})
+                    logits = self._policy.logits(
+                        {key: part[chosen] for key, part in observations.items()}
+                    )
                     loss = functional.cross_entropy(logits, actions[chosen], label_smoothing=DOUBT)
                     self._optimizer.descend(loss, [LEARNING_RATE], MAX_GRADIENT_NORM)
                 with torch.no_grad():
-                    agreed = int((self._logits(observations).argmax(-1) == actions).sum())
+                    agreed = int((self._policy.logits(observations).argmax(-1) == actions).sum())
                 if agreed == len(actions):
                     break
         return {"imitation_loss": loss.item(), "agreement": agreed / len(actions)}
@@ -43,17 +45,9 @@ class Imitation:
     def remind(self, observations: Observation, actions: Tensor, rate: float) -> None:
         """One step that makes the actions likely, and leaves the last word to the rewards."""
         with threads_for(self._policy, len(actions)):
-            log_probs = Categorical(self._logits(observations)).log_prob(actions)
+            log_probs = Categorical(self._policy.logits(observations)).log_prob(actions)
             shortfall = (math.log(LIKELY) - log_probs).relu().mean()
             self._optimizer.descend(shortfall, [rate], MAX_GRADIENT_NORM)
 
     def draw(self, among: int, count: int) -> list[int]:
         return torch.randint(among, (count,), generator=self._generator).tolist()
-
-    def _logits(self, observations: Observation) -> Tensor:
-        steps = {key: part[None] for key, part in observations.items()}
-        state = self._policy.initial_state(len(next(iter(observations.values()))))
-        features, _, _ = self._policy.features(steps, state, state.new_ones(1, len(state)).bool())
-        distribution = self._policy.head(features)
-        assert isinstance(distribution, Categorical)
-        return distribution.logits[0]

@@ -94,6 +94,19 @@ class PixelEncoder(nn.Module):
         return fused.encode(pixels, actions.reshape(len(pixels), -1), layer_norm, *weights)
 
 
+class ResidualBlock(nn.Module):
+    """Two dense layers, whose result is added to their input. It starts as a small change."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(size, elementwise_affine=False)
+        self.first = orthogonal(dense.Dense(size, size))
+        self.second = orthogonal(dense.Dense(size, size), 0.3)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + self.second(self.first(self.norm(features)).relu())
+
+
 class VectorEncoder(nn.Module):
     def __init__(self, space: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()

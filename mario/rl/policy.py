@@ -10,14 +10,14 @@ from torch import Tensor, nn
 
 from mario.rl.cores import LSTM, NoMemory
 from mario.rl.device import to_device
-from mario.rl.heads import Distribution, EpsilonGreedyHead, Head, head_for
+from mario.rl.heads import Categorical, Distribution, EpsilonGreedyHead, Head, head_for
 from mario.rl.moments import Moments, PixelMoments, ScaledLinear, VectorMoments
-from mario.rl.networks import ENCODERS, Observation, orthogonal
+from mario.rl.networks import ENCODERS, Observation, ResidualBlock, orthogonal
 from mario.rl.settings import NetworkSettings
 
 
 class Trunk(nn.Module):
-    """An encoder for each part of the observation, then a core."""
+    """An encoder for each part of the observation, any residual blocks, then a core."""
 
     def __init__(self, observations: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()
@@ -28,13 +28,17 @@ class Trunk(nn.Module):
                 if key in observations.spaces
             }
         )
+        self.blocks = nn.ModuleList(ResidualBlock(settings.hidden) for _ in range(settings.blocks))
         self.core = LSTM(settings.hidden) if settings.recurrent else NoMemory()
 
     def forward(
         self, observation: Observation, state: Tensor, first: Tensor
     ) -> tuple[Tensor, Tensor]:
         features, *others = (encoder(observation) for encoder in self.encoders.values())
-        return self.core(sum(others, features), state, first)
+        features = sum(others, features)
+        for block in self.blocks:
+            features = block(features)
+        return self.core(features, state, first)
 
 
 class Policy(nn.Module):
@@ -49,7 +53,7 @@ class Policy(nn.Module):
     ) -> None:
         super().__init__()
         assert isinstance(observations, spaces.Dict)
-        hidden = settings.hidden
+        hidden, self.actions = settings.hidden, spaces.flatdim(actions)
         self.moments = nn.ModuleDict(
             {
                 key: kind(*observations[key].shape or ())
@@ -90,6 +94,15 @@ class Policy(nn.Module):
         features, actor_state = self.trunk(observation, state[:, :size], first)
         critic_features, critic_state = self.critic_trunk(observation, state[:, size:], first)
         return features, critic_features, torch.cat([actor_state, critic_state], -1)
+
+    def logits(self, observation: Observation) -> Tensor:
+        """[batch, actions], of observations [batch, ...], for discrete actions and no memory."""
+        steps = {key: part[None] for key, part in observation.items()}
+        state = self.initial_state(len(next(iter(observation.values()))))
+        features, _, _ = self.features(steps, state, state.new_ones(1, len(state)).bool())
+        distribution = self.head(features)
+        assert isinstance(distribution, Categorical)
+        return distribution.logits[0]
 
     def value(self, critic_features: Tensor) -> Tensor:
         return self.critic(critic_features).squeeze(-1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
@@ -12,11 +12,15 @@ from torch.nn import functional
 
 from mario.rl.adam import Adam
 from mario.rl.device import threads_for
+from mario.rl.distillation import Distillation, teacher_loss
 from mario.rl.networks import Observation
 from mario.rl.policy import Policy
 from mario.rl.returns import gae
 from mario.rl.rollout import Rollout
 from mario.rl.settings import PPOSettings
+from mario.rl.shampoo import Shampoo
+
+OPTIMIZERS: dict[str, type[Adam | Shampoo]] = {"adam": Adam, "shampoo": Shampoo}
 
 
 def clipped_policy_loss(log_ratio: Tensor, advantages: Tensor, clip: float) -> Tensor:
@@ -68,14 +72,28 @@ class Experience:
 
 
 class PPO:
-    def __init__(self, policy: Policy, settings: PPOSettings, generator: torch.Generator) -> None:
+    def __init__(
+        self,
+        policy: Policy,
+        settings: PPOSettings,
+        generator: torch.Generator,
+        distillation: Distillation | None = None,
+    ) -> None:
+        self._distillation, self._teacher_weight = distillation, 0.0
         self.policy, self.settings, self._generator = policy, settings, generator
-        self.optimizer = Adam(policy.actor_parameters(), policy.critic_parameters())
+        self.optimizer = OPTIMIZERS[settings.optimizer](
+            policy.actor_parameters(), policy.critic_parameters()
+        )
 
     def update(self, experience: Experience, step: int) -> dict[str, float]:
         """Learn from what was played at `step`. Returns the update's mean statistics."""
         share = annealing(self.settings, step)
         with threads_for(self.policy, self.settings.minibatch):
+            if self._distillation is not None:
+                self._teacher_weight = self._distillation.settings.weight_at(step)
+                experience = replace(
+                    experience, observations=self._distillation.label(experience.observations)
+                )
             statistics = self.optimise(experience, share)
         numbers = torch.stack(list(statistics.values())).tolist()  # the one wait for the device
         rate = share * self.settings.learning_rate
@@ -118,6 +136,11 @@ class PPO:
         entropy = distribution.entropy().mean()
         loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
         parts = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        if self._distillation is not None:
+            parts["teacher_loss"] = teacher_loss(distribution, batch.observations["labels"])
+            loss = (loss + self._teacher_weight * parts["teacher_loss"]) / (
+                1 + self._teacher_weight
+            )
         return loss, parts, log_ratio
 
     def _minibatches(self, experience: Experience) -> Iterator[Experience]:

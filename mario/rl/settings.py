@@ -1,7 +1,7 @@
 """The settings of the network and the learners. They need no torch, so `--help` starts fast."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -20,6 +20,7 @@ class NetworkSettings:
     hidden: Size = 128  # units in that layer, and in each of the two that read a vector
     previous_action: bool = True  # in Mario
     layer_norm: bool = False  # on the dense layer's sums of the pixels
+    blocks: Annotated[int, Meta(ge=0, le=64)] = 0  # residual ones, of two dense layers each
     recurrent: bool = False
     separate_critic: bool = False  # so that it shares no layer with the actor
     normalise: bool = False  # observations and returns, by their running mean and variance
@@ -29,6 +30,7 @@ class NetworkSettings:
 class PPOSettings:
     rollout_steps: Size = 128  # from each environment, between updates
     epochs: Size = 4
+    optimizer: Literal["adam", "shampoo"] = "adam"
     minibatch: Count = 256
     sequence_steps: Size = 1  # consecutive steps that stay together, for a recurrent core
     learning_rate: Positive = 2.5e-4
@@ -58,6 +60,20 @@ class PPOSettings:
             length *= 2
         start = step - step % length
         return range(start, start + length)
+
+
+@dataclass(frozen=True)
+class DistillationSettings:
+    """The weight of the teachers' loss beside PPO's. It holds, and then falls geometrically."""
+
+    weight: Positive = 10.0
+    hold_steps: Count = 4_000_000  # in which Mario is always small, as the teachers know him
+    fade_steps: Count = 4_000_000
+    final_weight: Positive = 0.05
+
+    def weight_at(self, step: int) -> float:
+        faded = min(max(step - self.hold_steps, 0) / self.fade_steps, 1)
+        return self.weight * (self.final_weight / self.weight) ** faded
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,8 @@ def settle(starts, hard, failures=1):
 
 def walk(trail, places):
     """What is paid, and whether it gets lost, which ends the walk."""
-    walkers, paid = Walkers(trail, 1), 0
-    walkers.begin(0, places[0])
+    walkers, paid = Walkers(1), 0
+    walkers.begin(0, trail, places[0])
     for place in places[1:]:
         (due,), (lost,) = walkers.step(np.transpose([place]))
         paid += due
@@ -150,7 +150,7 @@ def test_half_of_the_drills_retry_a_failure_unless_the_policy_never_gets_through
 
 def test_a_whole_episode_that_fails_is_rewound_and_only_its_first_try_counts(route):
     settings = PracticeSettings(true_starts=1, rewinds=2)
-    env = Practice(course(route), 1, settings)
+    env = Practice([course(route)], 1, settings)
     env.reset(seed=0)
     drills, restarts = [], []
     while len(drills) < 12:
@@ -173,7 +173,7 @@ def test_practice_grows_careful_and_finishes_with_whole_episodes_alone():
 
 def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
     settings = PracticeSettings(true_starts=1)
-    env = Practice(course(route), 1, settings)
+    env = Practice([course(route)], 1, settings)
     env.reset(seed=0)
     _, rewards, terminated, _, infos = zip(*(env.step([action]) for action in route), strict=True)
     final = infos[-1]["final_info"]
@@ -188,7 +188,7 @@ def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
     """Its frame stack and previous action too."""
     settings = PracticeSettings(true_starts=0, own_states=0, drill_steps=1)
     shown = [each.observation for each in course(route).shown[0]]
-    env = Practice(course(route), 1, settings)
+    env = Practice([course(route)], 1, settings)
     (observation, _), step, begun = env.reset(seed=0), None, set()
     for _ in range(400):
         if step is None:
@@ -215,7 +215,7 @@ def test_routes_show_side_by_side_what_they_show_alone_and_again_on_a_worker(rou
 @pytest.mark.parametrize("stall_cost", [0, 1])
 def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route, stall_cost):
     settings = PracticeSettings(stall_cost=stall_cost)
-    env = Practice(course(route), 16, settings)
+    env = Practice([course(route)], 16, settings)
     env.reset(seed=0)
     seen = set()
     for _ in range(200):
