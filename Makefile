@@ -5,6 +5,7 @@ PYTHON ?= $(or $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	&& echo $$p && break; done),python3)
 VENV := .venv
 PEERS := .venv-peers
+NATIVE := $(wildcard native/*.* native/*/*)
 BIN := $(VENV)/bin
 SITE := python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 COMPILER_HINT := $(if $(filter Darwin,$(shell uname)),xcode-select --install,sudo apt install g++)
@@ -31,7 +32,7 @@ test: setup $(VENV)/.tools ## Run the tests
 lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/clang-format --dry-run --Werror native/*.cpp native/*.hpp
+	$(BIN)/clang-format --dry-run --Werror $(filter %pp,$(NATIVE))
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
@@ -53,7 +54,7 @@ $(VENV)/.packages: requirements.txt
 	@$(BIN)/pip install --quiet -r requirements.txt >&2
 	@touch $@
 
-$(VENV)/.built: $(VENV)/.packages pyproject.toml $(wildcard native/*)
+$(VENV)/.built: $(VENV)/.packages pyproject.toml $(NATIVE)
 	$(require_compiler)
 	@echo "Building the emulator." >&2
 	@$(BIN)/pip install --quiet --no-deps --editable . >&2

@@ -12,8 +12,9 @@ import torch
 import tyro
 
 import mario
-from mario.envs import palette
-from mario.envs.native import usable_cores
+from mario.base.cores import usable_cores
+from mario.envs.smb import views
+from mario.nes import palette
 
 EPISODES = 200
 BRIGHT_GREENS = "observation: greens not dimmed"
@@ -48,7 +49,7 @@ def main(stage: str = "1-1", seeds: tuple[int, ...] = (0, 1), steps: int = 256_0
 def _rate(change: str, stage: str, steps: int, seed: int) -> float:
     torch.set_num_threads(1)
     if change == BRIGHT_GREENS:
-        palette.KEYED[:] = (palette.KEYED > 0) * palette.RGB[:, :2].max(1)
+        views.KEYED[:] = (views.KEYED > 0) * palette.RGB[:, :2].max(1)
     tables = CHANGES[change] | {"ppo": CHANGES[change].get("ppo", {}) | {"anneal_steps": steps}}
     with tempfile.TemporaryDirectory() as out:
         mario.train(stage, out=out, seed=seed, steps=steps, until="never", tables=tables, threads=1)

@@ -5,14 +5,14 @@ from statistics import median
 import tyro
 
 from benchmarks.processes import hardware, train
-from mario.envs.targets import STAGES
-from mario.presets import Guide
+from mario.config.settings import GuideName
+from mario.envs.smb.targets import STAGES
 
 
 def main(
     stage: str = "1-1",
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4),
-    guide: Guide = "none",
+    guide: GuideName = "none",
     until: str = "clear",
     steps: int = 2_000_000,
 ) -> None:

@@ -16,8 +16,8 @@ import psutil
 import tyro
 
 from benchmarks.processes import hardware, train
-from mario.remote.ray_runtime import private_head
-from mario.report.metrics import Row, read_rows
+from mario.distributed.ray_runtime import private_head
+from mario.training.metrics import Row, read_rows
 
 KILL_AT = 10_000  # steps
 METRICS = "mario_1_1.jsonl"

@@ -11,20 +11,21 @@ from gymnasium.vector import VectorEnv
 
 import mario
 from benchmarks.timing import keep_to, rate, report
-from mario.envs import palette
-from mario.envs.actions import ACTION_SETS
-from mario.envs.console import Bytes
+from mario.base.openmp import spin_briefly
+from mario.config.presets import FAST_MARIO, GUIDED_MARIO
+from mario.config.settings import GuideName
 from mario.envs.make import find_task
-from mario.envs.rom import load_rom
-from mario.envs.targets import Target
+from mario.envs.smb import views
+from mario.envs.smb.actions import ACTION_SETS
+from mario.envs.smb.targets import Target
+from mario.envs.smb.vector import MarioVectorEnv
+from mario.envs.smb.views import AROUND_MARIO, SMALL_ROWS
 from mario.envs.task import Emulation
-from mario.envs.vector import MarioVectorEnv
-from mario.envs.views import AROUND_MARIO, SMALL_ROWS
-from mario.explore.course import Course
-from mario.explore.practice import Practice
-from mario.explore.search import Search
-from mario.openmp import spin_briefly
-from mario.presets import FAST_MARIO, GUIDED_MARIO, Guide
+from mario.nes.console import Bytes
+from mario.nes.rom import load_rom
+from mario.practice.demonstrations import Demonstrations
+from mario.practice.env import Practice
+from mario.search.go_explore import Search
 
 PRESETS = {"search": GUIDED_MARIO, "none": FAST_MARIO}  # by guide
 ENVS, SKIP = FAST_MARIO.num_envs, FAST_MARIO.env.skip
@@ -50,8 +51,8 @@ def _bare_step(name: str, envs: int = ENVS, view: str = "small") -> Callable[[],
             console.load(machine, start)
         console.run(buttons, np.zeros(envs, np.int32))
         if view == "centred":
-            return console.window(palette.KEYED, AROUND_MARIO)
-        return console.small(palette.KEYED, SMALL_ROWS)
+            return console.window(views.KEYED, AROUND_MARIO)
+        return console.small(views.KEYED, SMALL_ROWS)
 
     return step
 
@@ -71,7 +72,7 @@ def environment(name: str, cores: str) -> None:
     report(ENVS * rate(lambda: env.step(next(script))))
 
 
-def training_environment(guide: Guide) -> VectorEnv:
+def training_environment(guide: GuideName) -> VectorEnv:
     settings, task = PRESETS[guide], find_task("1-1")
     if guide == "none":
         return task.make_env(settings.env, Emulation(), settings.num_envs)
@@ -79,26 +80,25 @@ def training_environment(guide: Guide) -> VectorEnv:
         Target.parse("1-1"), load_rom(), 0, 600, settings.env.actions, shun_pipes=True
     ).run()
     assert route is not None
-    course = Course(task, settings.env, Emulation(), [list(route.actions)])
+    course = Demonstrations(task, settings.env, Emulation(), [list(route.actions)])
     return Practice([course], settings.num_envs, settings.practice)
 
 
-def learner(guide: Guide) -> None:
-    """PPO's turns and nothing else, which is all that the peer's `learn` does."""
+def learner(guide: GuideName) -> None:
+    """PPO's iterations and nothing else, which is all that the peer's `learn` does."""
     spin_briefly()
     import torch
 
-    from mario.agent import Agent
-    from mario.rl.learners import LocalPPO
-    from mario.rl.ppo import PPO
+    from mario.agent.agent import Agent
+    from mario.algorithms.ppo import PPO
 
     settings, generator = PRESETS[guide], torch.Generator().manual_seed(0)
     ppo = PPO(Agent(settings, device="cpu").policy, settings.ppo, generator)
     env, steps = training_environment(guide), 0
     began = time.perf_counter()
-    turns = LocalPPO(ppo, env, 0, generator)
+    ppo.play_in(lambda: env, 0)
     while steps < LEARNER_STEPS:
-        update = turns.prepare(steps, LEARNER_STEPS - steps)()
+        update = ppo.update(ppo.collect(LEARNER_STEPS - steps), steps)
         assert update is not None
         steps += update.steps
     report(steps / (time.perf_counter() - began))
@@ -114,12 +114,12 @@ def training(cores: str, steps: int) -> None:
         report(mario.train(out=out, steps=steps, until="never", device="cpu").steps_per_second)
 
 
-def limit(guide: Guide) -> None:
+def limit(guide: GuideName) -> None:
     """Training, if it were nothing but the bare emulator and the network's passes."""
     import torch
 
-    from mario.agent import Agent
-    from mario.rl.device import threads_for
+    from mario.agent.agent import Agent
+    from mario.models.device import threads_for
 
     settings = PRESETS[guide]
     agent, envs, minibatch = (

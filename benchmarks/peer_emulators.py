@@ -10,8 +10,8 @@ import tyro
 
 from benchmarks.contenders import SKIP, random_buttons
 from benchmarks.timing import keep_to, rate, report
-from mario.envs.console import Button
-from mario.envs.rom import load_rom
+from mario.nes.console import Button
+from mario.nes.rom import load_rom
 
 
 @dataclass(frozen=True)

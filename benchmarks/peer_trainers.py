@@ -16,8 +16,8 @@ from torch import nn
 
 from benchmarks.contenders import LEARNER_STEPS, PRESETS, training_environment
 from benchmarks.timing import report
-from mario.presets import Guide
-from mario.rl.settings import NetworkSettings
+from mario.config.settings import GuideName
+from mario.models.settings import NetworkSettings
 
 
 def _time(model: PPO, steps: int) -> None:
@@ -91,7 +91,7 @@ class OurNetwork(BaseFeaturesExtractor):
         return (self.pixels(observation["pixels"]) + past).relu()
 
 
-def like_ours(guide: Guide) -> None:
+def like_ours(guide: GuideName) -> None:
     """With our environment, network and settings, which leaves only the learner to differ."""
     ppo = PRESETS[guide].ppo
     network = {

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mario.envs.native import usable_cores
+from mario.base.cores import usable_cores
 
 ROOT = Path(__file__).parent.parent
 

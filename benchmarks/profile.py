@@ -9,7 +9,7 @@ import tyro
 
 import mario
 from benchmarks.processes import hardware
-from mario.openmp import spin_briefly
+from mario.base.openmp import spin_briefly
 
 WHOLE = ("evaluating", "starting up", "searching and imitating")  # these keep their inner parts
 
@@ -54,19 +54,19 @@ def main(steps: int = 512_000) -> None:
 def _parts() -> list[tuple[str, type, str]]:
     from torch import Tensor
 
-    from mario.envs.native import NativeConsole
-    from mario.explore.practice import Practice
-    from mario.explore.search import Search
-    from mario.report.reporter import Reporter
-    from mario.rl.imitation import Imitation
-    from mario.rl.policy import Policy
-    from mario.rl.ppo import PPO
-    from mario.rl.rollout import Collector
-    from mario.trainer import Trainer
+    from mario.algorithms.imitation import Imitation
+    from mario.algorithms.ppo import PPO
+    from mario.algorithms.rollout import Collector
+    from mario.models.policy import Policy
+    from mario.nes.native import NativeConsole
+    from mario.practice.env import Practice
+    from mario.search.go_explore import Search
+    from mario.training.logger import Logger
+    from mario.training.runner import Runner
     from wrappers import PreviousAction
 
     return [
-        ("starting up", Trainer, "__init__"),
+        ("starting up", Runner, "__init__"),
         ("searching and imitating", Search, "run"),
         ("searching and imitating", Imitation, "fit"),
         ("searching and imitating", Imitation, "remind"),
@@ -75,13 +75,13 @@ def _parts() -> list[tuple[str, type, str]]:
         ("emulating", NativeConsole, "run"),
         ("drawing", NativeConsole, "window"),
         ("rules and wrappers", PreviousAction, "step"),
-        ("updating", PPO, "optimise"),
+        ("updating", PPO, "update"),
         ("*: forward passes", Policy, "features"),
         ("*: backward passes", Tensor, "backward"),
-        ("evaluating", Trainer, "evaluate"),
-        ("saving and reporting", Trainer, "save"),
-        ("saving and reporting", Reporter, "update"),
-        ("saving and reporting", Reporter, "close"),
+        ("evaluating", Runner, "_measure"),
+        ("saving and reporting", Runner, "_write"),
+        ("saving and reporting", Logger, "update"),
+        ("saving and reporting", Logger, "close"),
     ]
 
 

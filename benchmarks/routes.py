@@ -6,7 +6,7 @@ from statistics import median
 import tyro
 
 from benchmarks.processes import hardware, run_json
-from mario.envs.targets import STAGES
+from mario.envs.smb.targets import STAGES
 
 
 def main(seeds: tuple[int, ...] = (0, 1, 2)) -> None:

@@ -7,15 +7,17 @@ import torch
 from benchmarks.processes import hardware
 from benchmarks.ship import SHIPPED
 from benchmarks.timing import rate
-from mario import checkpoint
-from mario.agent import Agent
+from mario.agent import checkpoint
+from mario.agent.agent import Agent
+from mario.algorithms.backends import Batch
+from mario.algorithms.experience import Experience
+from mario.algorithms.ppo import PPO
+from mario.algorithms.rollout import Collector
+from mario.distributed import wire
+from mario.distributed.batches import Layout, PushedBatch
 from mario.envs.task import Emulation
-from mario.explore.course import Course
-from mario.explore.practice import Practice
-from mario.remote import wire
-from mario.remote.batches import Batch, Layout
-from mario.rl.ppo import PPO, Experience
-from mario.rl.rollout import Collector
+from mario.practice.demonstrations import Demonstrations
+from mario.practice.env import Practice
 
 WORKERS = (1, 8, 64, 512)
 LINK = 125e6  # bytes a second: one gigabit
@@ -25,10 +27,10 @@ def main() -> None:
     stored, generator = checkpoint.read(SHIPPED / "mario_1_1.pt"), torch.Generator().manual_seed(0)
     agent, route = Agent.restore(stored, device="cpu"), stored.guidance.route
     settings, threads = agent.settings, torch.get_num_threads()
-    course = Course(agent.task, settings.env, Emulation(threads=1), [route])
+    course = Demonstrations(agent.task, settings.env, Emulation(threads=1), [route])
     with closing(Practice([course], settings.num_envs, settings.practice)) as env:
         collector = Collector(env, agent.policy, 0, generator)
-        layout = Layout(env.single_observation_space, env.single_action_space, has_flag=True)
+        layout = Layout(env.single_observation_space, env.single_action_space, goal="clear")
 
         def play() -> Experience:
             return Experience.of(collector.collect(settings.ppo.rollout_steps), settings.ppo)
@@ -37,13 +39,16 @@ def main() -> None:
         plays, experience = rate(play), play()
     torch.set_num_threads(threads)
     ppo, steps = PPO(agent.policy, settings.ppo, generator), experience.targets.numel()
-    updates = rate(lambda: ppo.update(experience, 0))
+    updates = rate(lambda: ppo.update(Batch(experience, []), 0))
 
     sizes: list[int] = []
     experience.map(lambda tensor: sizes.append(tensor.nbytes))
     weights = {name: tensor.numpy() for name, tensor in agent.policy.state_dict().items()}
     by_ray = sum(sizes), sum(array.nbytes for array in weights.values())
-    by_http = len(wire.encode(layout.pack(Batch(0, experience, [])))), len(wire.encode(weights))
+    by_http = (
+        len(wire.encode(layout.pack(PushedBatch(0, experience, [])))),
+        len(wire.encode(weights)),
+    )
 
     print(f"On {hardware()}, for batches of {steps:,} steps of 1-1\n")
     print(f"Steps/s: a worker's {steps * plays:,.0f}, the learner's {steps * updates:,.0f}.")

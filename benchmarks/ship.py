@@ -5,11 +5,11 @@ from pathlib import Path
 import tyro
 
 from benchmarks.processes import ROOT
-from mario import checkpoint
-from mario.checkpoint import Checkpoint
+from mario.agent import checkpoint
+from mario.agent.checkpoint import Checkpoint
 from mario.envs.make import find_task
-from mario.envs.targets import STAGES
-from mario.run import RunFiles
+from mario.envs.smb.targets import STAGES
+from mario.training.run_files import RunFiles
 
 SHIPPED = ROOT / "checkpoints" / "shipped"
 

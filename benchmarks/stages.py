@@ -14,11 +14,11 @@ import tyro
 import mario
 from benchmarks.processes import ROOT, hardware
 from benchmarks.ship import SHIPPED
-from mario import checkpoint
-from mario.envs.native import usable_cores
-from mario.envs.targets import STAGES
-from mario.evaluation import EvalResult
-from mario.playback import find_checkpoint
+from mario.agent import checkpoint
+from mario.base.cores import usable_cores
+from mario.envs.smb.targets import STAGES
+from mario.evaluation.episodes import EvalResult
+from mario.training.finding import find_checkpoint
 
 EPISODES, REFERENCE_EPISODES, GAMES = 100, 10, 20
 COLUMNS = {

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from mario.errors import MarioError
-from mario.openmp import spin_briefly
+from mario.base.errors import MarioError
+from mario.base.openmp import spin_briefly
 
 if TYPE_CHECKING:
-    from mario.agent import Agent
-    from mario.evaluation import EvalResult
-    from mario.training import TrainResult
+    from mario.agent.agent import Agent
+    from mario.commands.train import TrainResult
+    from mario.evaluation.episodes import EvalResult
 
 __all__ = ["MarioError", "evaluate", "load", "train"]
 
 gymnasium.register(
     "Mario-v0",
-    entry_point="mario.envs.single:MarioEnv",
-    vector_entry_point="mario.envs.vector:MarioVectorEnv",
+    entry_point="mario.envs.smb.single:MarioEnv",
+    vector_entry_point="mario.envs.smb.vector:MarioVectorEnv",
 )
 
 # Each function imports what it needs, so that the environment and `--help` do without torch.
@@ -31,8 +31,8 @@ gymnasium.register(
 def train(target: str | None = None, **options: Any) -> "TrainResult":
     """Do what `mario train` does. The options are its flags: `steps=100_000`, `num_envs=16`."""
     spin_briefly()
-    from mario.campaign import train_one_or_all
-    from mario.options import TrainOptions
+    from mario.commands.train import TrainOptions
+    from mario.commands.train_all import train_one_or_all
 
     given = options if target is None else options | {"target": target}
     return train_one_or_all(TrainOptions.combine(**given))
@@ -40,16 +40,15 @@ def train(target: str | None = None, **options: Any) -> "TrainResult":
 
 def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResult":
     """Do what `mario eval` does. The options are its flags: `episodes=100`, `no_video=True`."""
-    from mario import playback
-    from mario.options import EvalOptions
+    from mario.commands.evaluate import EvalOptions, play
 
     path = None if checkpoint is None else Path(checkpoint)
-    return playback.play(EvalOptions(path, **options))
+    return play(EvalOptions(path, **options))
 
 
 def load(checkpoint: str | Path, device: str = "auto") -> "Agent":
     """The agent in a checkpoint, to play step by step with `make_env` and `act`."""
-    from mario.agent import Agent
-    from mario.checkpoint import read
+    from mario.agent.agent import Agent
+    from mario.agent.checkpoint import read
 
     return Agent.restore(read(Path(checkpoint)), device=device)

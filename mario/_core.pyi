@@ -64,11 +64,11 @@ def convolve_backward(
     means: np.ndarray | None,
     kernels: np.ndarray,
     maps: np.ndarray,
-    pull: np.ndarray,
+    grad_output: np.ndarray,
     stride: int,
-    input_pull: np.ndarray | None,
-    kernels_pull: np.ndarray,
-    bias_pull: np.ndarray,
+    input_grad: np.ndarray | None,
+    kernels_grad: np.ndarray,
+    bias_grad: np.ndarray,
     threads: int,
 ) -> None: ...
 
@@ -81,7 +81,7 @@ class Trace:
         actions: np.ndarray,
         weights: Layers,
         features: np.ndarray,
-        pull: np.ndarray,
+        grad_output: np.ndarray,
         gradients: Layers,
         threads: int,
     ) -> None: ...

@@ -1,23 +1,19 @@
-"""The `mario` command. Results go to stdout and progress to stderr.
-
-Each command imports its work only once it runs, so that `--help` starts fast.
-"""
+"""The `mario` command. Results go to stdout and progress to stderr."""
 
 import gc
+import importlib
 import json
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import tyro
 
-from mario import options
-from mario.errors import MarioError
-from mario.extras import require_extra
-from mario.openmp import spin_briefly
+from mario.base.errors import MarioError
+from mario.base.openmp import spin_briefly
+from mario.commands import dashboard, evaluate, push, search, serve, train, train_all, work
+from mario.commands.options import RunOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,95 +21,73 @@ class Reporting:
     json: bool = False
     """End with the result as one JSON object."""
 
-    def report(self, result: Any, in_words: str | None) -> None:
-        if in_words is not None:
-            print(in_words)
+    def report(self, result: Any, words_too: bool = True) -> None:
+        if words_too or not self.json:
+            print(result.describe())
         if self.json:
             print(json.dumps(result.as_json(), default=str))
 
 
 @dataclass(frozen=True)
-class Train(Reporting, options.TrainOptions):
+class Train(Reporting, train.TrainOptions):
     """Train until a greedy evaluation clears the target. Run it again to carry on."""
 
     def run(self) -> None:
         combined = self.combine(**_typed_on_command_line(self))
-        with _loading_torch():
-            from mario.campaign import train_one_or_all
-            from mario.report.summary import describe_training
-
         # A plain TrainOptions, since workers must not have to import this module.
         flags = {name: value for name, value in vars(combined).items() if name != "json"}
-        result = train_one_or_all(options.TrainOptions(**flags))
-        combined.report(result, None if combined.json else describe_training(result))
+        _load("mario.training.runner")
+        combined.report(train_all.train_one_or_all(train.TrainOptions(**flags)), words_too=False)
 
 
 @dataclass(frozen=True)
-class Eval(Reporting, options.EvalOptions):
+class Eval(Reporting, evaluate.EvalOptions):
     """Play a checkpoint, report how it did, and record its best episode."""
 
     def run(self) -> None:
-        with _loading_torch():
-            from mario.playback import play
-            from mario.report.summary import describe_evaluation
-
-        self.report(result := play(self), describe_evaluation(result))
+        _load("mario.evaluation.episodes")
+        self.report(evaluate.play(self))
 
 
 @dataclass(frozen=True)
-class Search(Reporting, options.SearchOptions):
+class Search(Reporting, search.SearchOptions):
     """Find a route through a stage with save states, and no network."""
 
     def run(self) -> None:
-        from mario.searching import search
-
-        self.report(result := search(self), str(result))
+        self.report(search.search(self))
 
 
 @dataclass(frozen=True)
-class Serve(Reporting, options.ServeOptions):
+class Serve(Reporting, serve.ServeOptions):
     """Run a PPO learner that workers feed over HTTP. Run it again to carry on."""
 
     def run(self) -> None:
         combined = self.combine(**_typed_on_command_line(self))
-        require_extra("server", "mario serve")
-        from mario.remote.server import serve
-        from mario.report.summary import describe_training
-
-        result = serve(combined)
-        combined.report(result, None if combined.json else describe_training(result))
+        combined.report(serve.serve(combined), words_too=False)
 
 
 @dataclass(frozen=True)
-class Work(Reporting, options.WorkOptions):
+class Work(Reporting, work.WorkOptions):
     """Play for a `mario serve`, and push the experience to it."""
 
     def run(self) -> None:
-        require_extra("server", "mario work")
-        from mario.remote.client import work
-
-        self.report(result := work(self), str(result))
+        self.report(work.work(self))
 
 
 @dataclass(frozen=True)
-class Dashboard(options.DashboardOptions):
+class Dashboard(dashboard.DashboardOptions):
     """Watch runs in a browser. It only reads their folders."""
 
     def run(self) -> None:
-        require_extra("dashboard", "mario dashboard")
-        from mario.dashboard.page import show
-
-        show(self)
+        dashboard.dashboard(self)
 
 
 @dataclass(frozen=True)
-class Push(Reporting, options.PushOptions):
+class Push(Reporting, push.PushOptions):
     """Upload a checkpoint to the Hugging Face Hub, with its curve, a video and a model card."""
 
     def run(self) -> None:
-        from mario.sharing.push import push
-
-        self.report(result := push(self), str(result))
+        self.report(push.push(self))
 
 
 COMMANDS: dict[str, Any] = {
@@ -122,18 +96,15 @@ COMMANDS: dict[str, Any] = {
 }
 
 
-@contextmanager
-def _loading_torch() -> Iterator[None]:
-    """Its objects last, so the garbage collector can pass them over: now, later and at exit."""
+def _load(module: str) -> None:
+    """Import torch's many objects so that the garbage collector passes them over, even at exit."""
     gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+    importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
 
 
-def _typed_on_command_line(command: options.RunOptions) -> dict[str, Any]:
+def _typed_on_command_line(command: RunOptions) -> dict[str, Any]:
     """Even a flag set to its default must win over the config file."""
     flags = {word.split("=")[0].replace("_", "-") for word in sys.argv if word.startswith("--")}
     return {

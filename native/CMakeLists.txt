@@ -10,11 +10,10 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
+file(GLOB SOURCES CONFIGURE_DEPENDS *.cpp nes/*.cpp nn/*.cpp bindings/*.cpp)
 # Without NOMINSIZE nanobind compiles with -Os.
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-  batch.cpp bindings.cpp bus.cpp cartridge.cpp convolution.cpp convolution_bindings.cpp cpu.cpp
-  draw.cpp encoder.cpp encoder_bindings.cpp machine.cpp patches.cpp pool.cpp ppu.cpp product.cpp
-  translation.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${SOURCES})
+target_include_directories(_core PRIVATE .)
 target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${MARIO_WERROR}>:-Werror>)
 target_link_libraries(_core PRIVATE Threads::Threads)
 

@@ -1,13 +1,26 @@
-"""Wrappers that Gymnasium lacks.
+"""Wrappers that Gymnasium lacks, under their public names.
 
-FrameStack, GreyResize and PreviousAction wrap a batch, and follow same-step autoreset, `final_obs`
-included. PixelsAndVector and StandardActions wrap a single environment.
+Their code is in `mario/envs/wrappers/`, so that a `wrappers.py` of your own can't break `mario`.
 """
 
-from wrappers.frame_stack import FrameStack
-from wrappers.grey_resize import GreyResize
-from wrappers.pixels_and_vector import PixelsAndVector
-from wrappers.previous_action import PreviousAction
-from wrappers.standard_actions import StandardActions
+import sys
+
+from mario.envs import wrappers as _package
+from mario.envs.wrappers import (
+    FrameStack,
+    GreyResize,
+    PixelsAndVector,
+    PreviousAction,
+    StandardActions,
+)
 
 __all__ = ["FrameStack", "GreyResize", "PixelsAndVector", "PreviousAction", "StandardActions"]
+
+for _name in (
+    "frame_stack",
+    "grey_resize",
+    "pixels_and_vector",
+    "previous_action",
+    "standard_actions",
+):
+    globals()[_name] = sys.modules[f"{__name__}.{_name}"] = getattr(_package, _name)

@@ -11,9 +11,9 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
+from mario.base.errors import MarioError, require_choice
 from mario.envs.protocols import PROTOCOLS
-from mario.envs.task import Emulation, EnvSettings, Film, Replay, stem_for
-from mario.errors import MarioError, require_choice
+from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, ending_by_score, stem_for
 
 FRAMES_PER_SECOND = 60
 SCREEN = {"img_height": 210, "img_width": 160, "grayscale": False, "stack_num": 1}
@@ -62,7 +62,7 @@ class AtariTask:
     Losing a life ends nothing and no reward is clipped here, so a score is a whole game's.
     """
 
-    has_flag = False
+    family, goal, deterministic = "atari", "score", False
     protocols: tuple[str, ...] = ("delayed", "sticky", "fixed")
 
     def __init__(self, name: str, spec: EnvSpec) -> None:
@@ -74,6 +74,11 @@ class AtariTask:
     ) -> VectorEnv:
         batch = self._batch(settings, emulation, num_envs, stack_num=settings.stack)
         return _Games(batch, LONGEST_DROUGHT // settings.skip if one_episode else np.inf)
+
+    def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
+        return ending_by_score(
+            self.threshold, score, terminated, stalled=info.get("stalled", False)
+        )
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
         return Film(FRAMES_PER_SECOND / settings.skip, self._screens(settings, emulation, replay))

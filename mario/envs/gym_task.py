@@ -12,16 +12,16 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.wrappers import TimeLimit
 
-from mario.envs.task import Emulation, EnvSettings, Film, Replay, stem_for
-from mario.errors import MarioError, require_choice
-from wrappers import PixelsAndVector, StandardActions
+from mario.base.errors import MarioError, require_choice
+from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, ending_by_score, stem_for
+from mario.envs.wrappers import PixelsAndVector, StandardActions
 
 LONGEST_EPISODE = 10_000  # steps, for a task with no limit of its own: a greedy policy can loop
 DEFAULT_FPS = 30
 
 
 class GymTask:
-    has_flag = False
+    family, goal, deterministic = "gymnasium", "score", False
     protocols: tuple[str, ...] = ("fixed",)  # the task's own start, which each seed varies
 
     def __init__(self, name: str, spec: EnvSpec) -> None:
@@ -33,6 +33,9 @@ class GymTask:
         require_choice(f"protocol for {self.name}", settings.protocol, self.protocols)
         makers = [lambda: self._make(settings)] * num_envs
         return SyncVectorEnv(makers, autoreset_mode=AutoresetMode.SAME_STEP)
+
+    def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
+        return ending_by_score(self.threshold, score, terminated, stalled=False)
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film | None:
         with closing(self._make(settings)) as env:

@@ -7,13 +7,13 @@ import re
 
 import gymnasium
 
+from mario.base.errors import MarioError
+from mario.base.extras import require_extra
 from mario.envs.atari import AtariTask
 from mario.envs.gym_task import GymTask
-from mario.envs.mario_task import MarioTask
-from mario.envs.targets import Target
+from mario.envs.smb.targets import Target
+from mario.envs.smb.task import MarioTask
 from mario.envs.task import Task
-from mario.errors import MarioError
-from mario.extras import require_extra
 
 MARIO_NAME = re.compile(r"\d+([-_]\d+)?|game|SuperMarioBros.*", re.IGNORECASE)
 ATARI_NAME = re.compile(r"ALE/.*|.*NoFrameskip-v\d")

@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from mario.limits import Count, Size
+from mario.base.limits import Count, Size
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,21 @@ class Replay:
 
 
 @dataclass(frozen=True)
+class Ending:
+    end: str  # clear, death, stall or timeout
+    x: int | None = None  # where, in Mario
+    stage: str | None = None
+
+
+def ending_by_score(
+    threshold: float | None, score: float, terminated: bool, stalled: bool
+) -> Ending:
+    if threshold is not None and score >= threshold:
+        return Ending("clear")
+    return Ending("death" if terminated else "stall" if stalled else "timeout")
+
+
+@dataclass(frozen=True)
 class Film:
     fps: float
     frames: Iterator[np.ndarray]  # RGB
@@ -57,7 +72,9 @@ class Task(Protocol):
 
     name: str
     file_stem: str
-    has_flag: bool  # its episodes say how they ended, and where
+    family: str  # mario, atari or gymnasium, which decides its presets
+    goal: str  # clear or score: what it is played for. Episodes that can clear tell their x
+    deterministic: bool  # an episode follows from its protocol's noise and its actions alone
     protocols: tuple[str, ...]  # those that it can be evaluated under; the first is the default
     threshold: float | None  # the score at which it counts as solved
 
@@ -72,6 +89,9 @@ class Task(Protocol):
 
         With `one_episode`, whatever follows an environment's first episode will be ignored.
         """
+
+    def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
+        """How an episode ended, from its last step's info."""
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film | None:
         """None if the task can't draw itself."""

@@ -10,9 +10,9 @@ from gymnasium.utils.env_checker import check_env
 
 from mario import MarioError
 from mario.envs.make import find_task
-from mario.envs.targets import Target
+from mario.envs.smb.targets import Target
+from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Emulation, EnvSettings
-from mario.envs.vector import MarioVectorEnv
 
 PAD = 0x6FC  # the buttons as the game read them
 RUN = 3

@@ -1,0 +1,83 @@
+"""A policy, together with the settings that say how it sees and acts."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import Space, spaces
+from gymnasium.vector import VectorEnv
+
+from mario.agent.checkpoint import Checkpoint, UnreadableCheckpoint
+from mario.base.errors import MarioError, require_choice
+from mario.config.settings import Settings
+from mario.envs.make import find_task
+from mario.envs.task import Emulation, EnvSettings
+from mario.models.device import choose_device
+from mario.models.policy import Player, Policy
+
+NATIVE = Emulation()
+
+
+def spaces_of(settings: Settings, emulation: Emulation) -> tuple[Space, Space]:
+    """Of observations, and of actions."""
+    with closing(find_task(settings.target).make_env(settings.lesson_env, emulation, 1)) as env:
+        return env.single_observation_space, env.single_action_space
+
+
+class Agent:
+    def __init__(
+        self, settings: Settings, emulation: Emulation = NATIVE, device: str = "auto"
+    ) -> None:
+        """An untrained agent, whose weights follow from the settings' seed."""
+        self.settings, self.emulation, self.task = settings, emulation, find_task(settings.target)
+        observations, actions = spaces_of(settings, emulation)
+        epsilon_greedy = settings.algo != "ppo"
+        if epsilon_greedy and not isinstance(actions, spaces.Discrete):
+            raise MarioError(
+                f"--algo {settings.algo} needs Discrete actions, and {self.task.name} has "
+                f"{actions}. Use --algo ppo."
+            )
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(settings.seed)
+            policy = Policy(observations, actions, settings.network, epsilon_greedy)
+        self.policy = policy.to(choose_device(device))
+        self._player = Player(self.policy, 1)
+
+    @classmethod
+    def restore(
+        cls, checkpoint: Checkpoint, emulation: Emulation = NATIVE, device: str = "auto"
+    ) -> "Agent":
+        agent = cls(checkpoint.settings, emulation, device)
+        try:
+            agent.policy.load_state_dict(checkpoint.weights)
+        except RuntimeError:
+            problem = f"holds weights that don't fit the network for {agent.task.name}"
+            raise UnreadableCheckpoint(checkpoint.source, problem) from None
+        return agent
+
+    def make_env(self, num_envs: int = 1, protocol: str | None = None) -> VectorEnv:
+        """A batch of the agent's target, as it saw it in training, paying the task's own reward."""
+        return self.task.make_env(self.env_settings(protocol), self.emulation, num_envs)
+
+    def act(self, observation: Mapping[str, Any], first: np.ndarray | None = None) -> np.ndarray:
+        """The greedy actions for a batch of observations from `make_env`.
+
+        A recurrent agent remembers from call to call. `first` marks the episodes that have just
+        begun, for which it forgets.
+        """
+        batch = len(next(iter(observation.values())))
+        if batch != self._player.batch:
+            self._player = Player(self.policy, batch)
+        return self._player.act(observation, first)
+
+    def player(self, env: VectorEnv, generator: torch.Generator | None) -> Player:
+        """For a batch of episodes that are about to begin. It samples if given a generator."""
+        return Player(self.policy, env.num_envs, generator)
+
+    def env_settings(self, protocol: str | None) -> EnvSettings:
+        protocol = protocol or self.task.protocols[0]
+        require_choice(f"protocol for {self.task.name}", protocol, self.task.protocols)
+        return replace(self.settings.lesson_env, protocol=protocol, reward="standard")

@@ -1,0 +1,173 @@
+"""The .pt format: tensors and primitives only, so that it loads with `weights_only=True`."""
+
+import io
+import pickle
+import warnings
+import zipfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+import torch
+from torch import Tensor
+
+from mario.agent import state_dicts
+from mario.base.errors import MarioError
+from mario.base.files import replacing
+from mario.config.settings import Settings
+
+FORMAT, VERSION = "mario", 1
+
+ZIP_MAGIC = b"PK"
+LFS_MAGIC = b"version https://git-lfs"
+PICKLE_MAGIC = b"\x80"  # torch's format before 1.6 starts so
+
+
+@dataclass
+class Counters:
+    steps: int = 0
+    updates: int = 0
+    episodes: int = 0
+    evaluations: int = 0
+    evaluation_steps: int = 0
+    seconds: float = 0.0
+    best_x: int = 0
+    recent_clears: list[bool] = field(default_factory=list)
+    recent_scores: list[float] = field(default_factory=list)
+    lesson_start: int = 0  # the step at which the current lesson began
+    best_rate: float = 0.0  # under sticky, of the policy that is kept as the clear
+
+
+@dataclass
+class Guidance:
+    """How far `--guide search` has got."""
+
+    phase: Literal["search", "imitate", "widen", "practise", "finish"] = "search"
+    route: list[int] = field(default_factory=list)  # of the settings' actions and skip
+    routes: int = 0  # found so far
+    imitation_turns: int = 0  # on this one
+    search_steps: int = 0
+    other_routes: list[list[int]] = field(default_factory=list)  # for practice to start along
+    widening_steps: int = 0  # of the search steps, those spent on them
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    settings: Settings
+    weights: dict[str, Tensor]
+    counters: Counters = field(default_factory=Counters)
+    optimizer: dict[str, Any] | None = None  # a file of weights alone has neither of these
+    random_state: Tensor | None = None
+    source: Path | None = None  # the file it was read from
+    guidance: Guidance = field(default_factory=Guidance)
+
+
+class UnreadableCheckpoint(MarioError):
+    def __init__(self, path: Path | None, problem: str) -> None:
+        super().__init__(f"{path} {problem}. Nothing was changed.")
+
+
+def _on_cpu(part: Any) -> Any:
+    """So that a file from a GPU opens anywhere, in a plain `torch.load` too."""
+    if isinstance(part, dict):
+        return {key: _on_cpu(each) for key, each in part.items()}
+    return part.cpu() if isinstance(part, Tensor) else part
+
+
+def write(checkpoint: Checkpoint, path: Path) -> None:
+    buffer = io.BytesIO()  # torch turns a full disk into an obscure RuntimeError; Python does not
+    torch.save(
+        {
+            "format": FORMAT,
+            "version": VERSION,
+            "settings": asdict(checkpoint.settings),
+            "weights": _on_cpu(checkpoint.weights),
+            "counters": asdict(checkpoint.counters),
+            "optimizer": _on_cpu(checkpoint.optimizer),
+            "random_state": checkpoint.random_state,
+            "guidance": vars(checkpoint.guidance),  # `asdict` would copy every action
+        },
+        buffer,
+    )
+    try:
+        with replacing(path) as temporary:
+            temporary.write_bytes(buffer.getbuffer())
+    except OSError as error:
+        raise MarioError(
+            f"{path} could not be saved: {error.strerror}. The last good checkpoint is untouched."
+        ) from None
+
+
+def read(path: Path) -> Checkpoint:
+    """One of our checkpoints, or a bare `state_dict` of the classic network."""
+    try:
+        stored = _load(path)
+        if isinstance(stored, dict) and stored.get("format") == FORMAT:
+            checkpoint = _parse(stored, path)
+        else:
+            checkpoint = Checkpoint(*state_dicts.convert(stored), source=path)
+    except OSError as error:
+        raise UnreadableCheckpoint(path, f"can't be opened: {error.strerror}") from None
+    except ValueError as problem:
+        raise UnreadableCheckpoint(path, str(problem)) from None
+    if not all(tensor.isfinite().all() for tensor in checkpoint.weights.values()):
+        raise UnreadableCheckpoint(path, "holds weights that are NaN or infinite")
+    return checkpoint
+
+
+def _parse(stored: dict[str, Any], path: Path) -> Checkpoint:
+    if stored.get("version") != VERSION:
+        raise ValueError(
+            f"has format version {stored.get('version')}, and this release reads up to {VERSION}: "
+            "upgrade mario-rl"
+        )
+    try:
+        return Checkpoint(
+            msgspec.convert(stored["settings"], Settings),
+            {name: torch.as_tensor(tensor) for name, tensor in stored["weights"].items()},
+            msgspec.convert(stored["counters"], Counters),
+            stored["optimizer"],
+            stored["random_state"],
+            path,
+            msgspec.convert(stored.get("guidance", {}), Guidance),
+        )
+    except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
+        raise ValueError(f"has a missing or unknown part ({error})") from None
+
+
+def _load(path: Path) -> Any:
+    """Raises a ValueError that completes the sentence "The file ..."."""
+    with path.open("rb") as stream:
+        start = stream.read(len(LFS_MAGIC))
+    if not start:
+        raise ValueError("is empty")
+    if start == LFS_MAGIC:
+        raise ValueError("is a Git LFS pointer, not the file itself: run `git lfs pull`")
+    if start.startswith(ZIP_MAGIC):
+        _check_archive(path)
+    elif not start.startswith(PICKLE_MAGIC):
+        raise ValueError("is damaged, or is not a PyTorch file")
+    try:
+        with warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
+            return torch.load(stream, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError:
+        raise ValueError(
+            "holds a pickled module or other Python objects, which could run code when loaded: "
+            "save `model.state_dict()` instead"
+        ) from None
+    except Exception:  # torch raises whatever its parser happens to meet
+        raise ValueError("is damaged, or is not a PyTorch file of tensors") from None
+
+
+def _check_archive(path: Path) -> None:
+    """torch does not verify the archive's checksums, so it would load a flipped bit."""
+    if not zipfile.is_zipfile(path):
+        raise ValueError("is cut short and can't be read")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sound = archive.testzip() is None
+    except Exception:  # as varied as the damage
+        sound = False
+    if not sound:
+        raise ValueError("is damaged: its checksums don't match")

@@ -1,0 +1,80 @@
+"""Adam with gradient clipping, on torch's own kernel and with the state of `torch.optim.Adam`.
+
+That class takes over a second to create, since it imports the compiler, and its bookkeeping costs a
+small network more than the step does.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.optim.adam import adam
+
+MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+class Adam:
+    def __init__(self, *groups: Sequence[nn.Parameter]) -> None:
+        """Each group has a learning rate of its own."""
+        self._parameters: list[Tensor] = [parameter for group in groups for parameter in group]
+        self._groups = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, groups))])]
+        device = self._parameters[0].device
+        self._fused = device.type in ("cpu", "cuda")
+        self._state = [
+            {name: torch.zeros_like(parameter) for name in MOMENTS}
+            | {"step": torch.zeros((), device=device if self._fused else "cpu")}
+            for parameter in self._parameters
+        ]
+
+    def step(self, loss: Tensor, rates: Sequence[float], max_norm: float) -> Tensor:
+        """One step down the loss. Returns the gradient's norm, from before it was clipped."""
+        for parameter in self._parameters:
+            parameter.grad = None
+        loss.backward()
+        with torch.no_grad():
+            gradients = [
+                torch.zeros_like(each) if each.grad is None else each.grad
+                for each in self._parameters
+            ]
+            norm = torch.stack(torch._foreach_norm(gradients)).norm()
+            excess = (norm / max_norm).clamp(min=1)
+            if len(set(rates)) == 1:
+                self._step(slice(None), gradients, excess, rates[0])
+            else:
+                for group, rate in zip(self._groups, rates, strict=True):
+                    self._step(group, gradients[group], excess, rate)
+        return norm
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"state": dict(enumerate(self._state))}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        for number, stored in state_dict["state"].items():
+            for name, tensor in self._state[number].items():
+                tensor.copy_(stored[name])
+
+    def _step(self, group: slice, gradients: list[Tensor], excess: Tensor, rate: float) -> None:
+        """The gradients are divided by `excess`, which the fused kernel does as it reads them."""
+        if not self._fused:
+            torch._foreach_div_(gradients, excess)
+        state = self._state[group]
+        averages, squares, steps = ([each[name] for each in state] for name in (*MOMENTS, "step"))
+        adam(
+            self._parameters[group],
+            gradients,
+            averages,
+            squares,
+            [],
+            steps,
+            fused=self._fused,
+            grad_scale=excess if self._fused else None,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=rate,
+            weight_decay=0,
+            eps=1e-5,
+            maximize=False,
+        )

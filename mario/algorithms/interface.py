@@ -1,0 +1,44 @@
+"""What the runner asks of an algorithm, and what it is told in return."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+EnvMaker = Callable[[], VectorEnv]  # it must pickle, to reach a worker
+
+
+@dataclass(frozen=True)
+class FinishedEpisode:
+    reward: float
+    steps: int
+    info: dict[str, Any]  # the environment's last word on it
+
+    def plain(self) -> "FinishedEpisode":
+        """With only numbers and words in its info, for a worker: the rest may not pickle."""
+        return replace(self, info={k: v for k, v in self.info.items() if np.isscalar(v)})
+
+
+@dataclass(frozen=True)
+class Update:
+    """An algorithm's report of one iteration."""
+
+    steps: int
+    episodes: list[FinishedEpisode]
+    statistics: dict[str, float]
+    worth_checking: bool = False  # the policy may meet the goal now, whatever the schedule says
+
+
+class Algorithm(Protocol):
+    def collect(self, most_steps: int) -> Any:
+        """Gather a batch. A signal may cut this short, so it must leave the weights sound."""
+
+    def update(self, batch: Any, step: int) -> Update | None:
+        """Learn from a batch, at that step of the run. None if there was nothing to learn."""
+
+
+class Optimizer(Protocol):
+    def state_dict(self) -> dict[str, Any]: ...
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None: ...

@@ -1,0 +1,72 @@
+"""The algorithms' settings. They need no torch, so `--help` starts fast."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mario.base.limits import Count, Positive, Share, Size, Weight
+
+LONGEST_SPAN = 16  # of an annealing, over the first
+
+
+@dataclass(frozen=True)
+class PPOSettings:
+    rollout_steps: Size = 128  # from each environment, between updates
+    epochs: Size = 4
+    optimizer: Literal["adam", "shampoo"] = "adam"
+    minibatch: Count = 256
+    sequence_steps: Size = 1  # consecutive steps that stay together, for a recurrent core
+    learning_rate: Positive = 2.5e-4
+    critic_learning_rate: Positive | None = None  # for its own layers; by default the actor's
+    gamma: Share = 0.99
+    gae_lambda: Share = 0.95
+    clip: Positive = 0.2
+    value_weight: Weight = 0.5
+    entropy_weight: Weight = 0.01
+    max_gradient_norm: Positive = 0.5
+    # Of the environments, the first share plays greedily. A loop that sampling would soon leave
+    # then lasts, as it does in evaluation, until the update has undone it.
+    greedy: Share = 0.0
+    reward_clip: Positive | None = None  # for learning only: scores are never clipped
+    # The learning rates and the entropy weight fall in a line to `anneal_to` of their first values.
+    # The span is not the run's budget, so a run that is given more steps carries on smoothly.
+    anneal_steps: Count = 5_000_000
+    anneal_to: Share = 0.1
+    anneal_again: bool = False  # from the first values, each time that the span has passed
+
+    def span(self, step: int) -> range:
+        """The steps of the annealing that a step is in. Each is as long as all those before it."""
+        if not self.anneal_again:
+            return range(self.anneal_steps)
+        length = self.anneal_steps
+        while 2 * length <= min(step, LONGEST_SPAN * self.anneal_steps):
+            length *= 2
+        start = step - step % length
+        return range(start, start + length)
+
+
+@dataclass(frozen=True)
+class DistillationSettings:
+    """The weight of the teachers' loss beside PPO's. It holds, and then falls geometrically."""
+
+    weight: Positive = 10.0
+    hold_steps: Count = 4_000_000  # in which Mario is always small, as the teachers know him
+    fade_steps: Count = 4_000_000
+    final_weight: Positive = 0.05
+
+    def weight_at(self, step: int) -> float:
+        faded = min(max(step - self.hold_steps, 0) / self.fade_steps, 1)
+        return self.weight * (self.final_weight / self.weight) ** faded
+
+
+@dataclass(frozen=True)
+class NStepSettings:
+    n: Size = 8
+    learning_rate: Positive = 1e-3
+    gamma: Share = 0.99
+    max_gradient_norm: Positive = 10.0
+    reward_clip: Positive | None = None
+    target_every: Count = 1000  # steps between copies to the target network
+    # Epsilon falls in a line from 1. Workers take turns at these for the value where it stops.
+    final_epsilons: tuple[Share, ...] = (0.1, 0.01, 0.5)
+    epsilon_steps: Count = 50_000
+    round_steps: Count = 2048  # between the pauses in which the run reports, tests and saves

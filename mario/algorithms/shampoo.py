@@ -1,0 +1,87 @@
+"""Shampoo (Gupta et al., 2018): each matrix's gradient is whitened along its rows and its columns.
+
+Pixels are strongly correlated, which Adam's one scale for each weight can't undo. A step costs more
+than Adam's and teaches more, so this pays where experience is dear and minibatches are large.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mario.algorithms.adam import Adam
+from mario.models import dense
+
+SMALLEST_SIDE = 32  # biases, heads and other thin tensors are left to Adam
+MOMENTUM, MEMORY = 0.9, 0.95  # of the gradient, and of its covariances
+SAMPLE_EVERY, INVERT_EVERY = 8, 200  # steps; both cost far more than the step itself
+EARLY_INVERSIONS = (0, 8, 24, 56, 120)
+POWER, DAMPING = 0.375, 1e-4
+STEP_SIZE = 0.2  # an update's root mean square over the learning rate, about as Adam's is
+WEIGHT_DECAY = 0.03
+
+
+def inverse_root(covariance: Tensor) -> Tensor:
+    values, vectors = torch.linalg.eigh(covariance.cpu())  # MPS has no eigh
+    values = values.clamp(min=0) + DAMPING * values[-1] + 1e-20
+    return ((vectors * values**-POWER) @ vectors.T).to(covariance.device)
+
+
+class Shampoo:
+    """It has Adam's methods, and one learning rate."""
+
+    def __init__(self, *groups: Sequence[nn.Parameter]) -> None:
+        parameters = [parameter for group in groups for parameter in group]
+        self._matrices = [each for each in parameters if _is_matrix(each)]
+        self._adam = Adam([each for each in parameters if not _is_matrix(each)])
+        self._state = [
+            {
+                "step": torch.zeros((), dtype=torch.int64),
+                "exp_avg": each.new_zeros(len(each), each[0].numel()),
+                "rows": each.new_zeros(len(each), len(each)),
+                "columns": each.new_zeros(each[0].numel(), each[0].numel()),
+            }
+            for each in self._matrices
+        ]
+        self._roots: dict[int, list[Tensor]] = {}
+
+    def step(self, loss: Tensor, rates: Sequence[float], max_norm: float) -> Tensor:
+        for matrix in self._matrices:
+            matrix.grad = None
+        norm = self._adam.step(loss, rates[:1], max_norm)
+        with torch.no_grad():
+            for number, matrix in enumerate(self._matrices):
+                assert matrix.grad is not None
+                direction = self._whitened(number, matrix.grad.flatten(1)).view(matrix.shape)
+                matrix.mul_(1 - rates[0] * WEIGHT_DECAY).sub_(direction, alpha=rates[0])
+        return norm
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "state": dict(enumerate([*self._adam.state_dict()["state"].values(), *self._state]))
+        }
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        for number, tensors in self.state_dict()["state"].items():
+            for name, tensor in tensors.items():
+                tensor.copy_(state_dict["state"][number][name])
+        self._roots.clear()
+
+    def _whitened(self, number: int, gradient: Tensor) -> Tensor:
+        state = self._state[number]
+        step = int(state["step"])
+        state["step"] += 1
+        state["exp_avg"].lerp_(gradient, 1 - MOMENTUM)
+        if step % SAMPLE_EVERY == 0:
+            state["rows"].lerp_(dense.linear(gradient, gradient), 1 - MEMORY)
+            state["columns"].lerp_(dense.linear(gradient.T, gradient.T), 1 - MEMORY)
+        if step % INVERT_EVERY == 0 or step in EARLY_INVERSIONS or number not in self._roots:
+            self._roots[number] = [inverse_root(state[side]) for side in ("rows", "columns")]
+        rows, columns = self._roots[number]
+        direction = dense.linear(rows, dense.linear(columns, state["exp_avg"]))  # both symmetric
+        return direction * (STEP_SIZE / (direction.square().mean().sqrt() + 1e-20))
+
+
+def _is_matrix(parameter: Tensor) -> bool:
+    return parameter.dim() > 1 and min(len(parameter), parameter[0].numel()) >= SMALLEST_SIDE

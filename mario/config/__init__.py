@@ -1,0 +1,1 @@
+"""A run's settings, their presets, and the TOML file that changes them."""

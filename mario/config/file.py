@@ -1,0 +1,105 @@
+"""Settings from a TOML file: `--config`."""
+
+import codecs
+import dataclasses
+import tomllib
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+import msgspec
+
+from mario.base.errors import MarioError, nearest
+from mario.config.settings import Lesson, Settings
+
+LARGEST_FILE = 1 << 20
+TABLES: dict[str, Any] = {
+    name: hint for name, hint in get_type_hints(Settings).items() if dataclasses.is_dataclass(hint)
+}
+
+T = TypeVar("T")
+
+
+def read(path: Path, flags: dict[str, Any]) -> dict[str, Any]:
+    """Gives the file's flags by name, and its tables under `tables`. `flags` holds their types."""
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(LARGEST_FILE + 1)
+        if len(data) > LARGEST_FILE:
+            raise MarioError("it is over 1 MB, which is too large for settings.")
+        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`
+        document = tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
+        return _parse(document, flags)
+    except OSError as error:
+        raise MarioError(f"{path} can't be opened: {error.strerror}.") from None
+    except UnicodeError:
+        raise MarioError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise MarioError(f"{path} is not valid TOML: {error}.") from None
+    except MarioError as error:
+        raise MarioError(f"{path}: {error}") from None
+
+
+def apply(tables: dict[str, Any], settings: Settings) -> Settings:
+    changes = {
+        name: _checked(dataclasses.asdict(getattr(settings, name)) | table, TABLES[name], name)
+        for name, table in tables.items()
+        if name in TABLES
+    }
+    return dataclasses.replace(settings, **changes)
+
+
+def _parse(document: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = {"tables": {}}
+    for key, value in _known(document, [*flags, *TABLES, "curriculum"], "").items():
+        if key == "curriculum":
+            lessons = _checked(value, list[dict[str, Any]], key)
+            result["tables"][key] = tuple(
+                _checked(_table(each, Lesson, key), Lesson, key) for each in lessons
+            )
+        elif key in TABLES:
+            result["tables"][key] = _table(value, TABLES[key], key)
+            _checked(result["tables"][key], TABLES[key], key)
+        else:
+            # `until = 0.9` is as natural as `until = "0.9"`.
+            result[key] = _checked(str(value) if key == "until" else value, flags[key], key)
+    return result
+
+
+def _table(value: Any, kind: Any, name: str) -> dict[str, Any]:
+    keys = [field.name for field in dataclasses.fields(kind)]
+    table = _known(_checked(value, dict[str, Any], name), keys, f"{name}.")
+    _refuse_dates(table, name)
+    return table
+
+
+def _refuse_dates(value: Any, name: str) -> None:
+    """TOML has them, but a checkpoint holds only primitives."""
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            _refuse_dates(part, name)
+    elif not isinstance(value, str | int | float):
+        raise MarioError(f"{name} can't hold the date or time {value}. Put it in quotes.")
+
+
+def _known(table: dict[str, Any], keys: Collection[str], prefix: str) -> dict[str, Any]:
+    """Keys may be spelt with hyphens, as flags are."""
+    table = {key.replace("-", "_"): value for key, value in table.items()}
+    for key in table:
+        if key not in keys:
+            everywhere = {name: prefix + name for name in keys}
+            for title, kind in TABLES.items():  # it may be in the wrong table
+                for field in dataclasses.fields(kind):
+                    everywhere.setdefault(field.name, f"{title}.{field.name}")
+            suggestion = everywhere[nearest(key.lower(), everywhere)]
+            raise MarioError(
+                f"unknown key {prefix + key!r}. The nearest valid one is {suggestion!r}."
+            )
+    return table
+
+
+def _checked(value: Any, kind: type[T], name: str) -> T:
+    try:
+        return msgspec.convert(value, kind, dec_hook=lambda wanted, text: wanted(text))
+    except msgspec.ValidationError as error:
+        raise MarioError(f"bad value for {name}: {str(error).replace('$.', '')}.") from None

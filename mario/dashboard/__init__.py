@@ -1,1 +1,0 @@
-"""`mario dashboard`: a page that only reads run folders."""

@@ -1,0 +1,54 @@
+"""How far Mario has come: the measure behind rewards and stalls."""
+
+import numpy as np
+
+from mario.envs.smb import ram
+from mario.nes.console import Bytes
+
+TOP_SPEED = 8  # pixels a frame; more than this is a pipe or a maze's loop, not running
+
+
+class Progress:
+    """Follows x on each machine. Jumps in x count for nothing, nor does ground won before one."""
+
+    def __init__(self, memory: Bytes) -> None:
+        size = len(memory)
+        self._memory = memory
+        self.x = np.zeros(size, np.int64)
+        self.gained = np.zeros(size, np.int64)  # new ground in the last update
+        self.stuck_frames = np.zeros(size, np.int64)  # since he last got further right
+        self._previous_x = np.zeros(size, np.int64)
+        self._best = np.zeros(size, np.int64)  # in this area, in this episode
+        self._best_before_jump = np.zeros(size, np.int64)
+        self._best_since_jump = np.zeros(size, np.int64)
+        self._areas: list[tuple[int, ...]] = [()] * size
+        self._best_by_area: list[dict[tuple[int, ...], int]] = [{} for _ in range(size)]
+
+    def restart(self, machine: int) -> None:
+        self._areas[machine] = ()
+        self._best_by_area[machine] = {}
+        self._land(machine, int(ram.x_position(self._memory[machine])))
+        self._best_before_jump[machine] = 0
+
+    def update(self, frames: int, cuts: np.ndarray) -> None:
+        x = ram.x_position(self._memory)
+        for machine in (cuts | (abs(x - self.x) > TOP_SPEED * frames)).nonzero()[0]:
+            self._land(machine, x[machine])
+        self._previous_x, self.x = self.x, x
+        self.gained = np.maximum(x - self._best, 0)
+        self._best += self.gained
+        self.stuck_frames = np.where(x > self._best_since_jump, 0, self.stuck_frames + frames)
+        self._best_since_jump = np.maximum(x, self._best_since_jump)
+
+    def moved(self) -> np.ndarray:
+        """The change in x in the last update, leftward too."""
+        floor = self._best_before_jump
+        return np.maximum(self.x, floor) - np.maximum(self._previous_x, floor)
+
+    def _land(self, machine: int, x: int) -> None:
+        bests, area = self._best_by_area[machine], ram.area(self._memory[machine])
+        bests[self._areas[machine]] = self._best[machine]
+        self._areas[machine] = area
+        self._best[machine] = self._best_before_jump[machine] = max(x, bests.get(area, 0))
+        self.x[machine] = self._best_since_jump[machine] = x
+        self.stuck_frames[machine] = 0

@@ -1,0 +1,88 @@
+"""Where Super Mario Bros. keeps things. Each reader takes RAM of [2048] or [machines, 2048]."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario.nes.console import Bytes
+
+FRAME_COUNTER = 0x0009
+PLAYER_STATE = 0x000E
+FOOTING = 0x001D
+X_PAGE, X_IN_PAGE = 0x006D, 0x0086
+Y_SCREEN = 0x00B5  # 0 above the screen, 1 on it, more below it
+Y_IN_SCREEN = 0x00CE
+Y_AS_DRAWN = 0x03B8
+AREA_DATA = 0x00E7  # two bytes
+AREA_CHANGE_TIMER = 0x06DE
+SWIMMING = 0x0704
+SCROLL_PAGE, SCROLL_IN_PAGE = 0x071A, 0x071C
+MAZE_TURNS = (0x06D9, 0x06DA)  # the right turns taken, and all turns, in a maze of several
+MAZE_COUNTERS = (0x0745, *MAZE_TURNS)
+IN_COIN_HEAVEN = 0x0743  # which is left by falling out of it
+AREA_TYPE, NEXT_AREA = 0x074E, 0x0750
+IS_SMALL, POWER = 0x0754, 0x0756
+LIVES, COINS = 0x075A, 0x075E
+STAGE, WORLD, AREA = 0x075C, 0x075F, 0x0760
+MODE, MODE_TASK = 0x0770, 0x0772
+INTERVAL_TIMER = 0x077F  # counts down the frames to the slow timers' next tick
+INJURY_TIMER, STAR_TIMER, SCREEN_TIMER = 0x079E, 0x079F, 0x07A0
+RANDOM = 0x07A7  # seven bytes
+CLOCK = 0x07F8  # three decimal digits
+
+# Values of PLAYER_STATE
+ON_FLAGPOLE, LEAVING_FLAGPOLE = 0x04, 0x05
+BUSY = (0x00, 0x01, 0x02, 0x03, ON_FLAGPOLE, LEAVING_FLAGPOLE, 0x07)  # the pad is ignored
+DEAD, IN_CONTROL, DYING = 0x06, 0x08, 0x0B
+
+ON_GROUND = 0  # a value of FOOTING
+AXE_TAKEN = 2  # a value of MODE
+LOADING_AREA = 0  # a value of MODE_TASK
+NO_LIVES = 0xFF
+POWERS = ("small", "big", "fire")  # the values of POWER
+
+_DIGITS = np.array([100, 10, 1])
+
+
+def x_position(ram: Bytes) -> NDArray[Any]:
+    """Left of a stage's edge the page wraps to 255. That reads as 0, not as 65,535."""
+    return np.maximum(ram[..., X_PAGE].view(np.int8) * np.int64(256) + ram[..., X_IN_PAGE], 0)
+
+
+def y_position(ram: Bytes) -> NDArray[Any]:
+    """Height above the bottom of the screen."""
+    return np.where(ram[..., Y_SCREEN], 255, 510) - ram[..., Y_AS_DRAWN]
+
+
+def scroll(ram: Bytes) -> int:
+    """The x of the left edge of one machine's screen."""
+    return 256 * int(ram[SCROLL_PAGE]) + int(ram[SCROLL_IN_PAGE])
+
+
+def clock(ram: Bytes) -> NDArray[Any]:
+    return ram[..., CLOCK : CLOCK + 3] @ _DIGITS
+
+
+def level(ram: Bytes) -> tuple[int, int]:
+    """One machine's world and stage, from 1."""
+    return int(ram[WORLD]) + 1, int(ram[STAGE]) + 1
+
+
+def area(ram: Bytes) -> tuple[int, ...]:
+    """Names the room that one machine is in. Each room counts x from its own left edge."""
+    return (*level(ram), int(ram[AREA_DATA]), int(ram[AREA_DATA + 1]))
+
+
+def dying(ram: Bytes) -> NDArray[np.bool_]:
+    state = ram[..., PLAYER_STATE]
+    # As the next area loads, the coin heaven's flag is cleared a moment before his height is.
+    in_the_stage = (ram[..., IN_COIN_HEAVEN] == 0) & (ram[..., MODE_TASK] != LOADING_AREA)
+    fallen = (ram[..., Y_SCREEN] > 1) & in_the_stage
+    return (state == DYING) | (state == DEAD) | fallen
+
+
+def cleared(ram: Bytes) -> NDArray[np.bool_]:
+    """The flag or the axe. Mario climbs a vine as he does the pole, but in neither state."""
+    state = ram[..., PLAYER_STATE]
+    return (state == ON_FLAGPOLE) | (state == LEAVING_FLAGPOLE) | (ram[..., MODE] == AXE_TAKEN)

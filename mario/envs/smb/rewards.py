@@ -1,0 +1,28 @@
+"""Rewards, each a function of what happened in one step."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mario.envs.smb.game import Game
+from mario.envs.smb.progress import Progress
+
+Reward = Callable[[Game, Progress, np.ndarray], np.ndarray]
+
+
+def standard(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
+    """x gained, less clock ticks lost, less 25 for a death. An episode's score is its sum."""
+    return np.clip(progress.moved() - ticks - 25.0 * game.deaths, -15, 15)
+
+
+def squashed(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
+    reward = standard(game, progress, ticks)
+    return np.sign(reward) * (np.sqrt(abs(reward) + 1) - 1) + 0.001 * reward
+
+
+def new_ground(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
+    """Pays for each new best x. The flag is worth about as much as running on for ever."""
+    return 0.025 * progress.gained + 5.0 * game.flags - game.deaths
+
+
+REWARDS: dict[str, Reward] = {"standard": standard, "squashed": squashed, "new-ground": new_ground}

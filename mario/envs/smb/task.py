@@ -1,0 +1,87 @@
+"""Mario as a Task."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from mario.base.errors import MarioError
+from mario.envs.smb.game import End
+from mario.envs.smb.targets import Target
+from mario.envs.smb.vector import MarioVectorEnv
+from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay
+from mario.envs.wrappers import FrameStack, GreyResize, PreviousAction
+from mario.nes.rom import FRAMES_PER_SECOND
+
+# A film runs on, with no buttons held, so that the ending can be seen.
+FRAMES_AFTER_CLEAR, FRAMES_AFTER_FAILURE = 4 * FRAMES_PER_SECOND, FRAMES_PER_SECOND
+
+
+class MarioTask:
+    family, goal, deterministic = "mario", "clear", True
+    protocols: tuple[str, ...] = ("fixed", "delayed", "sticky", "varied", "hard")
+    threshold: float | None = None
+
+    def __init__(self, target: Target) -> None:
+        self.name, self.file_stem = str(target), target.file_stem
+
+    def make_env(
+        self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
+    ) -> VectorEnv:
+        env: VectorEnv = self.emulators(settings, emulation, num_envs, not one_episode)
+        if settings.resize:
+            env = GreyResize(env, *settings.resize)
+        return PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
+
+    def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
+        return Ending(info["end"], int(info["x_pos"]), f"{info['world']}-{info['stage']}")
+
+    def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
+        return Film(FRAMES_PER_SECOND, self._every_frame(settings, emulation, replay))
+
+    def emulators(
+        self, settings: EnvSettings, emulation: Emulation, num_envs: int, autoreset: bool
+    ) -> MarioVectorEnv:
+        if settings.arguments:
+            raise MarioError("env.arguments are for Atari and Gymnasium tasks, not for Mario.")
+        if settings.view.startswith("rgb") == (settings.resize is None):
+            raise MarioError("env.resize is needed with an RGB view, and only with one.")
+        return MarioVectorEnv(
+            num_envs,
+            stage=self.name,
+            actions=settings.actions,
+            skip=settings.skip,
+            view=settings.view,
+            reward=settings.reward,
+            protocol=settings.protocol,
+            stall_frames=settings.stall_frames,
+            power=settings.power,
+            emulator=emulation.emulator,
+            rom=emulation.rom,
+            threads=emulation.threads,
+            autoreset=autoreset,
+        )
+
+    def _every_frame(
+        self, settings: EnvSettings, emulation: Emulation, replay: Replay
+    ) -> Iterator[np.ndarray]:
+        with closing(self.emulators(settings, emulation, 1, autoreset=False)) as env:
+            game, frames, distinct = env.game, [], dict[bytes, np.ndarray]()
+
+            def keep_frame() -> None:
+                """The step in which the game locks up has thousands, nearly all alike."""
+                frame = game.console.rgb()[0]
+                frames.append(distinct.setdefault(hashlib.sha1(frame.data).digest(), frame))
+
+            game.on_frame = keep_frame
+            env.reset(seed=replay.seed)
+            for action in replay.actions:
+                env.step([action])
+                yield from frames
+                frames.clear()
+                distinct.clear()
+            game.idle(0, FRAMES_AFTER_CLEAR if game.ends[0] is End.CLEAR else FRAMES_AFTER_FAILURE)
+            yield from frames

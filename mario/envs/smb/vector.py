@@ -1,0 +1,249 @@
+"""Mario as a Gymnasium VectorEnv, with same-step autoreset."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from mario.base.errors import MarioError, require_choice, require_range
+from mario.envs.protocols import PROTOCOLS
+from mario.envs.smb import luck, ram
+from mario.envs.smb.actions import ACTION_SETS
+from mario.envs.smb.game import End, Game
+from mario.envs.smb.progress import Progress
+from mario.envs.smb.rewards import REWARDS
+from mario.envs.smb.targets import Target
+from mario.envs.smb.views import VIEWS
+from mario.nes.console import Bytes, Console
+from mario.nes.native import NativeConsole
+from mario.nes.nes_py import NesPyConsole
+from mario.nes.rom import FRAMES_PER_SECOND, load_rom
+
+EMULATORS = ("native", "nes-py")
+MOST_ENVS = 4096
+DRAWN_AHEAD = 64  # steps of sticky noise
+
+Info = dict[str, Any]
+Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
+METADATA: Info = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
+
+
+class MarioVectorEnv(VectorEnv):
+    """A batch of episodes of one target. docs/environment.md describes the arguments."""
+
+    metadata = METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        *,
+        stage: str = "1-1",
+        actions: str = "simple",
+        emulator: str = "native",
+        skip: int = 1,
+        view: str = "rgb",
+        reward: str = "standard",
+        protocol: str = "fixed",
+        stall_frames: int | None = None,
+        power: str | None = None,
+        rom: str | Path | None = None,
+        render_mode: str | None = None,
+        threads: int | None = None,
+        autoreset: bool = True,
+    ) -> None:
+        require_range("The number of environments", num_envs, 1, MOST_ENVS)
+        require_range("The frame skip", skip, 1, 60)
+        require_choice("action set", actions, ACTION_SETS)
+        require_choice("emulator", emulator, EMULATORS)
+        require_choice("view", view, VIEWS)
+        require_choice("reward", reward, REWARDS)
+        require_choice("protocol", protocol, PROTOCOLS)
+        if power is not None:
+            require_choice("power", power, ram.POWERS)
+        target, cartridge = Target.parse(stage), load_rom(rom)
+        if power is not None and target.whole_game:
+            raise MarioError("A whole game begins with small Mario. A power is for one stage.")
+
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self._autoreset = autoreset  # without it, a finished episode stands still until `reset`
+        self.metadata = METADATA | {
+            "autoreset_mode": AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED,
+            "render_fps": cartridge.frames_per_second,
+        }
+        self.single_observation_space = spaces.Box(0, 255, VIEWS[view].shape, np.uint8)
+        self.single_action_space = spaces.Discrete(len(ACTION_SETS[actions]))
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+        self._console: Console = (
+            NativeConsole(cartridge, num_envs, threads)
+            if emulator == "native"
+            else NesPyConsole(cartridge, num_envs)
+        )
+        self._console.track(VIEWS[view].marks)
+        self._reward, self._noise = REWARDS[reward], PROTOCOLS[protocol]
+        self.game = Game(self._console, cartridge, target, uncut=self._noise.varied)
+        if self._noise.varied:
+            self.game.on_entry = self._delay
+        self._power, self._interval = power, cartridge.interval
+        self._draws_power = self._noise.varied and not (power or target.whole_game)
+        self._progress = Progress(self.game.ram)
+        self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
+        self._buttons = np.array(ACTION_SETS[actions], np.uint8)[:, None].repeat(skip, 1)
+        self._held = np.zeros(num_envs, np.uint8)
+        self._clock = np.zeros(num_envs, np.int64)
+        # One each, so that an episode's seed decides its noise whatever batch it is in.
+        self._generators = [np.random.default_rng() for _ in range(num_envs)]
+        self._lateness: list[np.ndarray] = []
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self._generators = [np.random.default_rng(seed + i) for i in range(self.num_envs)]
+            self._lateness = []
+        self.game.forget_events()
+        for machine in range(self.num_envs):
+            self._restart(machine)
+        return self._picture(), self._info()
+
+    def step(self, actions: Any) -> tuple[Bytes, np.ndarray, np.ndarray, np.ndarray, Info]:
+        game = self.game
+        game.forget_events()
+        observations = self._play(self._buttons_for(actions))
+        self._progress.update(self._skip, game.cuts)
+        clock = ram.clock(game.ram)
+        rewards = self._reward(
+            game, self._progress, np.maximum(self._clock - clock, 0) * ~game.cuts
+        )
+        self._clock = clock
+        if self._stall_frames is not None:
+            stalled = self._progress.stuck_frames >= self._stall_frames
+            for machine in stalled.nonzero()[0].tolist():
+                game.ends.setdefault(machine, End.STALL)
+
+        terminated, truncated = np.zeros((2, self.num_envs), bool)
+        for machine, end in game.ends.items():
+            (truncated if end is End.STALL else terminated)[machine] = True
+        if game.ends and self._autoreset:
+            info = self._finish_episodes(observations, terminated | truncated)
+        else:
+            info = self._info()
+        return observations, rewards, terminated, truncated, info
+
+    def save(self, machine: int) -> Moment:
+        """The middle of an episode, for `restore`. Only the native core can keep more than one."""
+        return self._console.save(machine), int(self._held[machine])
+
+    def restore(self, machine: int, moment: Moment) -> None:
+        """Begin an episode there, in place of the one that this machine is playing."""
+        state, self._held[machine] = moment
+        self.game.load(machine, state)
+        if self._noise.varied:
+            self._vary(machine)
+        self._begin(machine)
+
+    def render(self) -> tuple[Any, ...] | None:
+        return tuple(self._console.rgb()) if self.render_mode == "rgb_array" else None
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._console.close()
+
+    def _buttons_for(self, actions: Any) -> Bytes:
+        """[num_envs, skip]: what each frame of the step holds."""
+        actions = np.asarray(actions)
+        valid = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
+        if not valid or not set(actions.tolist()) <= set(range(len(self._buttons))):
+            raise MarioError(
+                f"Each environment takes one action from 0 to {len(self._buttons) - 1}, "
+                f"not {actions}."
+            )
+        buttons = self._buttons[actions]
+        if self._noise.stickiness:
+            late = np.arange(self._skip) < self._late_frames()[:, None]
+            buttons = np.where(late, self._held[:, None], buttons)
+            self._held = buttons[:, -1].copy()
+        return buttons
+
+    def _late_frames(self) -> np.ndarray:
+        """Once the new buttons get through, staying changes nothing, so one draw is enough."""
+        if not self._lateness:
+            through = 1 - self._noise.stickiness
+            draws = [generator.geometric(through, DRAWN_AHEAD) for generator in self._generators]
+            self._lateness = list(np.transpose(draws) - 1)
+        return self._lateness.pop()
+
+    def _play(self, buttons: Bytes) -> Bytes:
+        if not self._view.pooled:
+            self.game.play(buttons)
+            return self._picture()
+        self.game.play(buttons[:, :-1])
+        second_last = self._picture()
+        self.game.play(buttons[:, -1:])
+        return np.maximum(second_last, self._picture())
+
+    def _picture(self) -> Bytes:
+        return self._view.draw(self._console)
+
+    def _info(self, mask: np.ndarray | None = None) -> Info:
+        memory = self.game.ram
+        info = {
+            "x_pos": self._progress.x.copy(),
+            "y_pos": ram.y_position(memory),
+            "time": self._clock.copy(),
+            "flag_get": self.game.flags.copy(),
+            "world": memory[:, ram.WORLD] + np.int64(1),
+            "stage": memory[:, ram.STAGE] + np.int64(1),
+        }
+        if self.game.target.whole_game:
+            info["stages_cleared"] = self.game.stages_cleared.copy()
+            info["lives_lost"] = self.game.lives_lost.copy()
+        mask = np.ones(self.num_envs, bool) if mask is None else mask
+        info |= {f"_{key}": mask for key in info}
+        if self.game.ends:
+            info["end"] = np.full(self.num_envs, None, object)
+            info["_end"] = np.zeros(self.num_envs, bool)
+            for machine, end in self.game.ends.items():
+                info["end"][machine], info["_end"][machine] = end.value, True
+        return info
+
+    def _finish_episodes(self, observations: Bytes, done: np.ndarray) -> Info:
+        """Restart the finished episodes, whose new first pictures go into `observations`."""
+        final_obs, final_info = np.full(self.num_envs, None, object), self._info(done)
+        for machine in list(self.game.ends):
+            final_obs[machine] = observations[machine].copy()
+            self._restart(machine)
+        observations[done] = self._picture()[done]
+        return self._info() | {
+            "final_obs": final_obs,
+            "_final_obs": done,
+            "final_info": final_info,
+            "_final_info": done,
+        }
+
+    def _restart(self, machine: int) -> None:
+        self.game.restart(machine)
+        if self._noise.varied:
+            self._vary(machine)
+        power = self._power
+        if self._draws_power:
+            power = ram.POWERS[self._generators[machine].integers(len(ram.POWERS))]
+        if power is not None:
+            self.game.respawn(machine, power, luck.SETTLING_FRAMES)
+        self._delay(machine)
+        self._held[machine] = 0
+        self._begin(machine)
+
+    def _vary(self, machine: int) -> None:
+        luck.redraw(self.game.ram[machine], self._interval, self._generators[machine])
+
+    def _delay(self, machine: int) -> None:
+        delays = self._noise.delays
+        self.game.idle(machine, delays[self._generators[machine].integers(len(delays))])
+
+    def _begin(self, machine: int) -> None:
+        self.game.flags[machine] = False
+        self._progress.restart(machine)
+        self._clock[machine] = ram.clock(self.game.ram[machine])

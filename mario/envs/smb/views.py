@@ -1,0 +1,55 @@
+"""The views: the pictures that a policy can be given. A stored policy depends on their bytes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mario.nes import palette
+from mario.nes.console import HEIGHT, SHRINK, WIDTH, Bytes, Console, Mark, Window
+
+# In plain grey, Mario and his enemies are nearly the shade of the sky. So a shade is the brighter
+# of red and green, which favours them, and the two blue hues of sky and water are keyed out to
+# black, as night already is. The greens are dimmed, or bushes and hills would hide who passes them.
+_BLUE_HUES, _GREEN_HUES = (1, 2), (9, 10, 11)
+_HUES = np.arange(64) % 16
+_STRENGTHS = np.select([np.isin(_HUES, _BLUE_HUES), np.isin(_HUES, _GREEN_HUES)], [0, 0.3], 1)
+KEYED = (_STRENGTHS * palette.RGB[:, :2].max(1)).astype(np.uint8)
+
+# Of Mario's hair, shirt and boots. Nothing else in the game has this colour, nor another its shade.
+MARIO_SHADE = int(KEYED[0x18])
+
+# Bullets, hammers and beetles are black. For a view that keys out the sky's own colour, black has
+# a shade, so that they show by day.
+WITH_BLACK = np.where(palette.RGB.any(1), KEYED, 110).astype(np.uint8)
+
+# That olive again, and the cream of fiery Mario's cap and overalls, which end above his boots.
+MARIO_MARKS = (Mark(0x18, drop=0), Mark(0x37, drop=4))
+
+STATUS_BAR = 32  # lines
+SMALL_ROWS = (HEIGHT - STATUS_BAR) // SHRINK
+# Wherever he is, what is a jump ahead of Mario is then in the same place, and is learned only once.
+AROUND_MARIO = Window(MARIO_SHADE, left=32, above=64, width=128, height=160, top=STATUS_BAR)
+# From his feet, so that the ground is in the same place whether he is small or big.
+AROUND_HIS_FEET = Window(None, left=32, above=95, width=160, height=192, top=STATUS_BAR)
+
+
+@dataclass(frozen=True)
+class View:
+    shape: tuple[int, ...]
+    draw: Callable[[Console], Bytes]
+    marks: tuple[Mark, ...] = ()  # that the console must track
+    pooled: bool = False  # an observation is the maximum of a step's last two frames
+
+
+VIEWS = {
+    "rgb": View((HEIGHT, WIDTH, 3), lambda console: console.rgb()),
+    "rgb-max": View((HEIGHT, WIDTH, 3), lambda console: console.rgb(), pooled=True),
+    "small": View((SMALL_ROWS, WIDTH // SHRINK), lambda console: console.small(KEYED, SMALL_ROWS)),
+    "centred": View(AROUND_MARIO.shape, lambda console: console.window(KEYED, AROUND_MARIO)),
+    "tracked": View(
+        AROUND_HIS_FEET.shape,
+        lambda console: console.window(WITH_BLACK, AROUND_HIS_FEET),
+        MARIO_MARKS,
+    ),
+}

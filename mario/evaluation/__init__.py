@@ -1,0 +1,1 @@
+"""Playing whole episodes and games, and showing them as videos and strips."""

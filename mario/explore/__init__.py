@@ -1,1 +1,0 @@
-"""Finding routes with save states and no network."""

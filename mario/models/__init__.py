@@ -1,0 +1,1 @@
+"""Networks: encoders, cores and heads, and their native kernels."""

@@ -1,0 +1,84 @@
+"""Choosing where the network runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mario.base.errors import MarioError, require_choice
+
+WORTH_SHARING = 10_000_000  # parameters times batch size
+
+_taken = ContextVar("threads", default=0)
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    """`auto` takes CUDA, then MPS, then the CPU."""
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    require_choice("device", name, ["auto", *present])
+    usable = [device for device, found in present.items() if found]
+    if name != "auto" and name not in usable:
+        raise MarioError(f"No {name} device was found. Choose from: auto, {', '.join(usable)}.")
+    return torch.device(usable[0] if name == "auto" else name)
+
+
+def to_device(arrays: list[np.ndarray], device: torch.device) -> list[Tensor]:
+    """In one transfer, whose fixed cost is most of what small arrays pay."""
+    if device.type == "cpu":
+        return [torch.from_numpy(array) for array in arrays]
+    return _packed_transfer(arrays, device)
+
+
+def _packed_transfer(arrays: list[np.ndarray], device: torch.device) -> list[Tensor]:
+    starts = np.cumsum([0, *(-(-array.nbytes // 8) * 8 for array in arrays)]).tolist()  # aligned
+    packed = np.empty(starts[-1], np.uint8)
+    places = [
+        slice(start, start + array.nbytes) for start, array in zip(starts, arrays, strict=False)
+    ]
+    for place, array in zip(places, arrays, strict=True):
+        packed[place] = array.ravel().view(np.uint8)
+    moved = torch.from_numpy(packed).to(device)
+    return [
+        moved[place].view(torch.from_numpy(array).dtype).view(array.shape)
+        for place, array in zip(places, arrays, strict=True)
+    ]
+
+
+def to_floats(tensors: dict[str, Tensor]) -> dict[str, float]:
+    """With one wait for the device."""
+    return dict(zip(tensors, torch.stack(list(tensors.values())).tolist(), strict=True))
+
+
+def usable_threads() -> int:
+    """As many as torch has, or had until `threads_for` took them."""
+    return _taken.get() or torch.get_num_threads()
+
+
+@contextmanager
+def threads_for(network: nn.Module, batch: int) -> Iterator[None]:
+    """Keeps torch on one thread, if it has little of the network's work to do.
+
+    More would finish no sooner, and between passes they would spin on the native core's threads.
+    """
+    threads, token = torch.get_num_threads(), _taken.set(usable_threads())
+    if _weights_in_torch(network) * batch < WORTH_SHARING:
+        torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+        _taken.reset(token)
+
+
+def _weights_in_torch(module: nn.Module) -> int:
+    if getattr(module, "fusable", False):
+        return 0
+    own = sum(parameter.numel() for parameter in module.parameters(recurse=False))
+    return own + sum(map(_weights_in_torch, module.children()))

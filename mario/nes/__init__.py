@@ -1,0 +1,1 @@
+"""The NES: one Console interface, two emulators that meet it, and the ROM."""

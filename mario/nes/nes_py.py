@@ -1,0 +1,189 @@
+"""The Console on nes-py, the reference emulator.
+
+Only its compiled library is used: the Python side of nes-py 8 imports the old gym, and crashes
+under NumPy 2.
+"""
+
+import ctypes
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario.nes import palette
+from mario.nes.console import HEIGHT, NEAR, RAM_SIZE, SHRINK, WIDTH, Bytes, Mark, Window
+from mario.nes.rom import Rom, package_folder
+
+Point = tuple[int, int]  # x and y
+
+
+@cache
+def _library(path: Path) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(path))
+    library.Initialize.argtypes = [ctypes.c_wchar_p]
+    library.Initialize.restype = ctypes.c_void_p
+    for function in (library.Controller, library.Screen, library.Memory):
+        function.restype = ctypes.POINTER(ctypes.c_uint8)
+    return library
+
+
+class _Version8:
+    """nes-py 8's C library, with the methods of nes-py 9's NativeEmulator."""
+
+    def __init__(self, library: ctypes.CDLL, rom_path: str) -> None:
+        self._library = library
+        self._handle = ctypes.c_void_p(library.Initialize(rom_path))
+        self._pad = library.Controller(self._handle, 0)
+
+    def screen_buffer(self) -> Bytes:
+        bgrx = np.ctypeslib.as_array(self._library.Screen(self._handle), (HEIGHT, WIDTH, 4))
+        return bgrx[..., 2::-1]
+
+    def ram_buffer(self) -> Bytes:
+        return np.ctypeslib.as_array(self._library.Memory(self._handle), (RAM_SIZE,))
+
+    def frame_advance(self, buttons: int) -> None:
+        self._pad[0] = buttons
+        self._library.Step(self._handle)
+
+    def reset(self) -> None:
+        self._library.Reset(self._handle)
+
+    def backup(self) -> None:
+        self._library.Backup(self._handle)
+
+    def restore(self) -> None:
+        self._library.Restore(self._handle)
+
+    def __del__(self) -> None:
+        self._library.Close(self._handle)
+
+
+def _power_on(rom: Rom) -> Any:
+    library = next(package_folder("nes_py").glob("lib_nes_env*"), None)
+    if library is None:
+        from nes_py._native import NativeEmulator
+
+        emulator = NativeEmulator(str(rom.path))
+    else:
+        # Version 8 narrows each character of the path to a byte, so hand it the bytes.
+        emulator = _Version8(_library(library), bytes(rom.path).decode("latin-1"))
+    emulator.reset()
+    return emulator
+
+
+def _colour_key(rgb: Bytes) -> NDArray[np.int32]:
+    """18 bits of each colour, which is enough to tell the palette's colours apart."""
+    red, green, blue = (rgb[..., channel].astype(np.int32) >> 2 for channel in range(3))
+    return red << 12 | green << 6 | blue
+
+
+def _shaded(pictures: list[Bytes], shades: Bytes) -> NDArray[np.uint16]:
+    shade_by_key = np.zeros(1 << 18, np.uint16)
+    shade_by_key[_colour_key(palette.RGB)] = shades
+    return shade_by_key[np.stack([_colour_key(picture) for picture in pictures])]
+
+
+def _shrunk(shaded: NDArray[np.uint16]) -> Bytes:
+    blocks = [shaded[:, y::SHRINK, x::SHRINK] for y in range(SHRINK) for x in range(SHRINK)]
+    return np.asarray(sum(blocks) // len(blocks), np.uint8)
+
+
+def _centre(shaded: NDArray[np.uint16], shade: int) -> Point:
+    lines, columns = (shaded == shade).nonzero()
+    return (int(columns.mean()), int(lines.mean())) if len(lines) else (WIDTH // 2, HEIGHT // 2)
+
+
+def _track(screen: Bytes, marks: Sequence[Mark], last: Point) -> Point:
+    for reach in (NEAR, 2 * WIDTH) if marks else ():
+        left, top = (max(each - reach, 0) for each in last)
+        keys = _colour_key(screen[top : last[1] + reach, left : last[0] + reach])
+        for colour, drop in marks:
+            lines, columns = (keys == _colour_key(palette.RGB[colour])).nonzero()
+            if len(lines):
+                return left + int(columns.mean()), top + int(lines.max()) + drop
+    return last
+
+
+def _cut_out(shaded: NDArray[np.uint16], window: Window, centre: Point) -> NDArray[np.uint16]:
+    x, y = centre
+    margins = (window.above + window.top, window.height), (window.left, window.width)
+    return np.pad(shaded[window.top :], margins)[y : y + window.height, x : x + window.width]
+
+
+class NesPyConsole:
+    shares_states = False
+
+    def __init__(self, rom: Rom, size: int) -> None:
+        self._emulators = [_power_on(rom) for _ in range(size)]
+        self._rams = [emulator.ram_buffer() for emulator in self._emulators]
+        self._screens = [emulator.screen_buffer() for emulator in self._emulators]
+        self._saved: list[Any] = [None] * size
+        self._watches: dict[int, set[int]] = {}
+        self._marks: Sequence[Mark] = ()
+        self._tracked = [(0, 0)] * size
+        self.ram = np.stack(self._rams)
+
+    def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
+        self._watches = {address: set(values) for address, values in values_by_address.items()}
+
+    def track(self, marks: Sequence[Mark]) -> None:
+        self._marks = marks
+
+    def tracked(self, machine: int) -> Point:
+        return self._tracked[machine]
+
+    def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
+        stopped = []
+        for machine, (emulator, ram) in enumerate(zip(self._emulators, self._rams, strict=True)):
+            ram[:] = self.ram[machine]
+            for pressed in buttons[machine, played[machine] :].tolist():
+                emulator.frame_advance(pressed)
+                played[machine] += 1
+                last = self._tracked[machine]
+                self._tracked[machine] = _track(self._screens[machine], self._marks, last)
+                if any(ram[address] in values for address, values in self._watches.items()):
+                    stopped.append(machine)
+                    break
+            self.ram[machine] = ram
+        return stopped
+
+    def rgb(self) -> Bytes:
+        pictures = np.empty((len(self.ram), HEIGHT, WIDTH, 3), np.uint8)
+        for picture, screen in zip(pictures, self._screens, strict=True):
+            for channel in range(3):  # several times faster than one reversed copy
+                picture[..., channel] = screen[..., channel]
+        return pictures
+
+    def small(self, shades: Bytes, rows: int) -> Bytes:
+        return _shrunk(_shaded([screen[-rows * SHRINK :] for screen in self._screens], shades))
+
+    def window(self, shades: Bytes, window: Window) -> Bytes:
+        shaded = _shaded(self._screens, shades)
+        if window.shade is None:
+            centres = self._tracked
+            for picture, keys in zip(shaded, map(_colour_key, self._screens), strict=True):
+                picture[keys == keys[0, 0]] = 0
+        else:
+            centres = [_centre(picture, window.shade) for picture in shaded]
+        cuts = [_cut_out(picture, window, at) for picture, at in zip(shaded, centres, strict=True)]
+        return _shrunk(np.stack(cuts))
+
+    def save(self, machine: int) -> object:
+        self._rams[machine][:] = self.ram[machine]
+        self._emulators[machine].backup()
+        self._saved[machine] = [self._tracked[machine]]  # a list, to be an object of its own
+        return self._saved[machine]
+
+    def load(self, machine: int, state: Any) -> None:
+        if state is None or state is not self._saved[machine]:
+            raise ValueError("nes-py has one save slot: it can load only a machine's latest state")
+        self._emulators[machine].restore()
+        (self._tracked[machine],) = state
+        self.ram[machine] = self._rams[machine]
+
+    def close(self) -> None:
+        self._rams, self._screens, self._emulators = [], [], []

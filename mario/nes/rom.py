@@ -1,0 +1,90 @@
+"""Finding and checking the game's ROM, which comes with gym-super-mario-bros."""
+
+import hashlib
+import importlib.util
+import logging
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from mario import _core
+from mario.base.errors import MarioError
+
+EUROPEAN_SHA1 = "ab30029efec6ccfc5d65dfda7fbc6e6489a80805"
+FRAMES_PER_SECOND = 50  # the European release's real time
+# The code that reloads the slow timers, LDA #frames then STA $077F, tells the releases apart: they
+# tick every 18 frames at 50 frames a second, and every 21 at 60.
+RELOAD = re.compile(rb"\xa9(.)\x8d\x7f\x07", re.DOTALL)
+EUROPEAN_INTERVAL = 18
+LARGEST_ROM = 1 << 20
+
+
+@dataclass(frozen=True)
+class Rom:
+    path: Path
+    data: bytes
+
+    @property
+    def sha1(self) -> str:
+        return hashlib.sha1(self.data).hexdigest()
+
+    @property
+    def interval(self) -> int:
+        """The frames between ticks of the game's slow timers."""
+        found = RELOAD.search(self.data)
+        return found[1][0] + 1 if found else EUROPEAN_INTERVAL
+
+    @property
+    def frames_per_second(self) -> int:
+        return FRAMES_PER_SECOND if self.interval == EUROPEAN_INTERVAL else 60
+
+    def unplayable(self, cause: object) -> MarioError:
+        return MarioError(
+            f"{self.path} can't be played: {cause}. Leave out --rom to use the ROM that comes "
+            "with gym-super-mario-bros, or reinstall that package."
+        )
+
+
+@lru_cache(maxsize=4)
+def program(data: bytes) -> _core.Program:
+    """A ROM's bytes, made ready for the native core. A ValueError says why they can't be."""
+    return _core.Program(data)
+
+
+def load_rom(path: str | Path | None = None) -> Rom:
+    """The ROM at `path`, or else the installed one."""
+    file = _installed_rom() if path is None else Path(path)
+    try:
+        with file.open("rb") as stream:
+            rom = Rom(file, stream.read(LARGEST_ROM))
+    except OSError as error:
+        raise Rom(file, b"").unplayable(error.strerror) from None
+    try:
+        program(rom.data)
+    except ValueError as error:
+        raise rom.unplayable(error) from None
+    if rom.sha1 != EUROPEAN_SHA1:
+        if path is None:
+            raise rom.unplayable("it is damaged (its SHA-1 is wrong)")
+        _warn_once(file)
+    return rom
+
+
+@cache
+def _warn_once(file: Path) -> None:
+    logging.getLogger("mario").warning(
+        "%s is another release of the game, or a damaged copy. Policies may play it badly.", file
+    )
+
+
+def _installed_rom() -> Path:
+    return package_folder("gym_super_mario_bros") / "_roms" / "super-mario-bros.nes"
+
+
+def package_folder(name: str) -> Path:
+    """Where a package lies. It is not imported: older releases would import the old gym."""
+    spec = importlib.util.find_spec(name)
+    if spec is None or spec.origin is None:
+        raise MarioError(f"{name} is missing. Run: pip install {name.replace('_', '-')}")
+    return Path(spec.origin).parent

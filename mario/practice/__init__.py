@@ -1,0 +1,1 @@
+"""Training episodes that start along a stage's routes, and are paid for progress along them."""

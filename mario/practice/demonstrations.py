@@ -1,0 +1,97 @@
+"""A stage's routes, played through to see what they show and where they go."""
+
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from mario.envs.smb.vector import Info, MarioVectorEnv
+from mario.envs.task import Emulation, EnvSettings, Task
+from mario.practice.route_cells import RouteCells, jumped, place_of, places
+from mario.practice.settings import PracticeSettings
+from mario.practice.starts import Demonstration, Snapshot, Starts
+from mario.practice.teacher_view import TeacherView
+
+HALFWAY_STARTS_KEPT = 24
+
+
+def beginnings(env: VectorEnv, count: int, seed: int | None) -> tuple[list[Snapshot], Info]:
+    """At least so many of a batch's first states, and its observation of the last of them."""
+    mario, found = env.unwrapped, list[Snapshot]()
+    assert isinstance(mario, MarioVectorEnv)
+    while len(found) < count:
+        observation, _ = env.reset(seed=None if found else seed)
+        now = places(mario.game.ram)
+        found += [
+            Snapshot.of(mario, observation, machine, place_of(machine, now))
+            for machine in range(env.num_envs)
+        ]
+    return found, observation
+
+
+@dataclass(frozen=True)
+class Demonstrations:
+    """The first route decides the way, and the others add places to start from."""
+
+    task: Task
+    settings: EnvSettings
+    emulation: Emulation
+    routes: list[list[int]]
+    teachers: EnvSettings | None = None  # how they see, if there are any
+
+    def make_env(self, num_envs: int, **changes: Any) -> VectorEnv:
+        """A batch whose episodes wait for a reset, with these changes to the settings."""
+        settings = replace(self.settings, **changes)
+        env = self.task.make_env(settings, self.emulation, num_envs, one_episode=True)
+        return env if self.teachers is None else TeacherView(env, self.teachers)
+
+    @cached_property
+    def shown(self) -> list[Demonstration]:
+        """The routes are played side by side, each on a machine of its own."""
+        routes = self.routes
+        actions = np.zeros((max(map(len, routes)), len(routes)), np.int64)
+        for machine, route in enumerate(routes):
+            actions[: len(route), machine] = route
+        shown: list[Demonstration] = [[] for _ in routes]
+        env = self.make_env(len(routes), protocol="fixed", power=None)
+        with closing(env):
+            (observation, _), mario = env.reset(), env.unwrapped
+            assert isinstance(mario, MarioVectorEnv)
+            for step, row in enumerate(actions):
+                now = places(mario.game.ram)
+                for machine, route in enumerate(routes):
+                    if step < len(route):
+                        state = Snapshot.of(mario, observation, machine, place_of(machine, now))
+                        shown[machine].append(state._replace(action=route[step]))
+                observation, *_ = env.step(row)
+        return shown
+
+    def after_a_late_death(self) -> list[Snapshot]:
+        """Where the game puts Mario if he dies at the end of the route's first room."""
+        route = self.shown[0]
+        late = next((a for a, b in pairwise(route) if jumped(a.place, b.place)), route[-1])
+        with closing(self.make_env(8, power="small")) as env:
+            assert isinstance(env.unwrapped, MarioVectorEnv)
+            env.unwrapped.game.start_from(late.moment[0])
+            return beginnings(env, HALFWAY_STARTS_KEPT, seed=0)[0]
+
+    def chart(self, settings: PracticeSettings) -> tuple[RouteCells, Starts]:
+        """New ones, since practice changes them. The states in them are shared."""
+        trail = RouteCells([state.place for state in self.shown[0]])
+        first, *others = (
+            [state._replace(leg=leg) for state, leg in zip(route, legs, strict=True)]
+            for route in self.shown
+            if (legs := trail.widen([state.place for state in route]))
+        )
+        starts = Starts(first, settings)
+        for route in others:
+            starts.add(route)
+        return trail, starts
+
+    def __getstate__(self) -> dict[str, Any]:
+        """An emulator's state can't leave its process, so a worker plays the routes again."""
+        return {name: value for name, value in vars(self).items() if name != "shown"}

@@ -1,0 +1,208 @@
+"""Mario with a route to go by: episodes start along it, and are paid for progress along it."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorWrapper
+
+from mario.envs.protocols import PROTOCOLS
+from mario.envs.smb.game import End
+from mario.envs.smb.vector import Info, MarioVectorEnv
+from mario.envs.wrappers.frame_stack import pushed
+from mario.practice.demonstrations import Demonstrations, beginnings
+from mario.practice.route_cells import ProgressReward, RouteCells, places
+from mario.practice.settings import PracticeSettings
+from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers
+
+TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is missing
+FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
+PATIENCE = 64  # steps that a drill may spend in one section
+STAGE_MEMORY = 0.95  # of a stage's failure rate, at each whole episode
+STAGE_FLOOR = 0.1  # added to that rate as stages are drawn, so that none is crowded out
+HALFWAY_SHARE, CARRIED_SHARE = 0.15, 0.5  # of whole episodes, under a varied protocol
+
+
+@dataclass
+class Stage:
+    trail: RouteCells
+    starts: Starts
+    beginnings: list[Snapshot] = field(default_factory=list)  # from the true start
+    halfway: list[Snapshot] = field(default_factory=list)  # from where a late death leads
+    failure_rate: float = 0.5
+
+
+@dataclass
+class Attempt:
+    """One emulator's episode."""
+
+    stage: Stage
+    run_up: list[Start]  # as it entered the last few sections, or began
+    drill: bool  # it did not begin at the true start
+    last_step: float = math.inf  # of the batch's, after which it ends with its section
+    rewinds: int = 0  # that came before it
+    carries_on: bool = False  # with the frames and actions of the episode before, as in a game
+    advanced: bool = False  # it has left the section where it began
+    end: End = End.TIMEOUT  # as a drill ends that has run its course
+
+    @property
+    def section(self) -> int:
+        return self.run_up[-1].section
+
+
+class Practice(VectorWrapper):
+    """A batch that mixes the courses' stages, and begins each next episode itself."""
+
+    def __init__(
+        self, courses: Sequence[Demonstrations], num_envs: int, settings: PracticeSettings
+    ) -> None:
+        env = courses[0].make_env(num_envs)
+        super().__init__(env)
+        assert isinstance(env.unwrapped, MarioVectorEnv)
+        self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
+        self._mario, self._settings, self._courses = env.unwrapped, settings, courses
+        self._stages = [Stage(*course.chart(settings)) for course in courses]
+        self._varied = PROTOCOLS[courses[0].settings.protocol].varied
+        self._walkers, self._step = ProgressReward(num_envs), 0
+        self._starts = [self._stages[0].starts] * num_envs
+        self._attempts: dict[int, Attempt] = {}
+        # Of each attempt, as arrays, so that a step need only visit the few where something is up.
+        self._sections = np.zeros(num_envs, np.int64)
+        self._stalls_at = np.zeros(num_envs)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
+        self._generator = np.random.default_rng(seed)
+        count = max(TRUE_STARTS_KEPT // len(self._stages), FEWEST_TRUE_STARTS)
+        for number, (course, stage) in enumerate(zip(self._courses, self._stages, strict=True)):
+            with closing(course.make_env(8)) if number else nullcontext(self.env) as env:
+                stage.beginnings, latest = beginnings(env, count, seed and seed + (number << 16))
+            if not number:
+                observation = latest
+            if self._varied:
+                stage.halfway = course.after_a_late_death()
+        for machine in range(self.num_envs):
+            self._begin(machine, self._fresh(machine), observation)
+        return observation, {}
+
+    def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
+        observation, _, terminated, truncated, info = self.env.step(actions)
+        self._step += 1
+        settings, walkers, now = self._settings, self._walkers, places(self._mario.game.ram)
+        due, lost = walkers.step(now)
+        rewards = settings.pixel_reward * due
+        ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
+
+        sections = section_numbers(self._starts, now, walkers.legs)
+        for machine in ((sections > self._sections) & ~walkers.astray).nonzero()[0].tolist():
+            if machine not in ends:
+                self._advance(machine, int(sections[machine]), observation)
+                truncated[machine] = self._step >= self._attempts[machine].last_step
+        for machine in (self._stalls_at <= self._step).nonzero()[0].tolist():
+            ends.setdefault(machine, End.STALL)
+
+        for machine, end in ends.items():
+            attempt = self._attempts[machine]
+            attempt.end, section = end, attempt.stage.starts.sections[attempt.section]
+            section.record(failed=end is not End.CLEAR)
+            if not attempt.drill:
+                rate = attempt.stage.failure_rate
+                attempt.stage.failure_rate += (1 - STAGE_MEMORY) * ((end is not End.CLEAR) - rate)
+            if end is End.STALL:  # it can still get out, and sampling will find how
+                rewards[machine] -= settings.stall_cost
+                section.recent.append(self._snapshot(machine, observation))
+                truncated[machine] = True
+            else:
+                rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
+                terminated[machine], truncated[machine] = True, False
+        done = terminated | truncated
+        info = self._begin_again(done, observation, info) if done.any() else {}
+        return observation, rewards, terminated, truncated, info
+
+    def _advance(self, machine: int, section: int, observation: Info) -> None:
+        attempt = self._attempts[machine]
+        passed = attempt.stage.starts.sections[attempt.section]
+        passed.record(failed=False)
+        if attempt.advanced:  # only now is it known that this state was not doomed
+            passed.recent.append(attempt.run_up[-1].state)
+        entry = Start(section, self._snapshot(machine, observation))
+        attempt.run_up, attempt.advanced = [*attempt.run_up, entry][-RUN_UP:], True
+        self._enter_section(machine, attempt)
+
+    def _enter_section(self, machine: int, attempt: Attempt) -> None:
+        self._sections[machine] = attempt.section
+        self._stalls_at[machine] = self._step + PATIENCE if attempt.drill else math.inf
+
+    def _snapshot(self, machine: int, observation: Info) -> Snapshot:
+        place, leg = self._walkers.place(machine), int(self._walkers.legs[machine])
+        return Snapshot.of(self._mario, observation, machine, place, leg)
+
+    def _begin_again(self, done: np.ndarray, observation: Info, info: Info) -> Info:
+        final_obs = np.full(self.num_envs, None, object)
+        ends, drills, hard = final_obs.copy(), done.copy(), np.full(self.num_envs, -1)
+        for machine in done.nonzero()[0].tolist():
+            final_obs[machine] = row_of(observation, machine)
+            attempt = self._attempts[machine]
+            ends[machine], drills[machine] = attempt.end.value, attempt.drill
+            if attempt.stage.starts.sections[attempt.section].hard:
+                hard[machine] = attempt.section
+            self._begin(machine, self._rewound(attempt) or self._fresh(machine), observation)
+        final_info = {key: info[key] for key in ("x_pos", "world", "stage")}
+        final_info |= {"end": ends, "drill": drills, "hard_section": hard}
+        final_info |= {f"_{key}": done for key in final_info}
+        return {
+            "final_obs": final_obs,
+            "_final_obs": done,
+            "final_info": final_info,
+            "_final_info": done,
+        }
+
+    def _rewound(self, ended: Attempt) -> Attempt | None:
+        """A whole episode that fails is rewound, so that later failures are found as well.
+
+        They are what drills retry: on a route, enemies and lifts are seldom where the policy
+        meets them.
+        """
+        if ended.last_step == math.inf and ended.end in (End.DEATH, End.STALL):
+            ended.stage.starts.failures.append(ended.run_up)
+            if ended.rewinds < self._settings.rewinds:
+                run_up = ended.run_up[: -self._generator.integers(1, RUN_UP)] or ended.run_up[:1]
+                return Attempt(ended.stage, run_up, drill=True, rewinds=ended.rewinds + 1)
+        return None
+
+    def _fresh(self, machine: int) -> Attempt:
+        stage, generator = self._draw_stage(), self._generator
+        if machine >= self._settings.true_starts * self.num_envs:
+            last_step = self._step + self._settings.drill_steps
+            return Attempt(stage, [stage.starts.draw(generator)], drill=True, last_step=last_step)
+        halfway, carries_on = False, False
+        if self._varied:
+            halfway, carries_on = generator.random(2) < (HALFWAY_SHARE, CARRIED_SHARE)
+        states = stage.halfway if halfway else stage.beginnings
+        state = states[generator.integers(len(states))]
+        section = stage.starts.number_of(state.place, state.leg) if halfway else 0
+        return Attempt(stage, [Start(section, state)], drill=halfway, carries_on=carries_on)
+
+    def _draw_stage(self) -> Stage:
+        if len(self._stages) == 1:
+            return self._stages[0]
+        totals = list(accumulate(stage.failure_rate + STAGE_FLOOR for stage in self._stages))
+        return self._stages[bisect_left(totals, self._generator.random() * totals[-1])]
+
+    def _begin(self, machine: int, attempt: Attempt, observation: Info) -> None:
+        self._attempts[machine], state = attempt, attempt.run_up[-1].state
+        self._starts[machine], seen = attempt.stage.starts, state.observation
+        if attempt.carries_on:
+            seen = seen | {
+                "pixels": pushed(observation["pixels"][machine], seen["pixels"][..., -1]),
+                "previous_action": observation["previous_action"][machine],
+            }
+        self._mario.restore(machine, state.moment)
+        for key, part in seen.items():
+            observation[key][machine] = part  # the frame stack carries on from this very array
+        self._walkers.begin(machine, attempt.stage.trail, state.place, state.leg)
+        self._enter_section(machine, attempt)

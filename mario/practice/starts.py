@@ -1,0 +1,123 @@
+"""Saved states to practise from, drawn mostly from just before where episodes fail."""
+
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mario.envs.smb.vector import Info, MarioVectorEnv, Moment
+from mario.practice.route_cells import Numbers, Place, look_up
+from mario.practice.settings import PracticeSettings
+
+SECTION_WIDTH = 96  # pixels
+RUN_UP = 3  # sections: a fatal mistake is made a little before it shows
+KEPT = 24  # of the policy's latest states, in each section
+FAILURES_KEPT, FEWEST_FAILURES = 96, 8  # fewer would be learned by heart
+MEMORY = 0.98  # of a section's failure rate, at each attempt
+HARD = 0.55  # a failure rate
+LEAST_RATE = 0.01  # so that no section is forgotten
+
+
+class Snapshot(NamedTuple):
+    moment: Moment
+    place: Place
+    leg: int  # of the trail
+    observation: dict[str, Any]  # without its frame stack, a state would hide Mario's speed
+    action: int | None = None  # that a route takes from here
+
+    @classmethod
+    def of(
+        cls, env: MarioVectorEnv, observation: Info, machine: int, place: Place, leg: int = 0
+    ) -> "Snapshot":
+        return cls(env.save(machine), place, leg, row_of(observation, machine))
+
+
+def row_of(observation: Info, machine: int) -> Info:
+    return {key: part[machine].copy() for key, part in observation.items()}
+
+
+class Start(NamedTuple):
+    section: int
+    state: Snapshot
+
+
+Demonstration = list[Snapshot]  # from before each step of a route
+
+
+@dataclass
+class Section:
+    # A route's states until it enters the next section, with any way round that leads back left.
+    on_route: list[Snapshot] = field(default_factory=list)
+    recent: deque[Snapshot] = field(default_factory=lambda: deque(maxlen=KEPT))  # the policy's own
+    failure_rate: float = 0.5
+
+    @property
+    def hard(self) -> bool:
+        return self.failure_rate > HARD
+
+    def record(self, failed: bool) -> None:
+        self.failure_rate = MEMORY * self.failure_rate + (1 - MEMORY) * failed
+
+
+class Starts:
+    """The route's sections, in the order that it enters them."""
+
+    def __init__(self, route: Demonstration, settings: PracticeSettings) -> None:
+        self.sections: list[Section] = []
+        # For each of the latest failures of whole episodes, the states that led up to it.
+        self.failures: deque[list[Start]] = deque(maxlen=FAILURES_KEPT)
+        self._numbers: dict[int, int] = {}
+        self._settings = settings
+        for state in route:
+            number = self._numbers.setdefault(_key(state.place, state.leg), len(self.sections))
+            if number == len(self.sections):
+                self.sections.append(Section())
+            self.sections[-1].on_route.append(state)
+
+    def add(self, route: Demonstration) -> None:
+        """The states of another route that goes the same way."""
+        furthest = 0
+        for state in route:
+            furthest = max(furthest, self.number_of(state.place, state.leg))
+            self.sections[furthest].on_route.append(state)
+
+    def number_of(self, place: Place, leg: int) -> int:
+        """0 where the route never is."""
+        return self._numbers.get(_key(place, leg), 0)
+
+    def draw(self, generator: np.random.Generator) -> Start:
+        own: Start | None
+        kind, which, early, source, index = generator.random(5).tolist()
+        if kind < self._settings.retries and len(self.failures) >= FEWEST_FAILURES:
+            run_up = self.failures[int(which * len(self.failures))]
+            hard, own = run_up[-1].section, run_up[int(early * len(run_up))]
+            number = own.section
+        else:
+            focus = self._settings.focus
+            weights = [(section.failure_rate + LEAST_RATE) ** focus for section in self.sections]
+            totals = list(accumulate(weights))
+            hard = bisect_left(totals, which * totals[-1])
+            number = max(hard - int(RUN_UP * early), 0)
+            recent = self.sections[number].recent
+            mine = recent and generator.random() < self._settings.own_states
+            own = Start(number, recent[int(index * len(recent))]) if mine else None
+        # Where the policy hardly ever gets through, its own states have little to teach.
+        if own and source > self.sections[hard].failure_rate ** 2:
+            return own
+        on_route = self.sections[number].on_route
+        return Start(number, on_route[int(index * len(on_route))])
+
+
+def section_numbers(starts: Iterable[Starts], places: Numbers, legs: Numbers) -> Numbers:
+    """`Starts.number_of` for a batch, in which each machine has starts of its own."""
+    return look_up((each._numbers for each in starts), _key(places, legs), 0)
+
+
+def _key(place: Place | Numbers, leg: int | Numbers) -> Any:
+    """The leg, the area and the stretch of x, in 16 bits each."""
+    area, x, _ = place
+    return leg << 32 | area << 16 | x // SECTION_WIDTH

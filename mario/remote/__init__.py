@@ -1,1 +1,0 @@
-"""Training beyond one process: a Ray cluster, and a learner behind HTTP."""

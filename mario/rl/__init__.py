@@ -1,1 +1,0 @@
-"""Reinforcement learning that knows nothing of Mario: networks, rollouts and PPO."""

@@ -1,0 +1,1 @@
+"""Go-Explore, which finds a route through a stage with save states and no network."""

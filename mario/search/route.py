@@ -1,0 +1,61 @@
+"""A route: actions that clear a stage from its true start, as a small JSON file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from mario.base.errors import MarioError
+from mario.base.files import replacing
+from mario.envs.smb.vector import MarioVectorEnv
+
+FORMAT, VERSION = "mario-route", 1
+LARGEST_FILE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Route:
+    stage: str
+    actions: tuple[int, ...]
+    action_set: str = "complex"
+    skip: int = 4
+
+    def clears(self, emulator: str = "native", rom: Path | None = None) -> bool:
+        """Whether replaying it ends in a clear, on its last action."""
+        env = MarioVectorEnv(
+            stage=self.stage,
+            actions=self.action_set,
+            skip=self.skip,
+            view="small",
+            emulator=emulator,
+            rom=rom,
+            autoreset=False,
+        )
+        env.reset()
+        for step, action in enumerate(self.actions, 1):
+            *_, info = env.step([action])
+            if "end" in info:
+                return info["end"][0] == "clear" and step == len(self.actions)
+        return False
+
+
+def write(route: Route, path: Path) -> None:
+    with replacing(path) as temporary:
+        stored = {"format": FORMAT, "version": VERSION} | vars(route)
+        temporary.write_bytes(msgspec.json.encode(stored) + b"\n")
+
+
+def read(path: Path, rom: Path | None = None) -> Route:
+    """Only a route that still clears its stage is returned."""
+    try:
+        with path.open("rb") as stream:
+            stored = msgspec.json.decode(stream.read(LARGEST_FILE), type=dict[str, Any])
+        if (stored.get("format"), stored.get("version")) != (FORMAT, VERSION):
+            raise MarioError(f"it is not a route of version {VERSION}.")
+        route = msgspec.convert(stored, Route)
+        if not route.clears(rom=rom):
+            raise MarioError(f"replayed from the start, it does not clear {route.stage}.")
+    except (OSError, msgspec.DecodeError, MarioError) as error:
+        raise MarioError(f"{path} can't be used as a route: {error}") from None
+    return route

@@ -1,1 +1,0 @@
-"""Sharing policies on the Hugging Face Hub."""

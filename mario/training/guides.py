@@ -1,0 +1,63 @@
+"""Guides: the part that tells the runner which algorithm to run next, and in what environments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+from mario.algorithms.backends import LocalRollouts, RolloutBackend
+from mario.algorithms.interface import Algorithm, EnvMaker, Optimizer, Update
+from mario.algorithms.nstep_workers import AsynchronousNStep
+from mario.algorithms.ppo import PPO
+from mario.training.search_guide import SearchGuide
+from mario.training.state import RunState
+
+
+class Guide(Protocol):
+    @property
+    def optimizer(self) -> Optimizer: ...
+
+    def algorithm(self) -> Algorithm:
+        """The algorithm for the next iteration."""
+
+    def review(self, update: Update) -> Update:
+        """Follow up that iteration's update, and give what the run should count of it."""
+
+    def close(self) -> None: ...
+
+
+GuideMaker = Callable[[RunState], Guide]
+
+
+@dataclass(frozen=True)
+class Unguided:
+    """One algorithm, from start to end."""
+
+    only: Algorithm
+    optimizer: Optimizer
+    close: Callable[[], None]
+
+    def algorithm(self) -> Algorithm:
+        return self.only
+
+    def review(self, update: Update) -> Update:
+        return update
+
+
+def guide_for(run: RunState, backend: RolloutBackend = LocalRollouts) -> Guide:
+    agent, settings = run.agent, run.settings
+    make_env = partial(agent.task.make_env, settings.lesson_env)
+    if settings.algo != "ppo":
+        each = max(1, settings.num_envs // settings.workers)
+        envs: list[EnvMaker] = [partial(make_env, replace(agent.emulation, threads=1), each)]
+        sarsa, envs = settings.algo == "sarsa", envs * settings.workers
+        nstep = AsynchronousNStep(
+            agent.policy, settings.nstep, sarsa, envs, run.episodes_seed(), run.counters.steps
+        )
+        return Unguided(nstep, nstep.optimizer, nstep.close)
+
+    ppo = PPO(agent.policy, settings.ppo, run.generator, backend)
+    if settings.guide == "search":
+        return SearchGuide(run, ppo)
+    ppo.play_in(partial(make_env, agent.emulation, settings.num_envs), run.episodes_seed())
+    return Unguided(ppo, ppo.optimizer, ppo.close)

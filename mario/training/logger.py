@@ -1,0 +1,103 @@
+"""The logger, which takes what happens in training to the display, the metrics and the curve."""
+
+import time
+from statistics import fmean
+
+from mario.algorithms.interface import Update
+from mario.base.console import Display, duration, say
+from mario.evaluation.episodes import EvalResult
+from mario.training.budget import Budget
+from mario.training.curve import draw_curve
+from mario.training.metrics import MetricsLog, Row
+from mario.training.run_files import RunFiles
+from mario.training.scoreboards import SCOREBOARDS
+from mario.training.state import RunState
+
+SECONDS_BETWEEN_CURVES = 120
+
+
+class Logger:
+    def __init__(self, files: RunFiles, run: RunState, budget: Budget) -> None:
+        self._files, self._run, self._counters, self._budget = files, run, run.counters, budget
+        self._log = MetricsLog(files.metrics, files.tensorboard, run.counters.steps)
+        self._display, self._board, self._greedy = Display(), SCOREBOARDS[run.agent.task.goal], "-"
+        self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES
+        settings, start = run.settings, run.start
+        origin = f"from {start.source} at step {run.start_step:,}" if start else "from scratch"
+        say(
+            f"Training {settings.target} {origin}: {settings.algo}, preset {settings.preset}, "
+            f"guide {settings.guide}, seed {settings.seed}, {settings.num_envs} environments, "
+            f"{run.agent.policy.device}."
+        )
+
+    def update(self, update: Update | None) -> None:
+        self._run.count_time()
+        if update is not None:
+            self._log.write("update", self._counters.steps, self._row(update))
+        self._show()
+        if time.monotonic() >= self._curve_due:
+            self._draw_curve()
+
+    def evaluation(self, protocol: str, result: EvalResult) -> None:
+        self._run.count_time()
+        row = {
+            "target": self._run.settings.target,
+            "protocol": protocol,
+            "seconds": self._counters.seconds,
+            "episodes": len(result.episodes),
+            "clear_rate": result.clear_rate,
+            "mean_score": result.mean_score,
+            "mean_steps": fmean(episode.steps for episode in result.episodes),
+        }
+        more, self._greedy = self._board.check(protocol, result)
+        self._log.write("evaluation", self._counters.steps, row | more)
+        self._show()
+
+    def close(self) -> None:
+        self._display.close()
+        self._log.close()
+        self._draw_curve()
+
+    def _row(self, update: Update) -> Row:
+        row: Row = {
+            "seconds": self._counters.seconds,
+            "seconds_left": self._seconds_left(),
+            "steps_per_second": self._speed(),
+            "episodes": self._counters.episodes,
+        }
+        row |= self._board.record(self._counters, update.episodes)
+        if update.episodes:
+            row["mean_steps"] = fmean(episode.steps for episode in update.episodes)
+        if phase := self._phase():
+            row |= {"phase": phase, "search_steps": self._run.guidance.search_steps}
+        return row | update.statistics
+
+    def _phase(self) -> str | None:
+        return self._run.guidance.phase if self._run.settings.guide == "search" else None
+
+    def _speed(self) -> float:
+        return (self._counters.steps - self._run.start_step) / self._run.seconds
+
+    def _seconds_left(self) -> float:
+        """At most: the goal may be met sooner."""
+        for_steps = (self._budget.steps - self._counters.steps) / self._speed()
+        return max(0, min(for_steps, self._budget.seconds - self._run.seconds))
+
+    def _show(self) -> None:
+        counters, phase = self._counters, self._phase()
+        if phase in ("search", "widen"):
+            self._display.show({"searching, step": f"{self._run.guidance.search_steps:,}"})
+        elif speed := self._speed():
+            figures = {
+                "step": f"{counters.steps:,}",
+                "steps/s": f"{speed:,.0f}",
+                "time": duration(counters.seconds),
+                "left": f"<={duration(self._seconds_left())}",
+            }
+            figures |= self._board.shown(counters) | ({"phase": phase} if phase else {})
+            self._display.show(figures | {"greedy": self._greedy})
+
+    def _draw_curve(self) -> None:
+        files = self._files
+        draw_curve(files.metrics, self._counters.steps, files.target, files.curve)
+        self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES

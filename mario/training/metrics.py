@@ -1,0 +1,63 @@
+"""A run's figures on disk: JSON lines, mirrored as TensorBoard events."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.summary.writer.event_file_writer import EventFileWriter
+
+from mario.base.files import replacing
+
+VERSION = 1
+
+Row = dict[str, Any]
+T = TypeVar("T")
+
+
+def decode_rows(lines: Iterable[bytes], kind: type[T]) -> Iterator[T]:
+    """The lines that are rows of that type. A crash can leave one that is not."""
+    decode = msgspec.json.Decoder(kind).decode
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeError):
+            yield decode(line)
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    with path.open("rb") as lines:
+        yield from (row for row in decode_rows(lines, Row) if isinstance(row.get("step"), int))
+
+
+class MetricsLog:
+    def __init__(self, path: Path, tensorboard_folder: Path, start_step: int) -> None:
+        """Rows from after `start_step` are dropped: that training was lost, and is done again."""
+        path.touch()
+        with replacing(path) as temporary, temporary.open("w") as kept:
+            kept.writelines(
+                json.dumps(row) + "\n" for row in read_rows(path) if row["step"] <= start_step
+            )
+        self._lines = path.open("a", buffering=1)
+        # An absolute path, because TensorBoard reads "name://" as a remote file system.
+        self._events = EventFileWriter(str(tensorboard_folder.resolve()), flush_secs=5)
+        restart = SessionLog(status=SessionLog.START)  # TensorBoard's way to drop those steps
+        self._events.add_event(
+            Event(wall_time=time.time(), step=start_step + 1, session_log=restart)
+        )
+
+    def write(self, kind: str, step: int, figures: Row) -> None:
+        row = {"version": VERSION, "kind": kind, "step": step} | figures
+        self._lines.write(json.dumps(row) + "\n")
+        section = f"{kind}_{figures['protocol']}" if "protocol" in figures else kind
+        event = Event(wall_time=time.time(), step=step)
+        for name, value in figures.items():
+            if isinstance(value, int | float):
+                event.summary.value.add(tag=f"{section}/{name}", simple_value=value)
+        self._events.add_event(event)
+
+    def close(self) -> None:
+        self._events.close()
+        self._lines.close()

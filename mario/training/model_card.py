@@ -1,0 +1,71 @@
+"""The model card: what a policy is, how well it did, and how to measure that again."""
+
+import json
+import re
+import shlex
+
+from mario.agent.checkpoint import Checkpoint
+from mario.agent.hub import POLICY
+from mario.base.console import duration
+from mario.evaluation.episodes import EvalResult
+
+CURVE, VIDEO = "curve.png", "replay.mp4"  # the Hub plays a video of that name on the page
+
+
+def model_card(
+    stored: Checkpoint, repository: str, results: dict[str, EvalResult], files: list[str]
+) -> str:
+    """`results` are by protocol, and `files` are the names of those that go with the card."""
+    settings, counters = stored.settings, stored.counters
+    in_mario = next(iter(results.values())).episodes[0].stage is not None
+    tags = ["reinforcement-learning", "mario-rl", settings.algo]
+    header = {"library_name": "mario-rl", "pipeline_tag": tags[0], "tags": tags}
+    searched = stored.guidance.search_steps
+    rows = [
+        f"| {protocol} | {len(result.episodes)} | {result.distinct} | {result.mean_score:.1f} |"
+        + (f" {result.clear_rate:.0%} |" if in_mario else "")
+        for protocol, result in results.items()
+    ]
+    repeats = [
+        f"    mario eval hf://{repository} --protocol {protocol} --episodes {len(result.episodes)}"
+        for protocol, result in results.items()
+    ]
+    target = ",".join(dict.fromkeys(str(lesson.target) for lesson in settings.curriculum))
+    train = f"mario train {shlex.quote(target)} --preset {settings.preset} --algo {settings.algo}"
+    train += f" --guide {settings.guide}" + " --recurrent" * settings.network.recurrent
+    lines = [
+        "---",
+        *(f"{key}: {json.dumps(value)}" for key, value in header.items()),  # JSON is YAML too
+        "---",
+        "",
+        f"# A policy for {'Super Mario Bros. ' * in_mario}{_as_text(settings.target)}",
+        "",
+        f"Trained by mario-rl for {counters.steps:,} steps"
+        + (f", after {searched:,} of search," if searched else "")
+        + f" in {duration(counters.seconds)}. `{POLICY}` holds its weights and all its settings.",
+        "",
+        "## Results",
+        "",
+        "Greedy episodes from the true start, on seeds that training never saw.",
+        "",
+        "| protocol | episodes | distinct | mean score |" + " cleared |" * in_mario,
+        "|---|---|---|---|" + "---|" * in_mario,
+        *rows,
+        "",
+        *([f"![The learning curve]({CURVE})", ""] if CURVE in files else []),
+        "## Repeating them",
+        "",
+        *repeats,
+        "",
+        f"Train it on with `mario train --resume hf://{repository}`. This trains a new one, though",
+        "without any settings that a config file changed:",
+        "",
+        f"    {train} --seed {settings.seed} --steps {counters.steps} --until never",
+        "",
+        *(["The game is Nintendo's. No ROM is part of this repository.", ""] if in_mario else []),
+    ]
+    return "\n".join(lines)
+
+
+def _as_text(words: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>&#|!~])", r"\\\1", " ".join(words.split()))

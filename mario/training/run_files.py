@@ -1,0 +1,85 @@
+"""A run's files, and the lock that keeps a second run off them."""
+
+import itertools
+import shutil
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from mario.base.errors import MarioError
+from mario.envs.task import Task
+
+LONGEST_STEM = 150
+
+
+def metrics_beside(checkpoint: Path) -> Path:
+    return checkpoint.with_name(checkpoint.stem.removesuffix("_clear") + ".jsonl")
+
+
+class RunFiles:
+    def __init__(self, folder: Path, tasks: Sequence[Task]) -> None:
+        """A run is named after its task, or after all those of its curriculum."""
+        self.folder, self.target = folder, ",".join(dict.fromkeys(task.name for task in tasks))
+        first, *others = dict.fromkeys(task.file_stem for task in tasks)
+        stem = "+".join([first, *(other.removeprefix("mario_") for other in others)])
+        if len(stem) > LONGEST_STEM:
+            stem = f"{stem[:LONGEST_STEM]}+{zlib.crc32(stem.encode()):08x}"
+        self._stem = stem
+        self.latest = folder / f"{stem}.pt"
+        self.clear = folder / f"{stem}_clear.pt"
+        self.before_restore = folder / f"{stem}_before_restore.pt"
+        self.metrics = folder / f"{stem}.jsonl"
+        self.curve = folder / f"{stem}.png"
+        self.tensorboard = folder / "tensorboard" / stem
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system holds the lock, and drops it however the process ends."""
+        lock = FileLock(self.folder / f".{self._stem}.lock", blocking=False)
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+        except Timeout:
+            raise MarioError(
+                f"Another run is already training {self.target} in {self.folder}. "
+                "Wait for it, or choose another folder with --out."
+            ) from None
+        except OSError as error:
+            raise MarioError(
+                f"{self.folder} can't be used as the run's folder: {error.strerror}. "
+                "Choose another with --out."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def make_way(self, resumed: Path | None) -> Path | None:
+        """Move an earlier run to a new folder, which is returned. `resumed` also stays in place.
+
+        If `resumed` has metrics beside it, the new run gets a copy, so that its curves carry on.
+        """
+        if resumed is not None and resumed.resolve() == self.latest.resolve():
+            return None
+        history = resumed and metrics_beside(resumed)
+        kept = None
+        if self.latest.exists() or self.clear.exists():
+            folders = (
+                self.folder / "replaced" / f"{self._stem}-{number}" for number in itertools.count(1)
+            )
+            kept = next(folder for folder in folders if not folder.exists())
+            kept.mkdir(parents=True)
+            needed = {path.resolve() for path in (resumed, history) if path}
+            for path in (self.latest, self.clear, self.metrics, self.curve, self.tensorboard):
+                if path.resolve() in needed and path.exists():
+                    shutil.copy2(path, kept)
+                elif path.exists():
+                    path.rename(kept / path.name)
+        if history is None or not history.exists():
+            self.metrics.unlink(missing_ok=True)
+        elif history.resolve() != self.metrics.resolve():
+            shutil.copyfile(history, self.metrics)
+        return kept

@@ -1,0 +1,101 @@
+"""A policy for each stage: every stage to a first clear, then more for those that do worst."""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mario.base.console import duration, say
+from mario.base.signals import Signals
+from mario.envs.make import find_task
+from mario.training import resume
+from mario.training.budget import Budget
+from mario.training.goals import parse_rate
+from mario.training.run_files import RunFiles
+from mario.training.stage_workers import StageJob, StageWorkers
+
+
+@dataclass(frozen=True)
+class Standing:
+    stage: str
+    cleared: bool = False
+    solved: bool = False  # the command's goal is met
+    sticky_rate: float = 0.0  # as the run's own checks found it
+    steps: int = 0
+    search_steps: int = 0
+    seconds: float = 0.0
+
+
+class StageScheduler:
+    def __init__(
+        self,
+        stages: Sequence[str],
+        folder: Path,
+        until: str,
+        budget: Budget,
+        span: Callable[[int], range],
+        fresh: bool = False,
+    ) -> None:
+        """The budget's steps are each stage's. A job ends with a `span` of annealing."""
+        self._until, self._budget, self._span = until, budget, span
+        self._deadline = time.monotonic() + budget.seconds
+        self._files = {name: RunFiles(folder, [find_task(name)]) for name in stages}
+        self._unstarted = set(stages if fresh else ())
+        self.standings = {name: self._read(name) for name in stages}
+
+    def run(self, workers: StageWorkers) -> None:
+        running: dict[Future, StageJob] = {}
+        with Signals().caught():
+            while True:
+                busy = {job.stage for job in running.values()}
+                for stage in self.waiting(busy)[: workers.size - len(running)]:
+                    job = self._next_job(stage)
+                    running[workers.start(job, self._files[stage])] = job
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    self._record(running.pop(future), workers.finish(future))
+
+    def waiting(self, busy: set[str]) -> list[str]:
+        """The stages that want another job, most deserving first."""
+        goal = parse_rate(self._until) or 1
+
+        def claim(standing: Standing) -> tuple[bool, float]:
+            """Steps are in proportion to the shortfall, so a hopeless stage can't take all."""
+            untried = not standing.cleared and standing.steps < self._span(0).stop
+            return untried, max(goal - standing.sticky_rate, 0.01) / (standing.steps + 1)
+
+        ranked = sorted(self.standings.values(), key=claim, reverse=True)
+        wanting = [each for each in ranked if not each.solved and each.steps < self._budget.steps]
+        return [each.stage for each in wanting if each.stage not in busy and self._minutes_left()]
+
+    def _next_job(self, stage: str) -> StageJob:
+        standing = self.standings[stage]
+        length = len(self._span(standing.steps))
+        steps = min((standing.steps // length + 1) * length, self._budget.steps)
+        until, folder = self._until if standing.cleared else "clear", self._files[stage].folder
+        return StageJob(stage, folder, until, steps, self._minutes_left(), stage in self._unstarted)
+
+    def _record(self, job: StageJob, met: bool) -> None:
+        self._unstarted.discard(job.stage)
+        solved = met and job.until == self._until != "never"
+        self.standings[job.stage] = now = replace(self._read(job.stage), solved=solved)
+        rate = f", {now.sticky_rate:.0%} under sticky" if job.until != "clear" else ""
+        cleared = sum(each.cleared for each in self.standings.values())
+        say(
+            f"{job.stage}: {'cleared' if now.cleared else 'not cleared'}{rate}, {now.steps:,} "
+            f"steps, {duration(now.seconds)}. {cleared} of {len(self.standings)} are cleared."
+        )
+
+    def _read(self, stage: str) -> Standing:
+        files = self._files[stage]
+        if stage in self._unstarted or (run := resume.own_checkpoint(files)) is None:
+            return Standing(stage)
+        counters, cleared = run.counters, files.clear.exists()
+        solved = cleared and self._until == "clear"
+        effort = counters.steps, run.guidance.search_steps, counters.seconds
+        return Standing(stage, cleared, solved, counters.best_rate if cleared else 0, *effort)
+
+    def _minutes_left(self) -> float:
+        return max(0, self._deadline - time.monotonic()) / 60

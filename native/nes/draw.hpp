@@ -1,0 +1,50 @@
+// Turns a Scene into pixels.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "nes/scene.hpp"
+
+namespace nes {
+
+constexpr int kColours = 64;
+constexpr int kShrink = 4;
+
+// Writes kHeight x kWidth x 3 bytes, given three for each NES colour.
+void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out);
+
+// Gives each NES colour a shade, and writes the mean, rounded down, of each kShrink x kShrink
+// block from line `top` on. `top` is a multiple of kShrink.
+void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
+                uint8_t* out);
+
+// A part of the picture that follows the pixels of one shade. Lengths are in pixels.
+struct Window {
+  int shade;          // it follows the mean place of these, rounded down
+  int left, above;    // how far it reaches from there
+  int width, height;  // multiples of kShrink, and at most kWidth and kHeight
+  int top;            // lines above this one are searched, but not shown
+};
+
+// As draw_small, of a window. What lies outside the picture is 0. With no pixel of the shade in
+// sight, the window is around the picture's centre.
+void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
+                 Window window, uint8_t* out);
+
+// A colour that only one figure has, and the lines from its lowest pixel down to the figure's feet.
+struct Mark {
+  int colour, drop;
+};
+
+// Where the figure's feet are, or `last` if no mark is in sight. Marks within kNear pixels of
+// `last` count before any others, and earlier marks before later ones.
+constexpr int kNear = 32;
+Point track(const Cartridge& cartridge, const Scene& scene, const std::vector<Mark>& marks,
+            Point last);
+
+// As draw_window, around a given place. The colour of the picture's first pixel gets shade 0.
+void draw_around(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
+                 Window window, Point centre, uint8_t* out);
+
+}  // namespace nes

@@ -1,0 +1,143 @@
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mario import cli
+from mario.base import extras
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_train_then_eval_keeps_the_json_contract(run_mario):
+    trained = run_mario("train", "1_2", "--steps", 1000, "--guide", "none", "--json")
+    result = json.loads(trained.stdout)
+    assert result.keys() >= {"seconds", "steps_per_second"}
+    assert (result["solved"], result["start_step"], result["steps"]) == (False, 0, 1000)
+    assert result["checkpoint"] == "checkpoints/mario_1_2.pt"
+    assert all(
+        word in trained.stderr for word in ("steps/s", "time", "left", "best x", "clear rate")
+    )
+    assert "\x1b" not in trained.stderr
+
+    played = json.loads(run_mario("eval", "--target", "1-2", "--json").stdout.splitlines()[-1])
+    assert played.keys() >= {"clear_rate", "mean_score", "distinct"}
+    assert played["episodes"][0].keys() >= {"cleared", "end", "x", "steps", "score"}
+    assert (played["checkpoint"], played["video"]) == (result["checkpoint"], "videos/mario_1_2.mp4")
+    assert Path(played["video"]).stat().st_size > 1000
+
+
+def test_on_a_terminal_progress_is_one_live_line():
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "mario", "train", "--steps", "1024", "--guide", "none"]
+    subprocess.run(command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
+    shown = os.read(ours, 1 << 16)
+    assert b"best x" in shown
+    assert b"\x1b[2K" in shown  # erase the line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("train 9-1", "1-1 to 8-4"),
+        ("train ALE/Pnog-v5", "such as ALE/Pong-v5"),
+        ("train gone:Task-v0", "No module named 'gone'"),
+        ("train 1-1,", "Unknown target ''"),
+        ("train users_tasks:Words-v0", "its observation space, Text("),
+        ("train users_tasks:Switches-v0", "its action space, MultiBinary(3)"),
+        ("train Pendulum-v1 --algo q", "needs Discrete actions"),
+        ("train CartPole-v1 --algo q --recurrent", "--recurrent is for --algo ppo"),
+        ("train CartPole-v1 --algo q --cluster auto", "--cluster is for --algo ppo"),
+        ("train CartPole-v1 --cluster nowhere", "HOST:PORT"),
+        ("train CartPole-v1 --guide search", "needs one stage of Mario"),
+        ("train 1-1,1-2 --guide search", "needs one stage of Mario"),
+        ("train --guide search --recurrent", "without --recurrent"),
+        ("train --guide search --emulator nes-py", "--emulator native"),
+        ("train all --resume a.pt", "--resume takes one target"),
+        ("train --push ../x", "USER/REPO"),
+        ("serve CartPole-v1 --host 0.0.0.0", "needs --token"),
+        ("serve 1-1,1-2 --port 0", "one target"),
+        ("serve --port 70000", "--port must be between"),
+        ("work 127.0.0.1:8000", "must start with http://"),
+        ("push gone.pt me/run --dry-run", "gone.pt can't be opened"),
+        ("push a.pt me/run --out folder", "--dry-run"),
+        ("eval hf://me", "USER/REPO"),
+        ("eval --strip a.jpg", ".png"),
+        ("train CartPole-v1 --until 0.9", "Use --until-score"),
+        ("train CartPole-v1 --preset classic", "reads pixels"),
+        ("train CartPole-v1,Acrobot-v1", "Lesson 2 (Acrobot-v1) has other observations"),
+        ("train --until 1.5", "clear, never, or a rate"),
+        ("train --until nan", "clear, never, or a rate"),
+        ("train --steps -1", "--steps must be between"),
+        ("train --minutes nan", "--minutes must be between"),
+        ("train --num-envs 0", "--num-envs must be between 1 and 4,096"),
+        ("train --seed -1", "--seed must be between"),
+        ("train --fresh --resume a.pt", "only one"),
+        ("train --resume gone.pt", "gone.pt can't be opened"),
+        ("train --out /dev/null/run", "can't be used as the run's folder"),
+        ("train --rom gone.nes", "gone.nes can't be played"),
+        ("search game", "one stage"),
+        ("search 1-1 --out .", "is a folder"),
+        ("eval gone.pt", "gone.pt can't be opened"),
+        ("eval --episodes 0", "--episodes must be between"),
+        ("eval --video a.avi", ".mp4, .gif"),
+        ("eval --video /dev/null/a.mp4", "can't be written"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_no_checkpoint(monkeypatch, arguments, message):
+    monkeypatch.setattr(sys, "argv", ["mario", *arguments.split()])
+    with pytest.raises(SystemExit) as stop:
+        cli.main()
+    assert message in stop.value.code
+    assert "\n" not in stop.value.code
+    assert not list(Path().rglob("*.pt"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [
+        ("train CartPole-v1 --workers 1", "cluster"),
+        ("train --push me/run", "hub"),
+        ("eval hf://me/run", "hub"),
+        ("serve", "server"),
+        ("work http://127.0.0.1:1", "server"),
+        ("dashboard", "dashboard"),
+    ],
+)
+def test_a_missing_extra_is_named_with_its_install_command(monkeypatch, arguments, extra):
+    monkeypatch.setitem(extras.MODULES, extra, ("not_installed",))
+    monkeypatch.setattr(sys, "argv", ["mario", *arguments.split()])
+    with pytest.raises(SystemExit, match=rf'pip install "\.\[{extra}\]"'):
+        cli.main()
+
+
+def test_plain_training_needs_no_extra():
+    names = [name for modules in extras.MODULES.values() for name in modules]
+    without = f"import sys; sys.modules.update(dict.fromkeys({names}))"  # importing them now fails
+    script = f"{without}; import mario; print(mario.train().solved)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
+
+
+def test_help_does_not_import_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "mario", "--help"]
+    shown = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in shown.stderr.splitlines()}
+    assert "train" in shown.stdout
+    assert "mario.cli" in imported
+    assert "torch" not in imported
+
+
+def test_make_names_the_command_that_installs_a_compiler():
+    for name in ("Makefile", "requirements.txt", "pyproject.toml"):
+        shutil.copy(ROOT / name, name)
+    command = ["make", "--no-print-directory", "train", "CXX=no-such-compiler"]
+    made = subprocess.run(command, capture_output=True, text=True)
+    assert made.returncode != 0
+    (line,) = made.stderr.splitlines()
+    assert "No C++ compiler was found. Install one with: " in line
+    assert not Path(".venv").exists()

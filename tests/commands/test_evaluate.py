@@ -1,0 +1,116 @@
+import shutil
+from pathlib import Path
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+import mario
+from mario import MarioError
+from mario.envs.smb import ram
+from mario.envs.smb.survey import survey
+from mario.envs.smb.task import FRAMES_AFTER_CLEAR
+from mario.envs.smb.vector import MarioVectorEnv
+
+
+def read_video(path):
+    reader = imageio_ffmpeg.read_frames(str(Path(path).resolve()))
+    facts = next(reader)
+    width, height = facts["size"]
+    scale = height // 240
+    frames = (np.frombuffer(frame, np.uint8).reshape(height, width, 3) for frame in reader)
+    return facts["fps"], [frame[:: 4 * scale, :: 4 * scale].copy() for frame in frames]
+
+
+@pytest.mark.parametrize("emulator", ["native", "nes-py"])
+def test_the_shipped_policy_plays_before_any_training_and_clears(emulator, capsys):
+    result = mario.evaluate(emulator=emulator, no_video=True)
+    assert result.clear_rate == 1
+    assert f"{result.checkpoint} (the shipped policy)" in capsys.readouterr().err
+
+
+def test_with_no_checkpoint_it_says_how_to_get_one():
+    with pytest.raises(MarioError, match="mario train CartPole-v1"):
+        mario.evaluate(target="CartPole-v1")
+
+
+def test_ten_greedy_episodes_from_the_fixed_start_are_reported_as_one():
+    result = mario.evaluate(episodes=10, no_video=True)
+    assert result.distinct == 1
+    assert "All 10 episodes are one trajectory" in result.describe()
+
+
+@pytest.mark.parametrize(
+    "noise", [{"protocol": "sticky"}, {"protocol": "delayed"}, {"sample": True}]
+)
+def test_noise_follows_the_seed(noise):
+    first, again, other = (
+        mario.evaluate(episodes=18, seed=seed, no_video=True, **noise) for seed in (1, 1, 2)
+    )
+    assert first.episodes == again.episodes
+    assert len(first.episodes) == 18
+    assert first.distinct > 8
+    assert not {e.replay.seed for e in first.episodes} & {e.replay.seed for e in other.episodes}
+
+
+def test_a_policy_can_play_another_target(shipped):
+    episode = mario.evaluate(target="1-1", no_video=True).episodes[0]
+    whole_game = mario.evaluate(shipped, target="game", no_video=True)
+    assert whole_game.episodes[0].replay.actions[: episode.steps] == episode.replay.actions
+    assert whole_game.episodes[0].stage != "1-1"
+
+
+@pytest.mark.parametrize(("name", "error"), [("-a: b.mp4", 4), ("new/%d.gif", 0)])
+def test_the_video_has_every_frame_in_colour_at_real_speed_through_the_flag(name, error):
+    result = mario.evaluate(video=name)
+    env, expected = MarioVectorEnv(1, skip=4, autoreset=False), []
+    env.reset()
+    env.game.on_frame = lambda: expected.append(env.game.console.rgb()[0, ::4, ::4].copy())
+    for action in result.episodes[0].replay.actions:
+        *_, info = env.step([action])
+    assert info["flag_get"]
+    env.game.idle(0, FRAMES_AFTER_CLEAR)
+    flag_y = env.game.ram[0, 0xD4]
+    assert flag_y >= 0xAA  # at the foot of the pole
+
+    fps, frames = read_video(name)
+    assert (result.video, fps, len(frames)) == (Path(name), 50, len(expected))
+    assert np.abs(np.array(frames, np.int16) - expected).mean((1, 2, 3)).max() <= error
+
+
+def test_a_folder_plays_the_whole_game_with_each_stages_policy_and_three_lives(shipped, capsys):
+    Path("mine").mkdir()
+    shutil.copy(shipped, "mine/mario_1_1_clear.pt")
+    mario.train("1-2", out="mine", guide="none", steps=0)  # untrained, and of another action set
+    alone = mario.evaluate(shipped, no_video=True).episodes[0]
+    result = mario.evaluate("mine", target="game", no_video=True)
+    (game,) = result.episodes
+    assert "no run of its own for 1-3, 1-4, 2-1" in capsys.readouterr().err
+    assert (game.stage, game.cleared) == ("1-2", False)
+
+    env, lives = MarioVectorEnv(stage="game", actions="complex", skip=4, autoreset=False), []
+    env.reset()
+    for action in game.replay.actions:
+        env.step([action])
+        lives.append((int(env.game.ram[0, ram.STAGE]), int(env.game.ram[0, ram.LIVES])))
+    assert list(dict.fromkeys(lives)) == [(0, 2), (1, 2), (1, 1), (1, 0)]
+    assert lives.index((1, 2)) == alone.steps - 1
+
+
+def test_policies_that_see_differently_cannot_share_a_game():
+    mario.train("1-2", preset="classic", steps=0)
+    with pytest.raises(MarioError, match=r"1-1 and 1-2 differ in env\.stack"):
+        mario.evaluate("checkpoints", target="game", no_video=True)
+
+
+def test_the_strip_follows_each_episode_over_a_true_panorama(shipped):
+    result = mario.evaluate(protocol="sticky", episodes=3, no_video=True, strip="new/a.png")
+    assert Path("new/a.png").read_bytes().startswith(b"\x89PNG")
+    agent = mario.load(shipped)
+    replays = [(agent.env_settings("sticky"), episode.replay) for episode in result.episodes]
+    found = survey(agent.task, agent.emulation, replays)
+    assert [path[-1][1] - 8 for path in found.paths] == [episode.x for episode in result.episodes]
+    panorama = found.panorama(found.paths[0][0][0])
+    sky, floor = panorama[0, 0], panorama[-8]
+    gap = np.flatnonzero((floor[:1300] == sky).all(1))
+    assert (gap[0], gap[-1]) == pytest.approx((69 * 16, 71 * 16), abs=4)  # the first pit

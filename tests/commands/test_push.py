@@ -1,0 +1,163 @@
+"""The real huggingface_hub client, against a stand-in for the Hub on loopback."""
+
+import base64
+import hashlib
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import yaml
+
+import mario
+from mario import MarioError
+from mario.agent import checkpoint
+from mario.commands.push import PushOptions, push
+from mario.nes.rom import load_rom
+
+TOKEN = "hf_good"
+
+
+class StandIn(BaseHTTPRequestHandler):
+    """Checkpoints and videos go through Git LFS, as on the real one."""
+
+    def do_POST(self):
+        hub, body = self.server, self.rfile.read(int(self.headers["Content-Length"]))
+        hub.requests += 1
+        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            return self.answer({"error": "Invalid credentials"}, 401)
+        if self.path == "/api/repos/create":
+            return self.answer({"url": f"{hub.url}/me/run"})
+        if "/preupload/" in self.path:
+            paths = [file["path"] for file in json.loads(body)["files"]]
+            modes = ["lfs" if path.endswith((".pt", ".mp4")) else "regular" for path in paths]
+            pairs = zip(paths, modes, strict=True)
+            files = [{"path": p, "uploadMode": mode, "shouldIgnore": False} for p, mode in pairs]
+            return self.answer({"files": files})
+        if self.path.endswith("/objects/batch"):
+            upload = {"actions": {"upload": {"href": f"{hub.url}/blob"}}}
+            return self.answer({"objects": [each | upload for each in json.loads(body)["objects"]]})
+        if "/commit/" in self.path:
+            return None if hub.dropping else self.commit(map(json.loads, body.splitlines()))
+        return self.answer({})
+
+    def commit(self, entries):
+        hub = self.server
+        for kind, file in ((entry["key"], entry["value"]) for entry in entries):
+            if kind == "file":
+                hub.files[file["path"]] = base64.b64decode(file["content"])
+            elif kind == "lfsFile":
+                hub.files[file["path"]] = hub.blobs[file["oid"]]
+        hub.commits += 1
+        self.answer(
+            {"commitUrl": f"{hub.url}/me/run/commit/{hub.commits:040}", "commitOid": "0" * 40}
+        )
+
+    def do_PUT(self):
+        blob = self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.blobs[hashlib.sha256(blob).hexdigest()] = blob
+        self.answer({})
+
+    def do_GET(self):
+        file = self.server.files.get(self.path.removeprefix("/me/run/resolve/main/"))
+        if file is None:
+            return self.answer({"error": "Entry not found"}, 404, {"X-Error-Code": "EntryNotFound"})
+        tags = {
+            "ETag": hashlib.sha256(file).hexdigest(),
+            "X-Repo-Commit": f"{self.server.commits:040}",
+        }
+        return self.answer(file, headers=tags)
+
+    do_HEAD = do_GET
+
+    def answer(self, content, status=200, headers=None):
+        body = content if isinstance(content, bytes) else json.dumps(content).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The client reads its endpoint as it is imported, so only new processes may talk to this."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.files, server.blobs, server.dropping = {}, {}, False
+        server.commits = server.requests = 0
+        settings = {"ENDPOINT": server.url, "TOKEN": TOKEN, "HOME": str(tmp_path / "hf")}
+        for name, value in (
+            settings | {"HUB_DISABLE_XET": "1", "HUB_DISABLE_TELEMETRY": "1"}
+        ).items():
+            monkeypatch.setenv(f"HF_{name}", value)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_what_is_pushed_plays_and_resumes_and_its_card_can_be_repeated(hub, run_mario):
+    trained = mario.train()
+    Path("checkpoints/game.nes").write_bytes(rom := load_rom().data)
+    pushed = run_mario("push", trained.checkpoint, "me/run", "--episodes", 4)
+    assert pushed.returncode == 0, pushed.stderr
+    assert set(hub.files) == {"policy.pt", "replay.mp4", "curve.png", "README.md"}
+    assert not any(rom[16:1024] in file for file in hub.files.values())
+
+    card = hub.files["README.md"].decode()
+    assert yaml.safe_load(card.split("---")[1])["pipeline_tag"] == "reinforcement-learning"
+    (command,) = (line.split() for line in card.splitlines() if "--protocol sticky" in line)
+    again = json.loads(run_mario(*command[1:], "--no-video", "--json").stdout.splitlines()[-1])
+    assert f"| sticky | 4 | {again['distinct']} | {again['mean_score']:.1f} |" in card
+
+    resumed = json.loads(
+        run_mario("train", "--resume", "hf://me/run", "--out", "b", "--json").stdout
+    )
+    assert (resumed["solved"], resumed["start_step"]) == (True, trained.steps)
+    missing = run_mario("eval", "hf://me/run/gone.pt")
+    assert (missing.returncode, "no such repository or file" in missing.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("token", "refused the token"), ("drop", "disconnected")]
+)
+def test_a_failed_upload_is_explained_and_never_stops_training(
+    hub, run_mario, monkeypatch, fault, words
+):
+    hub.dropping = fault == "drop"
+    monkeypatch.setenv("HF_TOKEN", "hf_bad" if fault == "token" else TOKEN)
+    trained = run_mario("train", "CartPole-v1", "--steps", 512, "--push", "me/run", "--json")
+    assert (trained.returncode, json.loads(trained.stdout)["steps"]) == (0, 512)
+    (message,) = (line for line in trained.stderr.splitlines() if "upload" in line)
+    assert "does not affect training. Nothing was uploaded to me/run" in message
+    assert words in message
+    assert not hub.files
+
+
+def test_training_pushes_its_present_policy_at_intervals(hub, start_mario, wait_for):
+    flags = "--until", "never", "--push", "me/run", "--push-every", 0.01
+    process = start_mario("train", "CartPole-v1", "--save-every", 10**9, *flags)
+    wait_for(lambda: hub.commits >= 2, process)
+    Path("pushed.pt").write_bytes(hub.files["policy.pt"])
+    assert checkpoint.read(Path("pushed.pt")).counters.steps > 0
+
+
+def test_a_dry_run_writes_the_folder_and_sends_nothing(hub, run_mario, shipped):
+    ended = run_mario("push", shipped, "me/run", "--dry-run", "--episodes", 1)
+    assert "Nothing was sent" in ended.stdout
+    written = {path.name for path in Path("checkpoints/hub/me/run").iterdir()}
+    assert (written, hub.requests) == ({"policy.pt", "replay.mp4", "README.md"}, 0)
+
+
+def test_a_rom_cannot_pass_for_a_checkpoint_and_no_other_readme_is_replaced(shipped):
+    Path("rom.pt").write_bytes(load_rom().data)
+    with pytest.raises(MarioError, match="not a PyTorch file"):
+        push(PushOptions(Path("rom.pt"), "me/run", dry_run=True))
+    Path("README.md").write_text("mine")
+    with pytest.raises(MarioError, match="of its own"):
+        push(PushOptions(shipped, "me/run", dry_run=True, out=Path()))

@@ -1,0 +1,46 @@
+import pytest
+
+from mario import MarioError
+from mario.envs.smb.vector import MarioVectorEnv
+from mario.nes import rom
+
+RESET_CODE = 16  # the program's first byte is also its first instruction
+
+
+def patched(data, offset, new):
+    return data[:offset] + new + data[offset + len(new) :]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: b"", "no iNES header"),
+        (lambda data: data[:20_000], "cut short: 20000 bytes of 40976"),
+        (lambda data: patched(data, 6, b"\x41"), "mapper 4, and only mapper 0"),
+        (lambda data: patched(data, 4, b"\x00"), "header does not describe"),
+        (lambda data: patched(data, RESET_CODE, b"\x02"), r"unknown opcode at \$8000"),
+        (lambda data: patched(data, RESET_CODE, b"\x4c\x00\x80"), "does not behave like"),
+    ],
+)
+def test_a_bad_rom_is_refused_with_its_fault(tmp_path, damage, message):
+    path = tmp_path / "bad.nes"
+    path.write_bytes(damage(rom.load_rom().data))
+    with pytest.raises(MarioError, match=f"bad.nes can't be played: .*{message}"):
+        MarioVectorEnv(1, rom=path)
+
+
+def test_a_missing_rom_is_named():
+    with pytest.raises(MarioError, match=r"gone\.nes can't be played: No such file"):
+        rom.load_rom("gone.nes")
+
+
+def test_a_changed_byte_is_an_error_in_the_installed_rom_and_a_warning_in_another(
+    tmp_path, monkeypatch, caplog
+):
+    path = tmp_path / "changed.nes"
+    path.write_bytes(patched(rom.load_rom().data, 40_000, b"\x55\xaa"))
+    rom.load_rom(path)
+    assert "another release of the game, or a damaged copy" in caplog.text
+    monkeypatch.setattr(rom, "_installed_rom", lambda: path)
+    with pytest.raises(MarioError, match="SHA-1"):
+        rom.load_rom()
