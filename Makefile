@@ -12,8 +12,19 @@ COMPILER_HINT := $(if $(filter Darwin,$(shell uname)),xcode-select --install,sud
 require_compiler = $(if $(shell command -v $(firstword $(CXX))),,\
 	$(error No C++ compiler was found. Install one with: $(COMPILER_HINT)))
 
+define REQUIREMENTS_OF_THE_SYSTEM
+import importlib.util, pathlib, platform, sys, sysconfig
+macos = platform.mac_ver()[0]
+if macos and (platform.machine() != "arm64" or int(macos.split(".")[0]) < 14):
+    sys.exit("This PyTorch needs an Apple-silicon Mac with macOS 14 or later, and an arm64 Python.")
+headers = pathlib.Path(sysconfig.get_path("include"), "Python.h").exists()
+if not (headers and importlib.util.find_spec("ensurepip")):
+    python = "python%d.%d" % sys.version_info[:2]
+    sys.exit(f"Python lacks venv or its headers. Run: sudo apt install {python}-venv {python}-dev")
+endef
+
 # Given to the shell as variables, so that spaces and quotes in them stay text.
-export STAGE CHECKPOINT EXTRAS
+export STAGE CHECKPOINT EXTRAS REQUIREMENTS_OF_THE_SYSTEM
 
 .PHONY: help train eval test lint bench setup extras
 
@@ -32,7 +43,7 @@ test: setup $(VENV)/.tools ## Run the tests
 lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/clang-format --dry-run --Werror $(filter %pp,$(NATIVE))
+	$(BIN)/clang-format --dry-run --Werror $(filter %pp,$(NATIVE)) benchmarks/*.cpp
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
@@ -49,6 +60,7 @@ $(VENV)/.packages: requirements.txt
 	$(require_compiler)
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info[:2] <= (3, 13) or sys.exit( \
 		"Python 3.11 to 3.13 is needed. Name one with: make PYTHON=python3.12")'
+	@$(PYTHON) -c "$$REQUIREMENTS_OF_THE_SYSTEM"
 	@echo "Installing packages into $(VENV). This takes a few minutes, once." >&2
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@$(BIN)/pip install --quiet -r requirements.txt >&2

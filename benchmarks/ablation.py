@@ -52,7 +52,16 @@ def _rate(change: str, stage: str, steps: int, seed: int) -> float:
         views.KEYED[:] = (views.KEYED > 0) * palette.RGB[:, :2].max(1)
     tables = CHANGES[change] | {"ppo": CHANGES[change].get("ppo", {}) | {"anneal_steps": steps}}
     with tempfile.TemporaryDirectory() as out:
-        mario.train(stage, out=out, seed=seed, steps=steps, until="never", tables=tables, threads=1)
+        mario.train(
+            stage,
+            guide="search",
+            out=out,
+            seed=seed,
+            steps=steps,
+            until="never",
+            tables=tables,
+            threads=1,
+        )
         (last,) = Path(out).glob("mario_?_?.pt")
         return mario.evaluate(last, protocol="sticky", episodes=EPISODES, no_video=True).clear_rate
 

@@ -72,7 +72,9 @@ def _updates(folder: str) -> list[Row]:
 def _compare_with_local(address: str, rounds: int, steps: int) -> None:
     def speed(*flags: object) -> float:
         """Of the whole run, but for imports and for joining the cluster."""
-        run = train("--until", "never", "--steps", steps, "--device", "cpu", *flags)
+        run = train(
+            "--guide", "search", "--until", "never", "--steps", steps, "--device", "cpu", *flags
+        )
         return run["steps_per_second"]
 
     pairs = [(speed(), speed("--cluster", address, "--workers", 1)) for _ in range(rounds)]

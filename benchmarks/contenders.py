@@ -12,7 +12,7 @@ from gymnasium.vector import VectorEnv
 import mario
 from benchmarks.timing import keep_to, rate, report
 from mario.base.openmp import spin_briefly
-from mario.config.presets import FAST_MARIO, GUIDED_MARIO
+from mario.config.presets import FAST_MARIO, MARIO
 from mario.config.settings import GuideName
 from mario.envs.make import find_task
 from mario.envs.smb import views
@@ -27,7 +27,6 @@ from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.search.go_explore import Search
 
-PRESETS = {"search": GUIDED_MARIO, "none": FAST_MARIO}  # by guide
 ENVS, SKIP = FAST_MARIO.num_envs, FAST_MARIO.env.skip
 EPISODE = 60  # steps between restarts of a bare emulator; random play seldom dies sooner
 LEARNER_STEPS = 122_880  # for our PPO and the peer's, each alone
@@ -73,7 +72,7 @@ def environment(name: str, cores: str) -> None:
 
 
 def training_environment(guide: GuideName) -> VectorEnv:
-    settings, task = PRESETS[guide], find_task("1-1")
+    settings, task = MARIO[guide], find_task("1-1")
     if guide == "none":
         return task.make_env(settings.env, Emulation(), settings.num_envs)
     route = Search(
@@ -92,7 +91,7 @@ def learner(guide: GuideName) -> None:
     from mario.agent.agent import Agent
     from mario.algorithms.ppo import PPO
 
-    settings, generator = PRESETS[guide], torch.Generator().manual_seed(0)
+    settings, generator = MARIO[guide], torch.Generator().manual_seed(0)
     ppo = PPO(Agent(settings, device="cpu").policy, settings.ppo, generator)
     env, steps = training_environment(guide), 0
     began = time.perf_counter()
@@ -105,13 +104,17 @@ def learner(guide: GuideName) -> None:
 
 
 def training(cores: str, steps: int) -> None:
-    """Default training on one thread, as each process of `mario train all` runs it."""
+    """Guided training on one thread, as each process of `mario train all` runs it."""
     keep_to(cores)
     import torch
 
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as out:
-        report(mario.train(out=out, steps=steps, until="never", device="cpu").steps_per_second)
+        report(
+            mario.train(
+                guide="search", out=out, steps=steps, until="never", device="cpu"
+            ).steps_per_second
+        )
 
 
 def limit(guide: GuideName) -> None:
@@ -121,7 +124,7 @@ def limit(guide: GuideName) -> None:
     from mario.agent.agent import Agent
     from mario.models.device import threads_for
 
-    settings = PRESETS[guide]
+    settings = MARIO[guide]
     agent, envs, minibatch = (
         Agent(settings, device="cpu"),
         settings.num_envs,

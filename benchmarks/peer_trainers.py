@@ -14,8 +14,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStack
 from torch import nn
 
-from benchmarks.contenders import LEARNER_STEPS, PRESETS, training_environment
+from benchmarks.contenders import LEARNER_STEPS, training_environment
 from benchmarks.timing import report
+from mario.config.presets import MARIO
 from mario.config.settings import GuideName
 from mario.models.settings import NetworkSettings
 
@@ -93,10 +94,10 @@ class OurNetwork(BaseFeaturesExtractor):
 
 def like_ours(guide: GuideName) -> None:
     """With our environment, network and settings, which leaves only the learner to differ."""
-    ppo = PRESETS[guide].ppo
+    ppo = MARIO[guide].ppo
     network = {
         "features_extractor_class": OurNetwork,
-        "features_extractor_kwargs": {"settings": PRESETS[guide].network},
+        "features_extractor_kwargs": {"settings": MARIO[guide].network},
         "net_arch": [],
     }
     model = PPO(

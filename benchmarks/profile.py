@@ -1,4 +1,4 @@
-"""Where a default run's time goes: `python -m benchmarks.profile`."""
+"""Where a guided run's time goes: `python -m benchmarks.profile`."""
 
 import tempfile
 import time
@@ -43,7 +43,7 @@ def main(steps: int = 512_000) -> None:
     for part in parts:
         time_as(*part)
     with tempfile.TemporaryDirectory() as out:
-        mario.train(out=out, steps=steps, until="never", device="cpu")
+        mario.train(guide="search", out=out, steps=steps, until="never", device="cpu")
     total = time.perf_counter() - began
     seconds["the rest"] += total - sum(seconds.values())
     print(f"{steps:,} steps in {total:.0f} seconds on {hardware()}\n\n| part | share |\n|---|---|")
@@ -79,7 +79,7 @@ def _parts() -> list[tuple[str, type, str]]:
         ("*: forward passes", Policy, "features"),
         ("*: backward passes", Tensor, "backward"),
         ("evaluating", Runner, "_measure"),
-        ("saving and reporting", Runner, "_write"),
+        ("saving and reporting", Runner, "_save"),
         ("saving and reporting", Logger, "update"),
         ("saving and reporting", Logger, "close"),
     ]

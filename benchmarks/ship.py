@@ -22,7 +22,14 @@ def main(runs: Path = Path("checkpoints")) -> None:
             print(f"{stage} has no clear in {runs}, so it stays as it was.")
             continue
         clear, latest = checkpoint.read(files.clear), checkpoint.read(files.latest)
-        light = Checkpoint(clear.settings, clear.weights, latest.counters, guidance=latest.guidance)
+        light = Checkpoint(
+            clear.settings,
+            clear.weights,
+            latest.counters,
+            guidance=latest.guidance,
+            record=clear.record,
+            rom=clear.rom,
+        )
         checkpoint.write(light, SHIPPED / files.latest.name)
 
 

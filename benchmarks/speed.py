@@ -66,10 +66,10 @@ EMULATORS: dict[str, Contender] = {
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
 }
 TRAINERS: dict[str, Contender] = {
-    "training, a tenth as long": training(LONG // 10),
+    "training, a tenth as long": training(LONG // 10, "--guide", "search"),
     "training, two separate runs": partial(two_apart, "training", "--steps", LONG),
     "the limit": by_guide("limit", "search"),
-    "training": training(LONG),
+    "training": training(LONG, "--guide", "search"),
     "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
     "our PPO alone": by_guide("learner", "search"),
     "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),

@@ -17,7 +17,7 @@ from benchmarks.ship import SHIPPED
 from mario.agent import checkpoint
 from mario.base.cores import usable_cores
 from mario.envs.smb.targets import STAGES
-from mario.evaluation.episodes import EvalResult
+from mario.evaluation.results import EvalResult
 from mario.training.finding import find_checkpoint
 
 EPISODES, REFERENCE_EPISODES, GAMES = 100, 10, 20

@@ -15,7 +15,7 @@ from mario.base.openmp import spin_briefly
 if TYPE_CHECKING:
     from mario.agent.agent import Agent
     from mario.commands.train import TrainResult
-    from mario.evaluation.episodes import EvalResult
+    from mario.evaluation.results import EvalResult
 
 __all__ = ["MarioError", "evaluate", "load", "train"]
 
@@ -31,11 +31,10 @@ gymnasium.register(
 def train(target: str | None = None, **options: Any) -> "TrainResult":
     """Do what `mario train` does. The options are its flags: `steps=100_000`, `num_envs=16`."""
     spin_briefly()
-    from mario.commands.train import TrainOptions
-    from mario.commands.train_all import train_one_or_all
+    from mario.commands.train import TrainOptions, train_any
 
     given = options if target is None else options | {"target": target}
-    return train_one_or_all(TrainOptions.combine(**given))
+    return train_any(TrainOptions.combine(**given))
 
 
 def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResult":
@@ -46,9 +45,11 @@ def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResul
     return play(EvalOptions(path, **options))
 
 
-def load(checkpoint: str | Path, device: str = "auto") -> "Agent":
-    """The agent in a checkpoint, to play step by step with `make_env` and `act`."""
+def load(checkpoint: str | Path, device: str = "auto", rom: str | Path | None = None) -> "Agent":
+    """The agent in a file or at `hf://USER/REPO`, to step with `make_env` and `act`."""
     from mario.agent.agent import Agent
     from mario.agent.checkpoint import read
+    from mario.agent.hub import localised
+    from mario.envs.task import Emulation
 
-    return Agent.restore(read(Path(checkpoint)), device=device)
+    return Agent.restore(read(localised(Path(checkpoint))), Emulation(rom=rom), device)

@@ -12,7 +12,7 @@ import tyro
 
 from mario.base.errors import MarioError
 from mario.base.openmp import spin_briefly
-from mario.commands import dashboard, evaluate, push, search, serve, train, train_all, work
+from mario.commands import dashboard, evaluate, push, search, serve, train, work
 from mario.commands.options import RunOptions
 
 
@@ -37,7 +37,7 @@ class Train(Reporting, train.TrainOptions):
         # A plain TrainOptions, since workers must not have to import this module.
         flags = {name: value for name, value in vars(combined).items() if name != "json"}
         _load("mario.training.runner")
-        combined.report(train_all.train_one_or_all(train.TrainOptions(**flags)), words_too=False)
+        combined.report(train.train_any(train.TrainOptions(**flags)), words_too=False)
 
 
 @dataclass(frozen=True)

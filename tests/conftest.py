@@ -11,6 +11,7 @@ from mario.envs.smb import ram
 from mario.envs.smb.actions import ACTION_SETS
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.nes.console import Button
+from mario.nes.rom import load_rom
 
 ROOT = Path(__file__).parent.parent
 
@@ -154,3 +155,12 @@ def player():
 @pytest.fixture
 def generator():
     return pytest.importorskip("torch").Generator().manual_seed(0)
+
+
+@pytest.fixture
+def american_rom(tmp_path):
+    """One of the package's restyled ROMs has the American program, and only other pictures."""
+    european = load_rom()
+    program = european.path.with_name("super-mario-bros-rectangle.nes").read_bytes()[: 16 + 0x8000]
+    (path := tmp_path / "american.nes").write_bytes(program + european.data[len(program) :])
+    return path

@@ -1,5 +1,6 @@
 """A policy, together with the settings that say how it sees and acts."""
 
+import copy
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -14,11 +15,14 @@ from mario.agent.checkpoint import Checkpoint, UnreadableCheckpoint
 from mario.base.errors import MarioError, require_choice
 from mario.config.settings import Settings
 from mario.envs.make import find_task
+from mario.envs.protocols import PROTOCOLS
 from mario.envs.task import Emulation, EnvSettings
-from mario.models.device import choose_device
+from mario.models.device import choose_device, place
 from mario.models.policy import Player, Policy
+from mario.nes.rom import EUROPEAN_SHA1, warn_of_mismatch
 
 NATIVE = Emulation()
+NEVER = 10**9  # frames to a stall, where a policy that is stuck loses a life to the game's clock
 
 
 def spaces_of(settings: Settings, emulation: Emulation) -> tuple[Space, Space]:
@@ -43,7 +47,7 @@ class Agent:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             policy = Policy(observations, actions, settings.network, epsilon_greedy)
-        self.policy = policy.to(choose_device(device))
+        self.policy = place(policy, choose_device(device))
         self._player = Player(self.policy, 1)
 
     @classmethod
@@ -56,7 +60,16 @@ class Agent:
         except RuntimeError:
             problem = f"holds weights that don't fit the network for {agent.task.name}"
             raise UnreadableCheckpoint(checkpoint.source, problem) from None
+        if rom := agent.task.rom(emulation):
+            warn_of_mismatch(checkpoint.rom or EUROPEAN_SHA1, rom)
         return agent
+
+    def on(self, target: str) -> "Agent":
+        """The same policy, to play another target."""
+        other = copy.copy(self)
+        other.task = find_task(target)
+        other.settings = replace(self.settings, target=other.task.name)
+        return other
 
     def make_env(self, num_envs: int = 1, protocol: str | None = None) -> VectorEnv:
         """A batch of the agent's target, as it saw it in training, paying the task's own reward."""
@@ -77,7 +90,12 @@ class Agent:
         """For a batch of episodes that are about to begin. It samples if given a generator."""
         return Player(self.policy, env.num_envs, generator)
 
-    def env_settings(self, protocol: str | None) -> EnvSettings:
-        protocol = protocol or self.task.protocols[0]
+    def env_settings(self, protocol: str | None, power: Any = None) -> EnvSettings:
+        """The settings under which it is judged."""
+        protocol = protocol or ("varied" if self.settings.stages else self.task.protocols[0])
         require_choice(f"protocol for {self.task.name}", protocol, self.task.protocols)
-        return replace(self.settings.lesson_env, protocol=protocol, reward="standard")
+        env = replace(self.settings.lesson_env, protocol=protocol, reward="standard", power=power)
+        by_the_clock = self.settings.stages or PROTOCOLS[protocol].varied
+        return (
+            replace(env, stall_frames=NEVER) if self.task.name == "game" and by_the_clock else env
+        )

@@ -4,52 +4,27 @@ import io
 import pickle
 import warnings
 import zipfile
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, TypeVar
 
 import msgspec
 import torch
 from torch import Tensor
 
-from mario.agent import state_dicts
+from mario.agent import migrations, state_dicts
+from mario.agent.progress import Counters, Guidance, Record
 from mario.base.errors import MarioError
 from mario.base.files import replacing
 from mario.config.settings import Settings
 
-FORMAT, VERSION = "mario", 1
+FORMAT, VERSION = "mario", 2
 
 ZIP_MAGIC = b"PK"
 LFS_MAGIC = b"version https://git-lfs"
 PICKLE_MAGIC = b"\x80"  # torch's format before 1.6 starts so
 
-
-@dataclass
-class Counters:
-    steps: int = 0
-    updates: int = 0
-    episodes: int = 0
-    evaluations: int = 0
-    evaluation_steps: int = 0
-    seconds: float = 0.0
-    best_x: int = 0
-    recent_clears: list[bool] = field(default_factory=list)
-    recent_scores: list[float] = field(default_factory=list)
-    lesson_start: int = 0  # the step at which the current lesson began
-    best_rate: float = 0.0  # under sticky, of the policy that is kept as the clear
-
-
-@dataclass
-class Guidance:
-    """How far `--guide search` has got."""
-
-    phase: Literal["search", "imitate", "widen", "practise", "finish"] = "search"
-    route: list[int] = field(default_factory=list)  # of the settings' actions and skip
-    routes: int = 0  # found so far
-    imitation_turns: int = 0  # on this one
-    search_steps: int = 0
-    other_routes: list[list[int]] = field(default_factory=list)  # for practice to start along
-    widening_steps: int = 0  # of the search steps, those spent on them
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -61,6 +36,8 @@ class Checkpoint:
     random_state: Tensor | None = None
     source: Path | None = None  # the file it was read from
     guidance: Guidance = field(default_factory=Guidance)
+    record: Record | None = None  # of these weights, in a run's clear
+    rom: str | None = None  # the SHA-1 of the one that it was trained on, if that is known
 
 
 class UnreadableCheckpoint(MarioError):
@@ -87,6 +64,8 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
             "optimizer": _on_cpu(checkpoint.optimizer),
             "random_state": checkpoint.random_state,
             "guidance": vars(checkpoint.guidance),  # `asdict` would copy every action
+            "record": checkpoint.record and asdict(checkpoint.record),
+            "rom": checkpoint.rom,
         },
         buffer,
     )
@@ -117,23 +96,44 @@ def read(path: Path) -> Checkpoint:
 
 
 def _parse(stored: dict[str, Any], path: Path) -> Checkpoint:
-    if stored.get("version") != VERSION:
+    if stored.get("version") not in (1, VERSION):
         raise ValueError(
             f"has format version {stored.get('version')}, and this release reads up to {VERSION}: "
             "upgrade mario-rl"
         )
     try:
+        stored = migrations.from_version_1(stored) if stored["version"] == 1 else stored
         return Checkpoint(
-            msgspec.convert(stored["settings"], Settings),
+            _exactly(stored["settings"], Settings),
             {name: torch.as_tensor(tensor) for name, tensor in stored["weights"].items()},
-            msgspec.convert(stored["counters"], Counters),
+            _exactly(stored["counters"], Counters),
             stored["optimizer"],
             stored["random_state"],
             path,
-            msgspec.convert(stored.get("guidance", {}), Guidance),
+            _exactly(stored["guidance"], Guidance),
+            stored["record"] and _exactly(stored["record"], Record),
+            msgspec.convert(stored["rom"], str | None),
         )
     except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
         raise ValueError(f"has a missing or unknown part ({error})") from None
+
+
+def _exactly(stored: dict[str, Any], kind: type[T]) -> T:
+    """No key is ignored and none gets a default, so a renamed one can't be misread in silence."""
+    converted = msgspec.convert(stored, kind)
+    _compare_keys(stored, converted)
+    return converted
+
+
+def _compare_keys(stored: Any, converted: Any) -> None:
+    if is_dataclass(converted):
+        if odd := stored.keys() ^ {each.name for each in fields(converted)}:
+            raise KeyError(min(map(str, odd)))
+        for key, part in vars(converted).items():
+            _compare_keys(stored[key], part)
+    elif isinstance(converted, tuple):
+        for pair in zip(stored, converted, strict=True):
+            _compare_keys(*pair)
 
 
 def _load(path: Path) -> Any:

@@ -31,13 +31,21 @@ def localised(path: Path) -> Path:
         return Path(hf_hub_download(repository, file))
 
 
-def upload(repository: str, files: Sequence[Path], message: str, private: bool) -> str:
-    """These files and no others, in one commit. Returns the repository's address."""
+def upload(repository: str, files: Sequence[Path], message: str, private: bool = False) -> str:
+    """These files and no others, in one commit. Returns the repository's address.
+
+    Without `private`, a new repository is as public as its owner's default makes it.
+    """
     from huggingface_hub import CommitOperationAdd, HfApi
 
     with _explained(f"Nothing was uploaded to {repository}"):
         api = HfApi()
-        address = api.create_repo(repository, private=private, exist_ok=True)
+        address = api.create_repo(repository, private=private or None, exist_ok=True)
+        if private and not api.repo_info(address.repo_id).private:  # it was there already
+            raise MarioError(
+                "it is public, and --private was given. Make it private in its settings on the "
+                "Hub, or choose another name."
+            )
         additions = [CommitOperationAdd(file.name, file) for file in files]
         api.create_commit(address.repo_id, additions, commit_message=message)
     return str(address)

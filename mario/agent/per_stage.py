@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from gymnasium.vector import VectorEnv
 
-from mario.agent.agent import Agent
+from mario.agent.agent import NEVER, Agent
 from mario.base.errors import MarioError
 from mario.envs.make import find_task
 from mario.envs.smb import ram
@@ -17,7 +17,6 @@ from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import EnvSettings
 
 ALL_ACTIONS = "complex"
-NEVER = 10**9  # frames: a policy that is stuck loses a life to the game's own clock
 SENSES = ("skip", "stack", "view", "resize")
 
 
@@ -37,8 +36,10 @@ class PerStageAgent:
                         "they can't share one game."
                     )
 
-    def env_settings(self, protocol: str | None) -> EnvSettings:
-        return replace(self._first.env_settings(protocol), actions=ALL_ACTIONS, stall_frames=NEVER)
+    def env_settings(self, protocol: str | None, power: Any = None) -> EnvSettings:
+        return replace(
+            self._first.env_settings(protocol, power), actions=ALL_ACTIONS, stall_frames=NEVER
+        )
 
     def player(self, env: VectorEnv, generator: torch.Generator | None) -> "PerStagePlayer":
         return PerStagePlayer(self.agents, env, generator)

@@ -29,6 +29,7 @@ class Update:
     episodes: list[FinishedEpisode]
     statistics: dict[str, float]
     worth_checking: bool = False  # the policy may meet the goal now, whatever the schedule says
+    algorithm: str = "ppo"  # or imitation, q or sarsa
 
 
 class Algorithm(Protocol):

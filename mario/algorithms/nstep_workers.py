@@ -14,19 +14,23 @@ from mario.algorithms.interface import EnvMaker, Update
 from mario.algorithms.nstep import Shared, Worker
 from mario.algorithms.settings import NStepSettings
 from mario.base.errors import MarioError
+from mario.base.signals import STOPS
 from mario.models.policy import Policy
 
 
 def _serve(line: Connection, shared: Shared, number: int, make_env: EnvMaker, seed: int) -> None:
     """A worker's life. It ends when the main process does, because that closes the line."""
-    for stop in (signal.SIGINT, signal.SIGTERM):
+    for stop in STOPS:
         signal.signal(stop, signal.SIG_IGN)  # the main process saves first, then ends the workers
     torch.set_num_threads(1)
     with closing(make_env()) as env, suppress(EOFError, ConnectionError):
-        worker = Worker(shared, number, env, seed)
-        line.send("ready")
-        while True:
-            line.send(worker.work(*line.recv()))
+        try:
+            worker = Worker(shared, number, env, seed)
+            line.send("ready")
+            while True:
+                line.send(worker.work(*line.recv()))
+        except MarioError as error:
+            line.send(error)
 
 
 class AsynchronousNStep:
@@ -95,6 +99,7 @@ class AsynchronousNStep:
             sum(update.steps for update in updates),
             [episode for update in updates for episode in update.episodes],
             {key: fmean(each.statistics[key] for each in updates) for key in updates[0].statistics},
+            algorithm="sarsa" if self._shared.sarsa else "q",
         )
 
     def _hear_from_all(self) -> list[Any]:
@@ -111,4 +116,6 @@ class AsynchronousNStep:
                     f"exit code {process.exitcode}. The last good checkpoint is untouched: run "
                     "the command again to carry on."
                 ) from None
+            if isinstance(answers[line], MarioError):
+                raise answers[line]
         return list(answers.values())

@@ -36,7 +36,7 @@ def explained_variance(values: Tensor, targets: Tensor) -> Tensor:
 def annealing(settings: PPOSettings, step: int) -> float:
     """The share of the learning rate and of the entropy weight that is left at a step."""
     span = settings.span(step)
-    return 1 - (1 - settings.anneal_to) * min((step - span.start) / len(span), 1)
+    return 1 - (1 - settings.anneal_to) * min(max(step - span.start, 0) / len(span), 1)
 
 
 class PPO:

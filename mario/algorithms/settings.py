@@ -1,7 +1,9 @@
 """The algorithms' settings. They need no torch, so `--help` starts fast."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from mario.base.limits import Count, Positive, Share, Size, Weight
 
@@ -31,16 +33,16 @@ class PPOSettings:
     # The span is not the run's budget, so a run that is given more steps carries on smoothly.
     anneal_steps: Count = 5_000_000
     anneal_to: Share = 0.1
+    anneal_from: Annotated[int, Meta(ge=0)] = 0  # the step at which the first annealing begins
     anneal_again: bool = False  # from the first values, each time that the span has passed
 
     def span(self, step: int) -> range:
         """The steps of the annealing that a step is in. Each is as long as all those before it."""
-        if not self.anneal_again:
-            return range(self.anneal_steps)
+        since = max(step - self.anneal_from, 0) if self.anneal_again else 0
         length = self.anneal_steps
-        while 2 * length <= min(step, LONGEST_SPAN * self.anneal_steps):
+        while 2 * length <= min(since, LONGEST_SPAN * self.anneal_steps):
             length *= 2
-        start = step - step % length
+        start = self.anneal_from + since - since % length
         return range(start, start + length)
 
 
@@ -52,6 +54,9 @@ class DistillationSettings:
     hold_steps: Count = 4_000_000  # in which Mario is always small, as the teachers know him
     fade_steps: Count = 4_000_000
     final_weight: Positive = 0.05
+    # A teacher that has to be trained stops at this `sticky` rate, or after these steps.
+    teacher_rate: Annotated[float, Meta(gt=0, le=1)] = 0.9
+    teacher_steps: Count = 25_000_000
 
     def weight_at(self, step: int) -> float:
         faded = min(max(step - self.hold_steps, 0) / self.fade_steps, 1)

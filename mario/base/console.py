@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 
 from rich.console import Console
 from rich.live import Live
@@ -12,7 +13,8 @@ SECONDS_BETWEEN_REDRAWS = 0.2
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):  # the terminal has closed, and a run must still get to save
+        print(message, file=sys.stderr, flush=True)
 
 
 def duration(seconds: float) -> str:
@@ -39,7 +41,8 @@ class Display:
         if self._unshown:
             self._flush()
         if self._live:
-            self._live.stop()
+            with suppress(OSError):
+                self._live.stop()
 
     def _flush(self) -> None:
         parts = [
@@ -48,8 +51,9 @@ class Display:
         ]
         line = Text(" | ").join(parts)
         if self._live:
-            self._live.start()
-            self._live.update(line, refresh=True)
+            with suppress(OSError):
+                self._live.start()
+                self._live.update(line, refresh=True)
         else:
             say(line.plain)
         self._unshown, self._due = {}, time.monotonic() + self._interval

@@ -22,9 +22,9 @@ def require_writable(path: Path) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, suffix: str = "") -> Iterator[Path]:
     """Yields a temporary path to write. If all goes well, that is synced and renamed to `path`."""
-    temporary = path.with_name(f".{path.name}.partial")
+    temporary = path.with_name(f".{path.name}.partial{suffix}")
     try:
         yield temporary
         _sync(temporary)

@@ -1,9 +1,11 @@
-"""Ctrl-C and SIGTERM stop a run at once, except in the middle of an update or a save."""
+"""Ctrl-C, SIGTERM and a closed terminal stop a run at once, except in an update or a save."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -19,9 +21,10 @@ class Signals:
 
     @contextmanager
     def caught(self) -> Iterator[None]:
-        """Inside, either signal raises Interrupted."""
+        """Inside, each of STOPS raises Interrupted."""
         on_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+        nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+        numbers = set(STOPS if on_main_thread else ()) - ({signal.SIGHUP} if nohup else set())
         previous = {number: signal.signal(number, self._receive) for number in numbers}
         try:
             yield

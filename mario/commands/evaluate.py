@@ -1,5 +1,6 @@
 """`mario eval`: find a checkpoint, evaluate it, and film its best episode."""
 
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -11,15 +12,15 @@ from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError, require_choice
 from mario.base.files import require_writable
-from mario.commands.options import Device, Emulating
+from mario.commands.options import Device, Emulating, OptionalCount, require_folder
 from mario.envs.make import find_tasks
 from mario.envs.smb.targets import STAGES
+from mario.envs.task import EnvSettings, Replay
 from mario.training.run_files import RunFiles
 
 if TYPE_CHECKING:
-    from mario.agent.agent import Agent
-    from mario.agent.per_stage import PerStageAgent
-    from mario.evaluation.episodes import EvalResult
+    from mario.evaluation.episodes import Entrant
+    from mario.evaluation.results import EvalResult
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,18 @@ class EvalOptions(Emulating):
     """A file, a folder of runs, or hf://USER/REPO. By default your own run of the target, or else
     the shipped policy."""
     target: str | None = None
-    """As for train. By default the checkpoint's, or 1-1. With a folder, game is played by each
-    stage's policy in turn."""
+    """As for train; all plays each stage. By default the checkpoint's, or 1-1. With a folder of
+    stages' policies, game is played by each in turn."""
     out: Path = Path("checkpoints")
     """Where to look for your own run."""
-    protocol: Literal["fixed", "delayed", "sticky"] | None = None
-    """delayed adds 0 to 30 idle frames at the start; sticky also makes buttons late. By default
-    fixed, or delayed for Atari."""
-    episodes: int | None = None
-    """By default 10, or 1 where all would be the same."""
+    protocol: Literal["fixed", "delayed", "sticky", "varied", "hard"] | None = None
+    """delayed adds 0 to 30 idle frames at the start; sticky also makes buttons late. varied
+    draws Mario's power, the game's luck and a longer delay; hard is that with late buttons. By
+    default fixed; varied for one network, and delayed for Atari."""
+    power: Literal["small", "big", "fire"] | None = None
+    """Mario's, as a stage begins. By default small, or any under varied and hard."""
+    episodes: OptionalCount = None
+    """For each stage. By default 10, or 1 where all would be the same."""
     seed: int = 0
     """Decides the protocol's noise and the sampled actions."""
     sample: bool = False
@@ -52,6 +56,7 @@ class EvalOptions(Emulating):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_folder(self.out)
         if self.no_video and self.video is not None:
             raise MarioError("--video records and --no-video does not. Give only one.")
         if self.video is not None:
@@ -61,54 +66,71 @@ class EvalOptions(Emulating):
 
 
 def play(options: EvalOptions) -> "EvalResult":
-    from mario.evaluation import strip, video
-    from mario.evaluation.episodes import evaluate
-    from mario.training.finding import SHIPPED_FOLDERS
+    from mario.agent import checkpoint
+    from mario.evaluation import strip
+    from mario.evaluation.episodes import Evaluator
+    from mario.training import finding
 
-    path, agent, route = _entrant(options)
-    task, settings = agent.task, agent.env_settings(options.protocol)
-    film_path = None
-    if not options.no_video:
-        film_path = require_writable(Path(options.video or f"videos/{task.file_stem}.mp4"))
+    target = "all" if str(options.target).strip().lower() == "all" else options.target
+    path = _source(options, target)
+    agents = finding.entrants(path, target, options.emulation, options.device)
+    task, settings = agents[0].task, agents[0].env_settings(options.protocol, options.power)
+    name, stem = (
+        (task.name, task.file_stem) if len(agents) == 1 else (f"{len(agents)} stages", "mario_all")
+    )
+    if options.power is not None and task.name not in STAGES:
+        raise MarioError(f"--power is for stages of Mario, not {name}.")
     if options.strip is not None:
-        if task.name not in STAGES:
-            raise MarioError(f"--strip draws one stage of Mario, not {task.name}.")
+        if name not in STAGES:
+            raise MarioError(f"--strip draws one stage of Mario, not {name}.")
         require_writable(Path(options.strip))
+    video = (
+        None if options.no_video else require_writable(Path(options.video or f"videos/{stem}.mp4"))
+    )
 
-    shipped = " (the shipped policy)" if path.parent in SHIPPED_FOLDERS else ""
+    shipped = " (the shipped policy)" if path.parent in finding.SHIPPED_FOLDERS else ""
     style = "sampled" if options.sample else "greedy"
-    say(f"Playing {path}{shipped} on {task.name}: {settings.protocol}, {style}.")
+    say(f"Playing {path}{shipped} on {name}: {settings.protocol}, {style}.")
     all_alike = task.deterministic and settings.protocol == "fixed" and not options.sample
     episodes = options.episodes or (1 if all_alike else 10)
     seed = seeds.derive(seeds.Use.EVALUATION, options.seed)
-    result = evaluate(agent, settings.protocol, episodes, seed, options.sample)
+    with closing(Evaluator(*agents, power=options.power)) as evaluator:
+        result = evaluator.evaluate(settings.protocol, episodes, seed, options.sample)
 
     if options.strip is not None:
-        strip.draw(task, settings, agent.emulation, result, route, Path(options.strip))
+        stored = checkpoint.read(path)
+        route = stored.guidance.route if stored.settings.target == name else []
+        strip.draw(task, settings, options.emulation, result, route, Path(options.strip))
         say(f"Strip: {options.strip}")
-    if film_path is not None:
+    if video is not None:
         best = max(result.episodes, key=lambda each: (each.cleared, each.stage or "", each.score))
-        if film := task.film(settings, agent.emulation, best.replay):
-            video.write(film, film_path)
-        else:
-            say(f"{task.name} has no rgb_array render mode, so there is no video.")
-            film_path = None
-    return replace(result, checkpoint=path, video=film_path)
+        agent = next(each for each in agents if each.task.name == best.target)
+        video = _film(
+            agent, agent.env_settings(settings.protocol, options.power), best.replay, video
+        )
+    return replace(result, checkpoint=path, video=video)
 
 
-def _entrant(options: EvalOptions) -> tuple[Path, "Agent | PerStageAgent", list[int]]:
-    """What is to play, the file or folder that it is from, and its route if it has one."""
-    from mario.agent import checkpoint
-    from mario.agent.agent import Agent
+def _source(options: EvalOptions, target: str | None) -> Path:
+    """The checkpoint that is to play, or the folder whose policies play a stage each."""
     from mario.training import finding
 
     named = None if options.checkpoint is None else localised(Path(options.checkpoint))
-    target = options.target or "1-1"
-    if named is None or named.is_dir():
-        folder = named or Path(options.out)
-        own = RunFiles(folder, find_tasks(target))
-        if own.target == "game" and not (own.clear.exists() or own.latest.exists()):
-            return folder, finding.per_stage_agent(folder, options.emulation, options.device), []
-        named = finding.find_checkpoint(folder, target)
-    stored = finding.aimed(checkpoint.read(named), options.target)
-    return named, Agent.restore(stored, options.emulation, options.device), stored.guidance.route
+    if named is not None and not named.is_dir():
+        return named
+    folder = named or Path(options.out)
+    if target != "all":
+        own = RunFiles(folder, find_tasks(target or "1-1"))
+        if own.target != "game" or own.existing():
+            return finding.find_checkpoint(folder, target or "1-1")
+    return finding.for_every_stage(folder, named is not None)
+
+
+def _film(agent: "Entrant", settings: EnvSettings, replay: Replay, path: Path) -> Path | None:
+    from mario.evaluation import video
+
+    if film := agent.task.film(settings, agent.emulation, replay):
+        video.write(film, path)
+        return path
+    say(f"{agent.task.name} has no rgb_array render mode, so there is no video.")
+    return None

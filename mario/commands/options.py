@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin, get_type_hints
 
 from tyro.conf import Positional, Suppress, arg
+from tyro.constructors import PrimitiveConstructorSpec
 
 from mario.agent.hub import require_repository
 from mario.base.errors import MarioError, require_choice, require_range
 from mario.base.extras import require_extra
+from mario.base.numbers import parse_count
 from mario.config.file import read as read_config
 from mario.envs.smb.vector import MOST_ENVS
 from mario.envs.task import Emulation
@@ -18,6 +20,18 @@ from mario.training.goals import parse_rate
 
 Emulator = Literal["native", "nes-py"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
+
+# The command line leaves these as they were typed, for Options to read: 100k, 1e6, 100,000.
+_AS_TYPED = PrimitiveConstructorSpec[Any](
+    nargs=1,
+    metavar="N",
+    instance_from_str=lambda words: words[0],
+    is_instance=lambda value: True,
+    str_from_instance=lambda value: [str(value)],
+)
+Count = Annotated[int, _AS_TYPED]
+OptionalCount = Annotated[int | None, _AS_TYPED]
+FILE_SUFFIXES = (".pt", ".pth", ".json", ".jsonl", ".mp4", ".gif", ".png")
 
 # Of each option that is a number, whichever commands have it.
 RANGES: dict[str, tuple[float, float]] = {
@@ -36,6 +50,14 @@ RANGES: dict[str, tuple[float, float]] = {
 }
 
 
+def require_folder(out: Path | str | None) -> None:
+    if out and Path(out).suffix.lower() in FILE_SUFFIXES and not Path(out).is_dir():
+        raise MarioError(
+            f"--out names a folder here, and {out} looks like a file. Files in it are named after "
+            f"the target. Try --out {Path(out).with_suffix('')}."
+        )
+
+
 @dataclass(frozen=True)
 class Options:
     def __post_init__(self) -> None:
@@ -43,8 +65,11 @@ class Options:
         for name, hint in get_type_hints(type(self)).items():
             if (value := getattr(self, name)) is None:
                 continue
+            flag = f"--{name.replace('_', '-')}"
+            if hint in (int, int | None):
+                object.__setattr__(self, name, value := parse_count(flag, value))
             if name in RANGES:
-                require_range(f"--{name.replace('_', '-')}", value, *RANGES[name])
+                require_range(flag, value, *RANGES[name])
             for part in (hint, *get_args(hint)):
                 if get_origin(part) is Literal:
                     require_choice(name, value, get_args(part))
@@ -88,9 +113,9 @@ class RunOptions(Emulating):
     """The folder for checkpoints and metrics."""
     seed: int | None = None
     """By default 0, or the resumed run's."""
-    steps: int | None = None
-    """The run's total budget, counted across resumes. By default 10 million, or 1 million for a
-    task without pixels."""
+    steps: OptionalCount = None
+    """The run's total budget, counted across resumes. By default it ends at the next 10 million,
+    or the next million for a task without pixels; with --resume, so many steps further on."""
     minutes: float | None = None
     """A time limit on this command."""
     resume: Path | None = None
@@ -99,17 +124,19 @@ class RunOptions(Emulating):
     fresh: bool = False
     """Start again. The old run's files move to OUT/replaced."""
     until: Annotated[str, arg(metavar="clear|never|RATE")] = "clear"
-    """When to stop. A rate, such as 0.9, is a clear rate under the sticky protocol."""
+    """When to stop. A rate, such as 0.9 or 90%, is a clear rate under the sticky protocol."""
     until_score: float | None = None
     """Stop at this mean score. By default a Gymnasium task's registered threshold."""
     device: Device = "auto"
     """auto takes CUDA, then MPS, then the CPU."""
-    num_envs: int | None = None
-    """Emulators that play side by side. By default 8, or 128 with a guide, or the resumed run's."""
-    save_every: int | None = None
+    num_envs: OptionalCount = None
+    """Emulators that play side by side. By default 8, or 128 with search, or the resumed run's."""
+    save_every: OptionalCount = None
     """Steps between checkpoints. By default one is written every 10 seconds."""
     push: Annotated[str | None, arg(metavar="USER/REPO")] = None
     """Upload to the Hugging Face Hub at intervals, and at the end."""
+    private: bool = False
+    """Upload only to a private repository, and create it so."""
     push_every: float = 30
     """Minutes between those uploads."""
     config: Path | None = None
@@ -128,6 +155,9 @@ class RunOptions(Emulating):
     def __post_init__(self) -> None:
         super().__post_init__()
         rate = parse_rate(self.until)
+        require_folder(self.out)
+        if self.private and self.push is None:
+            raise MarioError("--private is for --push. Give both, or neither.")
         if self.fresh and self.resume is not None:
             raise MarioError("--fresh starts again and --resume carries on. Give only one.")
         if self.until_score is not None and rate is not None:

@@ -13,8 +13,9 @@ from mario.base.errors import MarioError
 from mario.base.extras import require_extra
 from mario.base.files import require_writable
 from mario.commands.evaluate import EvalOptions, play
-from mario.commands.options import Options
+from mario.commands.options import Count, Options, require_folder
 from mario.envs.make import find_task
+from mario.envs.protocols import PROTOCOLS
 from mario.training.run_files import metrics_beside
 
 CARD = "README.md"
@@ -26,10 +27,10 @@ class PushOptions(Options):
     """The .pt file. Its curve is drawn from the metrics beside it."""
     repository: Positional[Annotated[str, arg(metavar="USER/REPO")]]
     """It is created if need be."""
-    episodes: int = 100
+    episodes: Count = 100
     """For the card's results, under each protocol."""
     private: bool = False
-    """Create it as a private repository."""
+    """Upload only if it is private, and create it so. Without this, the Hub's default applies."""
     dry_run: bool = False
     """Write the folder, and send nothing."""
     out: Path | None = None
@@ -40,6 +41,7 @@ class PushOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_repository(self.repository)
+        require_folder(self.out)
         if self.out is not None and not self.dry_run:
             raise MarioError("--out is the folder that --dry-run writes. Give both, or neither.")
 
@@ -83,9 +85,12 @@ def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
     task, files = find_task(stored.settings.target), [require_writable(folder / hub.POLICY)]
     checkpoint.write(stored, files[0])
 
+    protocols = [
+        each for each in task.protocols if stored.settings.stages or not PROTOCOLS[each].varied
+    ]
     results: dict[str, Any] = {}
     filmed = EvalOptions(files[0], rom=options.rom, video=folder / VIDEO)
-    for protocol in task.protocols:
+    for protocol in protocols:
         episodes = 1 if task.deterministic and protocol == "fixed" else options.episodes
         how = replace(filmed, video=None, no_video=True) if results else filmed
         results[protocol] = play(replace(how, protocol=protocol, episodes=episodes))  # type: ignore[arg-type]

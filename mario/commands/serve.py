@@ -43,7 +43,7 @@ def serve(options: ServeOptions) -> TrainResult:
     with ExitStack() as stack:
         listener = stack.enter_context(listen(options.host, options.port))
 
-        def make_guide(run: RunState) -> Unguided:
+        def make_guide(run: RunState, backend: object) -> Unguided:
             if run.settings.network.recurrent or len(run.settings.curriculum) > 1:
                 raise MarioError("mario serve takes one target, and a policy with no memory.")
             learner = HttpLearner(run, RunFiles(options.out, [run.agent.task]), options.max_lag)

@@ -1,7 +1,9 @@
 """`mario train`: turn the flags into settings, and hand them to the runner."""
 
 import math
+import shlex
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing, nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -11,12 +13,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from tyro.conf import Suppress, arg
 
 from mario.agent.hub import localised
+from mario.base import seeds
 from mario.base.console import duration
 from mario.base.errors import MarioError
 from mario.commands.options import RunOptions
 from mario.config.settings import AlgorithmName, GuideName, Settings
 from mario.distributed.ray_runtime import connected
-from mario.envs.make import find_task
+from mario.envs.make import find_task, find_tasks
+from mario.envs.smb.targets import STAGES
 from mario.envs.task import Emulation
 from mario.training.budget import Budget
 from mario.training.goals import Until, parse_rate
@@ -25,18 +29,31 @@ from mario.training.uploader import Uploader
 
 if TYPE_CHECKING:
     from mario.algorithms.backends import RolloutBackend
-    from mario.training.guides import GuideMaker
+    from mario.training.guides import Guide
     from mario.training.resume import Overrides
+    from mario.training.runner import Runner
     from mario.training.state import RunState
 
-IMITATION_ONLY = 50_000  # steps: a guided run as short as that has had no practice to speak of
+QUICK_EPISODES = 32  # for the closing `sticky` rate
+METHODS = {
+    "ppo": "PPO alone",
+    "search+ppo": "search and PPO",
+    "imitation": "imitating a route that search found",
+    "distillation+ppo": "distillation and PPO",
+    "q": "n-step Q-learning",
+    "sarsa": "n-step Sarsa",
+}
 
 
 @dataclass(frozen=True)
 class TrainOptions(RunOptions):
     guide: GuideName | None = None
-    """search learns from a route, and none is plain PPO. By default search wherever it can serve,
-    or the resumed run's."""
+    """none is PPO alone, and search learns from a route. auto is PPO alone until that stops gaining
+    ground, and then search. By default auto, or the resumed run's."""
+    one_network: bool = False
+    """Train one network on all stages together, or on those that TARGET lists."""
+    teachers: Annotated[Path | None, arg(metavar="DIR")] = None
+    """A folder of stages' policies for it to learn from. Any that are lacking are trained first."""
     algo: AlgorithmName | None = None
     """By default ppo. The others are asynchronous n-step learners."""
     recurrent: bool = False
@@ -50,6 +67,18 @@ class TrainOptions(RunOptions):
     """Try the environment and one update, print the speed, and write nothing."""
     threads: Suppress[int | None] = None  # for the emulators
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.teachers is not None and not self.one_network:
+            raise MarioError("--teachers is for --one-network. Give both, or neither.")
+
+    @property
+    def stages(self) -> tuple[str, ...]:
+        """Those that one network is to learn, in the game's order."""
+        if not self.one_network or str(self.target or "all").strip().lower() == "all":
+            return STAGES if self.one_network else ()
+        return tuple(sorted({task.name for task in find_tasks(str(self.target))}))
+
     def on_ray(self, settings: Settings) -> bool:
         return settings.algo == "ppo" and (self.workers, self.cluster) != (None, None)
 
@@ -57,12 +86,14 @@ class TrainOptions(RunOptions):
         from mario.training.resume import Overrides
 
         named = "target", "preset", "guide", "algo", "seed", "num_envs", "workers", "recurrent"
-        flags = {name: getattr(self, name) for name in (*named, "tables", "emulation")}
+        flags = {name: getattr(self, name) for name in (*named, "stages", "tables", "emulation")}
         return Overrides(**flags, sticky=parse_rate(self.until) is not None)
 
-    def budget(self, default_steps: int) -> Budget:
+    def budget(self, default_steps: int, start_step: int = 0) -> Budget:
         seconds = math.inf if self.minutes is None else 60 * self.minutes
-        return Budget(default_steps if self.steps is None else self.steps, seconds, self.save_every)
+        counted_from = start_step if self.resume else start_step - start_step % default_steps
+        steps = counted_from + default_steps if self.steps is None else self.steps
+        return Budget(steps, seconds, self.save_every)
 
     @property
     def emulation(self) -> Emulation:
@@ -81,9 +112,14 @@ class TrainResult:
     checkpoint: Path | None  # the clear if solved, else the latest; a dry run has none
     projected_seconds: float | None = None  # a dry run's estimate for the whole budget
     search_steps: int = 0  # the run's total; the budget and `steps` are the policy's own
+    method: str = "ppo"  # what made the checkpoint's weights: one of METHODS
+    updates: int = 0  # PPO's, in the whole run
+    num_envs: int = 0
+    sticky_rate: float | None = None
+    advice: str = ""  # not in the JSON
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {key: value for key, value in asdict(self).items() if key != "advice"}
 
     def describe(self) -> str:
         if self.checkpoint is None:
@@ -92,26 +128,40 @@ class TrainResult:
                 f"steps/s. The budget would take {duration(self.projected_seconds or 0)}, "
                 "evaluation aside. Nothing was written."
             )
+        method = METHODS.get(self.method, self.method)
         if self.solved and self.steps == self.start_step:
-            return (
-                f"Already solved at step {self.steps:,}: {self.checkpoint}. "
+            lines = [
+                f"Already solved at step {self.steps:,}, by {method}: {self.checkpoint}. "
                 "Train on with --until never or a higher goal, or start again with --fresh."
-            )
-        outcome = "Solved" if self.solved else "The budget ran out"
-        effort = f"{self.steps:,} steps"
-        if self.search_steps:
-            effort += f" and {self.search_steps:,} of search, {duration(self.seconds)}"
+            ]
         else:
-            effort += f", {duration(self.seconds)}, {self.steps_per_second:,.0f} steps/s"
-        advice = ""
-        if self.solved and self.steps < IMITATION_ONLY and self.search_steps:
-            advice = (
-                "\nSo far it knows one way through. For a player that copes with noise: --until 0.9"
+            outcome = "Solved by" if self.solved else "The budget ran out, after training by"
+            effort = [f"{self.steps:,} steps"] + [f"{self.updates:,} PPO updates"] * bool(
+                self.updates
             )
-        return f"{outcome}: {effort}. Saved in {self.checkpoint}.{advice}"
+            effort += [f"{self.search_steps:,} steps of search"] * bool(self.search_steps)
+            effort += [duration(self.seconds), f"{self.steps_per_second:,.0f} steps/s"]
+            lines = [f"{outcome} {method}: {', '.join(effort)}. Saved in {self.checkpoint}."]
+        if self.sticky_rate is not None:
+            lines.append(
+                f"With sticky buttons and a delayed start, it clears {self.sticky_rate:.0%} of "
+                "episodes."
+            )
+        return "\n".join([*lines, *self.advice.splitlines()])
 
 
-def train(options: TrainOptions, make_guide: "GuideMaker | None" = None) -> TrainResult:
+def train_any(options: TrainOptions) -> TrainResult:
+    """`mario train`: one network, a policy for each stage, or else a single run."""
+    from mario.commands.one_network import train_one_network
+    from mario.commands.train_all import train_all
+
+    if options.one_network:
+        return train_one_network(options)
+    return train_all(options) if str(options.target).strip().lower() == "all" else train(options)
+
+
+def train(options: TrainOptions, make_guide: Callable[..., "Guide"] | None = None) -> TrainResult:
+    """`make_guide(run, backend)` stands in for the guide that the settings name."""
     from mario.training import resume
     from mario.training.guides import guide_for
     from mario.training.runner import Runner
@@ -120,27 +170,80 @@ def train(options: TrainOptions, make_guide: "GuideMaker | None" = None) -> Trai
     overrides = options.overrides()
     start = resume.read_to_resume(localised(Path(options.resume))) if options.resume else None
     curriculum = resume.lessons(overrides, start)
-    files = RunFiles(Path(options.out), [find_task(lesson.target or "") for lesson in curriculum])
+    targets = options.stages or [lesson.target or "" for lesson in curriculum]
+    files = RunFiles(Path(options.out), [*map(find_task, targets)], options.one_network)
     with nullcontext() if options.dry_run else files.locked(), ExitStack() as stack:
         start = start or (None if options.fresh else resume.own_checkpoint(files))
         settings = resume.resolve_settings(overrides, curriculum, start)
         _refuse_flags_of_ppo(options, settings)
-        budget = options.budget(settings.default_steps)
+        budget = options.budget(settings.default_steps, start.counters.steps if start else 0)
         if options.dry_run:  # of PPO itself, which is where a long run's time goes
             settings = replace(settings, guide="none")
             return _rehearse(RunState(settings, start, options.emulation, options.device), budget)
-        make_guide = make_guide or partial(guide_for, backend=_backend(options, settings, stack))
+        guided, backend = (
+            resume.guided_settings(settings, overrides),
+            _backend(options, settings, stack),
+        )
         run = RunState(settings, start, options.emulation, options.device)
+        guide = (
+            partial(make_guide, backend=backend)
+            if make_guide
+            else partial(guide_for, backend=backend, guided=guided)
+        )
         until = Until(parse_rate(options.until), options.until_score, options.until != "never")
-        runner = Runner(run, make_guide, files, budget, until, uploader := _uploader(options))
+        runner = Runner(run, guide, files, budget, until, uploader := _uploader(options))
         runner.run()
-        seconds, steps = run.seconds, run.counters.steps
+        result = _result(options, runner, files.target)
         if uploader:
             uploader.finish(runner.result)
+    return result
 
-    speed = (steps - run.start_step) / seconds
-    result = TrainResult(runner.solved, steps, run.start_step, seconds, speed, runner.result)
-    return replace(result, search_steps=run.guidance.search_steps)
+
+def _result(options: TrainOptions, runner: "Runner", target: str) -> TrainResult:
+    from mario.agent import checkpoint
+    from mario.agent.agent import Agent
+    from mario.evaluation.episodes import evaluate
+    from mario.training.kept_clear import sticky_rate
+
+    run, stored = runner.state, checkpoint.read(runner.result)
+    rate, one_stage = sticky_rate(stored.record), target in STAGES and not options.one_network
+    if rate is None and runner.solved and one_stage and options.emulator == "native":
+        seed = seeds.derive(
+            seeds.Use.CHECKS_IN_TRAINING, run.settings.seed, run.counters.evaluations
+        )
+        agent = Agent.restore(stored, options.emulation, options.device)
+        rate = evaluate(agent, "sticky", QUICK_EPISODES, seed).clear_rate
+    seconds, steps = run.seconds, run.counters.steps
+    return TrainResult(
+        runner.solved,
+        steps,
+        run.start_step,
+        seconds,
+        (steps - run.start_step) / seconds,
+        runner.result,
+        search_steps=run.guidance.search_steps,
+        method=stored.counters.method,
+        updates=run.counters.ppo_updates,
+        num_envs=run.settings.num_envs,
+        sticky_rate=rate,
+        advice=_advice(options, runner, target, fragile=rate is not None and rate < 0.9),
+    )
+
+
+def _advice(options: TrainOptions, runner: "Runner", target: str, fragile: bool) -> str:
+    """The commands that a user most likely wants next."""
+    rom = [f"--rom={options.rom}"] if options.rom else []
+    if not runner.solved:
+        return (
+            "To carry on, run it again, with more --steps if you gave those and without --fresh "
+            "or --resume."
+        )
+    lines = ["To watch it: " + shlex.join(["mario", "eval", str(runner.result), *rom])]
+    if fragile:
+        out = [f"--out={options.out}"] if Path(options.out) != TrainOptions.out else []
+        command = shlex.join(["mario", "train", target, "--until", "0.9", *out, *rom])
+        lines.append(f"For a player that copes with noise: {command}")
+    return "\n".join(lines)
 
 
 def _refuse_flags_of_ppo(options: TrainOptions, settings: Settings) -> None:
@@ -164,7 +267,7 @@ def _backend(options: TrainOptions, settings: Settings, stack: ExitStack) -> "Ro
 
 
 def _uploader(options: TrainOptions) -> Uploader | None:
-    flags = [f"--rom={options.rom}"] if options.rom else []
+    flags = [f"--rom={options.rom}"] * bool(options.rom) + ["--private"] * options.private
     return Uploader(options.push, options.push_every, flags) if options.push else None
 
 
@@ -181,4 +284,6 @@ def _rehearse(run: "RunState", budget: Budget) -> TrainResult:
             run.count(update)
             speed = update.steps / (time.monotonic() - began)
     projected = min(max(budget.steps - start, 0) / speed, budget.seconds)
-    return TrainResult(False, start, start, run.seconds, speed, None, projected)
+    return TrainResult(
+        False, start, start, run.seconds, speed, None, projected, num_envs=run.settings.num_envs
+    )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from mario.base.console import duration
 from mario.base.cores import usable_cores
 from mario.base.errors import MarioError
-from mario.commands.train import TrainOptions, TrainResult, train
+from mario.commands.train import METHODS, TrainOptions, TrainResult, train
 from mario.config.settings import Settings
 from mario.distributed.ray_runtime import connected
 from mario.envs.smb.targets import STAGES
@@ -26,22 +26,19 @@ class AllResult(TrainResult):
     stages: Sequence["Standing"] = ()
 
     def describe(self) -> str:
-        lines = ["stage  cleared  sticky       steps  search steps    time"]
+        lines = ["stage  cleared  sticky       steps  search steps    time  method"]
         for each in self.stages:
             rate = f"{each.sticky_rate:.0%}" if each.sticky_rate else "-"
             lines.append(
                 f"{each.stage:<5}  {'yes' if each.cleared else 'no':<7}  {rate:>6}  "
-                f"{each.steps:>10,}  {each.search_steps:>12,}  {duration(each.seconds):>6}"
+                f"{each.steps:>10,}  {each.search_steps:>12,}  {duration(each.seconds):>6}  "
+                + each.method
             )
         cleared, ending = sum(each.cleared for each in self.stages), ""
         if not self.solved:
             ending = " The budget ran out: run it again to carry on."
         lines.append(f"{cleared} of {len(self.stages)} are cleared, in {self.checkpoint}.{ending}")
         return "\n".join(lines)
-
-
-def train_one_or_all(options: TrainOptions) -> TrainResult:
-    return train_all(options) if str(options.target).strip().lower() == "all" else train(options)
 
 
 def train_all(options: TrainOptions, stages: Sequence[str] = STAGES) -> AllResult:
@@ -57,7 +54,12 @@ def train_all(options: TrainOptions, stages: Sequence[str] = STAGES) -> AllResul
     settings = resume.resolve_settings(
         first.overrides(), resume.lessons(first.overrides(), None), None
     )
-    budget, span = options.budget(settings.default_steps), settings.ppo.span
+    guided = (
+        resume.guided_settings(settings, first.overrides())
+        if settings.guide == "auto"
+        else settings
+    )
+    budget, span = options.budget(settings.default_steps), guided.ppo.span
     scheduler = StageScheduler(stages, folder, options.until, budget, span, options.fresh)
     start_step = sum(standing.steps for standing in scheduler.standings.values())
     with ExitStack() as stack:
@@ -72,6 +74,9 @@ def train_all(options: TrainOptions, stages: Sequence[str] = STAGES) -> AllResul
         steps_per_second=(steps - start_step) / seconds,
         checkpoint=folder,
         search_steps=sum(standing.search_steps for standing in standings),
+        method=next(each for each in reversed(METHODS) if each in {s.method for s in standings}),
+        updates=sum(standing.updates for standing in standings),
+        num_envs=settings.num_envs,
         stages=standings,
     )
 
@@ -80,7 +85,11 @@ def _workers(options: TrainOptions, settings: Settings, stack: ExitStack) -> "St
     from mario.training.stage_workers import LocalStageWorkers
 
     if not options.on_ray(settings):
-        return LocalStageWorkers(min(usable_cores(), len(STAGES)), partial(_train_stage, options))
+        # Every process would take its own context on a GPU, so only one may have it.
+        on_cpu = options.device in ("auto", "cpu")
+        options = replace(options, device="cpu") if on_cpu else options
+        size = min(usable_cores(), len(STAGES)) if on_cpu else 1
+        return LocalStageWorkers(size, partial(_train_stage, options))
     size = stack.enter_context(connected(options.cluster, options.workers))
     from mario.distributed.stage_tasks import RayStageWorkers
 

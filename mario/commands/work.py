@@ -7,7 +7,7 @@ from tyro.conf import Positional, arg
 
 from mario.base.errors import MarioError
 from mario.base.extras import require_extra
-from mario.commands.options import Emulating, WithToken
+from mario.commands.options import Emulating, OptionalCount, WithToken
 
 if TYPE_CHECKING:
     from mario.distributed.http_worker import WorkResult
@@ -17,11 +17,11 @@ if TYPE_CHECKING:
 class WorkOptions(Emulating, WithToken):
     url: Positional[Annotated[str, arg(metavar="URL")]]
     """Of a `mario serve`, such as http://127.0.0.1:8000."""
-    steps: int | None = None
+    steps: OptionalCount = None
     """Stop once the learner has taken this many. By default when it has finished."""
     seed: int | None = None
     """By default a random one, so that workers differ."""
-    num_envs: int | None = None
+    num_envs: OptionalCount = None
     """By default the learner's setting."""
     patience: float = 5
     """Minutes to keep trying a learner that does not answer."""

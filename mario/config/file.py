@@ -10,6 +10,7 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 
 from mario.base.errors import MarioError, nearest
+from mario.base.numbers import parse_count
 from mario.config.settings import Lesson, Settings
 
 LARGEST_FILE = 1 << 20
@@ -61,16 +62,22 @@ def _parse(document: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
             result["tables"][key] = _table(value, TABLES[key], key)
             _checked(result["tables"][key], TABLES[key], key)
         else:
-            # `until = 0.9` is as natural as `until = "0.9"`.
-            result[key] = _checked(str(value) if key == "until" else value, flags[key], key)
+            value = str(value) if key == "until" else value  # 0.9 is as natural as "0.9"
+            result[key] = _checked(_counted(value, flags[key], key), flags[key], key)
     return result
 
 
 def _table(value: Any, kind: Any, name: str) -> dict[str, Any]:
-    keys = [field.name for field in dataclasses.fields(kind)]
-    table = _known(_checked(value, dict[str, Any], name), keys, f"{name}.")
+    hints = get_type_hints(kind)
+    table = _known(_checked(value, dict[str, Any], name), hints, f"{name}.")
     _refuse_dates(table, name)
-    return table
+    return {key: _counted(each, hints[key], f"{name}.{key}") for key, each in table.items()}
+
+
+def _counted(value: Any, hint: Any, name: str) -> Any:
+    """Where a whole number is wanted, `1e6` and `"100k"` are one."""
+    wanted = hint in (int, int | None) and isinstance(value, str | float)
+    return parse_count(name, value) if wanted else value
 
 
 def _refuse_dates(value: Any, name: str) -> None:

@@ -6,14 +6,16 @@ from typing import Any
 
 from gymnasium import spaces
 
-from mario.algorithms.settings import NStepSettings, PPOSettings
+from mario.algorithms.settings import DistillationSettings, NStepSettings, PPOSettings
 from mario.base.errors import MarioError
 from mario.config.settings import EvaluationSettings, GuideName, Settings
 from mario.envs.task import Emulation, EnvSettings, Task
 from mario.models.settings import NetworkSettings
 from mario.practice.settings import PracticeSettings
 
-# The `fast` preset is one of these five, chosen by the guide and the target's spaces.
+STEPS_A_STAGE = 1_000_000  # of one network's training
+
+# The `fast` preset is one of these six, chosen by the guide and the target's spaces.
 
 FAST_MARIO = Settings(
     env=EnvSettings(stack=2, view="centred"),
@@ -53,28 +55,16 @@ GUIDED_MARIO = Settings(
     ),
 )
 
-ONE_NETWORK = Settings(
-    guide="search",
-    num_envs=256,
-    default_steps=32_000_000,
-    env=replace(GUIDED_MARIO.env, protocol="hard", view="tracked"),
-    network=NetworkSettings(((32, 8, 8),), hidden=256, layer_norm=True, blocks=3),
-    ppo=PPOSettings(
-        rollout_steps=32,
-        epochs=1,
-        optimizer="shampoo",
-        minibatch=1024,
-        learning_rate=3e-3,
-        gamma=0.97,
-        gae_lambda=0.85,
-        value_weight=2,
-        entropy_weight=0.01,
-        greedy=0.25,
-        anneal_steps=32_000_000,
-        anneal_to=0.02,
-    ),
-    practice=PracticeSettings(true_starts=0.25, bold_steps=1, coaching=0),
+# It learns as FAST_MARIO does, with GUIDED_MARIO's network, so that search can join in later.
+AUTO_MARIO = replace(
+    FAST_MARIO,
+    guide="auto",
+    env=replace(GUIDED_MARIO.env, protocol="fixed"),
+    network=GUIDED_MARIO.network,
+    ppo=replace(FAST_MARIO.ppo, greedy=0.25),
 )
+
+MARIO = {"auto": AUTO_MARIO, "search": GUIDED_MARIO, "none": FAST_MARIO}  # by guide
 
 FAST_PIXELS = Settings(
     network=NetworkSettings(((16, 4, 4), (32, 3, 2)), hidden=256, normalise=True),
@@ -154,7 +144,7 @@ CLASSIC = Settings(
 def preset_for(name: str, task: Task, arguments: dict[str, Any], guide: GuideName) -> Settings:
     """`arguments` are the environment's, which may change its spaces."""
     if task.family == "mario":
-        return CLASSIC if name == "classic" else GUIDED_MARIO if guide == "search" else FAST_MARIO
+        return CLASSIC if name == "classic" else MARIO[guide]
     env_settings = EnvSettings(stack=4, protocol=task.protocols[0])
     with closing(task.make_env(replace(env_settings, arguments=arguments), Emulation(), 1)) as env:
         observations, actions = env.single_observation_space, env.single_action_space
@@ -173,4 +163,58 @@ def preset_for(name: str, task: Task, arguments: dict[str, Any], guide: GuideNam
         env=env_settings,
         ppo=replace(settings.ppo, reward_clip=clip),
         nstep=replace(settings.nstep, reward_clip=clip),
+    )
+
+
+def with_search(settings: Settings) -> Settings:
+    """An `auto` run's settings once search joins in. What its user changed stays as it is."""
+
+    def switched(now: Any, auto: Any, guided: Any) -> Any:
+        if not hasattr(now, "__dataclass_fields__"):
+            return guided if now == auto else now
+        parts = {name: [getattr(each, name) for each in (now, auto, guided)] for name in vars(auto)}
+        return replace(now, **{name: switched(*three) for name, three in parts.items()})
+
+    changed = (
+        switched(settings, AUTO_MARIO, GUIDED_MARIO) if settings.preset == "fast" else settings
+    )
+    return replace(changed, guide="search", network=settings.network)
+
+
+def one_network(stages: tuple[str, ...]) -> Settings:
+    """The settings of one network for these stages. Its schedule is in proportion to them."""
+    steps = STEPS_A_STAGE * len(stages)
+    return Settings(
+        guide="teachers",
+        stages=stages,
+        num_envs=256,
+        default_steps=steps,
+        env=replace(GUIDED_MARIO.env, protocol="hard", view="tracked"),
+        network=NetworkSettings(((32, 8, 8),), hidden=256, layer_norm=True, blocks=3),
+        ppo=replace(
+            GUIDED_MARIO.ppo,
+            epochs=1,
+            optimizer="shampoo",
+            minibatch=1024,
+            learning_rate=6e-3,
+            entropy_weight=0.01,
+            anneal_steps=steps,
+            anneal_to=0.02,
+            anneal_again=False,
+        ),
+        practice=PracticeSettings(true_starts=0.25, bold_steps=1, coaching=0),
+        distillation=DistillationSettings(hold_steps=steps // 8, fade_steps=steps // 8),
+        evaluation=EvaluationSettings(every=steps // 16, episodes=8, confirming_episodes=32),
+    )
+
+
+def fine_tuning(settings: Settings, step: int) -> Settings:
+    """One network's settings, changed for learning a single stage from that step on."""
+    return replace(
+        GUIDED_MARIO,
+        seed=settings.seed,
+        env=replace(settings.env, protocol="sticky"),
+        network=settings.network,
+        ppo=replace(GUIDED_MARIO.ppo, learning_rate=3e-4, entropy_weight=0.01, anneal_from=step),
+        practice=PracticeSettings(imitate=False),  # which would undo much of what it knows
     )

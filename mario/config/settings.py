@@ -12,7 +12,7 @@ from mario.models.settings import NetworkSettings
 from mario.practice.settings import PracticeSettings
 
 AlgorithmName = Literal["ppo", "q", "sarsa"]
-GuideName = Literal["search", "none"]
+GuideName = Literal["auto", "search", "none"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ class Settings:
     curriculum: tuple[Lesson, ...] = (Lesson("1-1"),)
     lesson: Annotated[int, Meta(ge=0)] = 0
     algo: AlgorithmName = "ppo"
-    guide: GuideName = "none"
+    guide: GuideName | Literal["teachers"] = "none"
+    stages: tuple[str, ...] = ()  # that one network learns together. The target is the first
     seed: Annotated[int, Meta(ge=0)] = 0
     num_envs: Size = 8
     workers: Size = 1

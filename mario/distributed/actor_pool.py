@@ -107,7 +107,8 @@ class RayRollouts:
         try:
             _, result = ray.get([worker.started, promise])
         except RayTaskError as error:
-            raise MarioError(f"A worker failed: {error.cause!r}") from None
+            cause = error.cause if isinstance(error.cause, MarioError) else repr(error.cause)
+            raise MarioError(f"A worker failed: {cause}") from None
         except LOST:
             self._replace(worker)
             return None

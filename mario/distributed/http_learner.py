@@ -28,7 +28,7 @@ from mario.training.state import RunState
 MOST_WAITING = 256
 IDLE_SECONDS = 0.25  # after which the loop goes round, to watch its clock
 
-Work = Callable[[int], Update | None]  # given the run's step
+Work = Callable[[int], Update]  # given the run's step
 
 
 class Request(NamedTuple):
@@ -121,7 +121,7 @@ class HttpLearner:
         self._publish(max(self.steps, self._versions[-1] + 1))
         return update
 
-    def _restore(self, name: str, step: int) -> None:
+    def _restore(self, name: str, step: int) -> Update:
         """The steps that were spent stay counted."""
         names = {path.name: path for path in self._files.folder.glob("*.pt")}
         if name not in names:
@@ -141,6 +141,7 @@ class HttpLearner:
         version = self._versions[-1] + 1
         self._versions.clear()
         self._publish(version)
+        return Update(0, [], {})
 
     def _state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return copy.deepcopy((self._ppo.policy.state_dict(), self.optimizer.state_dict()))

@@ -14,6 +14,7 @@ from gymnasium.vector.utils import batch_space
 from mario.base.errors import MarioError, require_choice
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, ending_by_score, stem_for
+from mario.envs.wrappers.batches import reset_mask
 
 FRAMES_PER_SECOND = 60
 SCREEN = {"img_height": 210, "img_width": 160, "grayscale": False, "stack_num": 1}
@@ -39,8 +40,9 @@ class _Games(VectorWrapper):
         self._patience, self._drought = patience, np.zeros(env.num_envs, np.int64)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
-        stacks, _ = self.env.reset(seed=seed if seed is None else seed % 2**30)  # ALE's are int32
-        self._drought[:] = 0
+        self._drought[reset_mask(options, self.num_envs)] = 0
+        seed = seed if seed is None else seed % 2**30  # ALE's are int32
+        stacks, _ = self.env.reset(seed=seed, options=options)
         return {"pixels": _channels_last(stacks)}, {}
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
@@ -79,6 +81,9 @@ class AtariTask:
         return ending_by_score(
             self.threshold, score, terminated, stalled=info.get("stalled", False)
         )
+
+    def rom(self, emulation: Emulation) -> None:
+        return None
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
         return Film(FRAMES_PER_SECOND / settings.skip, self._screens(settings, emulation, replay))

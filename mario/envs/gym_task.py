@@ -13,6 +13,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.wrappers import TimeLimit
 
 from mario.base.errors import MarioError, require_choice
+from mario.envs.checked import Checked
 from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, ending_by_score, stem_for
 from mario.envs.wrappers import PixelsAndVector, StandardActions
 
@@ -26,6 +27,7 @@ class GymTask:
 
     def __init__(self, name: str, spec: EnvSpec) -> None:
         self.name, self.file_stem, self.threshold = name, stem_for(name), spec.reward_threshold
+        self._limit = spec.max_episode_steps or -1
 
     def make_env(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
@@ -36,6 +38,9 @@ class GymTask:
 
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
         return ending_by_score(self.threshold, score, terminated, stalled=False)
+
+    def rom(self, emulation: Emulation) -> None:
+        return None
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film | None:
         with closing(self._make(settings)) as env:
@@ -56,9 +61,13 @@ class GymTask:
 
     def _make(self, settings: EnvSettings, **more: Any) -> gymnasium.Env:
         try:
-            env = gymnasium.make(self.name, disable_env_checker=True, **settings.arguments | more)
-            if env.spec is None or env.spec.max_episode_steps is None:
-                env = TimeLimit(env, LONGEST_EPISODE)
+            arguments = settings.arguments | more
+            limit = arguments.pop("max_episode_steps", None) or self._limit
+            # The checks go beneath the time limit, which would trip over what they explain.
+            env = gymnasium.make(
+                self.name, max_episode_steps=-1, disable_env_checker=True, **arguments
+            )
+            env = TimeLimit(Checked(env, self.name), limit if limit > 0 else LONGEST_EPISODE)
             return PixelsAndVector(StandardActions(env), settings.stack)
         except (TypeError, ValueError, ImportError, gymnasium.error.Error) as error:
             raise MarioError(f"{self.name} can't be used: {' '.join(str(error).split())}") from None

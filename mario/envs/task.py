@@ -51,6 +51,8 @@ class Ending:
     end: str  # clear, death, stall or timeout
     x: int | None = None  # where, in Mario
     stage: str | None = None
+    stages_cleared: int | None = None  # these two in a whole game
+    lives_lost: int | None = None
 
 
 def ending_by_score(
@@ -92,6 +94,9 @@ class Task(Protocol):
 
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
         """How an episode ended, from its last step's info."""
+
+    def rom(self, emulation: Emulation) -> str | None:
+        """The SHA-1 of the ROM that it plays, where the user can choose one."""
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film | None:
         """None if the task can't draw itself."""

@@ -11,7 +11,7 @@ from mario.base.files import replacing
 from mario.envs.smb.survey import Area, Point, Survey, survey
 from mario.envs.smb.task import MarioTask
 from mario.envs.task import Emulation, EnvSettings, Replay, Task
-from mario.evaluation.episodes import EvalResult
+from mario.evaluation.results import EvalResult
 from mario.practice.route_cells import JUMP
 
 MOST_PATHS = 200

@@ -1,45 +1,49 @@
-"""Writing MP4 and GIF files, a frame at a time, with the ffmpeg that imageio-ffmpeg brings."""
+"""Writing MP4 and GIF files, a frame at a time."""
 
-import itertools
-import subprocess
-import tempfile
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-import imageio_ffmpeg
+import imageio.v2 as imageio
 
 from mario.base.errors import MarioError
 from mario.base.files import replacing
 from mario.envs.task import Film
 
-ENCODINGS = {
+# A palette for each frame: one for the whole film would hold every frame in memory.
+PALETTES = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none"
+ENCODINGS: dict[str, dict[str, Any]] = {
     # Players want yuv420p, which halves the colour's resolution. Doubling first keeps all of it.
-    ".mp4": "-vf scale=2*iw:2*ih:flags=neighbor -c:v libx264 -preset veryfast -crf 18 "
-    "-pix_fmt yuv420p -movflags +faststart -f mp4",
-    # A palette for each frame: one for the whole film would hold every frame in memory. The
-    # encoder's tricks for unchanged pixels assume one palette, so they are turned off.
-    ".gif": "-vf split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none "
-    "-gifflags 0 -f gif",
+    ".mp4": {
+        "codec": "libx264",
+        "pixelformat": "yuv420p",
+        "output_params": [
+            *("-vf", "scale=2*iw:2*ih:flags=neighbor"),
+            *("-preset", "veryfast", "-crf", "18", "-movflags", "+faststart"),
+        ],
+    },
+    # The encoder's tricks for unchanged pixels assume one palette, so they are turned off.
+    ".gif": {
+        "codec": "gif",
+        "pixelformat": "pal8",
+        "output_params": ["-vf", PALETTES, "-gifflags", "0", "-f", "gif"],
+    },
 }
+FFMPEG: Any = "FFMPEG"  # imageio's plugin, which takes only names that end as a film's do
 
 
 def write(film: Film, path: Path) -> None:
     """The file appears only once it is whole."""
-    first = next(film.frames)
-    height, width, _ = first.shape
-    flags = f"-v error -y -f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {float(film.fps)} -i - "
-    flags += ENCODINGS[path.suffix.lower()]
-    with replacing(path) as temporary, tempfile.TemporaryFile() as log:
-        command = [imageio_ffmpeg.get_ffmpeg_exe(), *flags.split(), f"file:{temporary}"]
-        ffmpeg = subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log)
-        assert ffmpeg.stdin is not None
-        try:
-            with suppress(BrokenPipeError):  # ffmpeg has failed, and its log says why
-                for frame in itertools.chain([first], film.frames):
-                    ffmpeg.stdin.write(frame.tobytes())
-        finally:
-            ffmpeg.communicate()
-        if ffmpeg.returncode != 0:
-            log.seek(0)
-            cause = " ".join(log.read(300).decode(errors="replace").split())
-            raise MarioError(f"The video {path} can't be written. ffmpeg said: {cause}")
+    encoding = ENCODINGS[path.suffix.lower()] | {"quality": None, "macro_block_size": 1}
+    try:
+        with replacing(path.absolute(), suffix=".mp4") as temporary:
+            with imageio.get_writer(
+                temporary, FFMPEG, "I", fps=film.fps, ffmpeg_log_level="error", **encoding
+            ) as writer:
+                for frame in film.frames:
+                    writer.append_data(frame)
+            imageio.get_reader(
+                temporary, FFMPEG
+            ).close()  # the writer is silent if ffmpeg fails last
+    except OSError as error:
+        cause = error.strerror or str(error).strip().splitlines()[0]
+        raise MarioError(f"The video {path} can't be written: {cause}") from None

@@ -17,7 +17,9 @@ class Dense(nn.Linear):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `functional.linear`."""
-    if not (PRESENT and inputs.is_cpu) or inputs.numel() * len(weight) < WORTH_STARTING:
+    if not inputs.is_cpu:
+        return functional.linear(inputs, weight.contiguous(), bias)  # as `device.place` explains
+    if not PRESENT or inputs.numel() * len(weight) < WORTH_STARTING:
         return functional.linear(inputs, weight, bias)
     return (_Linear.apply if torch.is_grad_enabled() else _product)(inputs, weight, bias)
 

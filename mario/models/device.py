@@ -3,20 +3,25 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mario.base.console import say
 from mario.base.errors import MarioError, require_choice
 
 WORTH_SHARING = 10_000_000  # parameters times batch size
+
+Network = TypeVar("Network", bound=nn.Module)
 
 _taken = ContextVar("threads", default=0)
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    """`auto` takes CUDA, then MPS, then the CPU."""
+    """`auto` takes CUDA, then MPS, then the CPU: the first that works."""
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
@@ -26,7 +31,34 @@ def choose_device(name: str = "auto") -> torch.device:
     usable = [device for device, found in present.items() if found]
     if name != "auto" and name not in usable:
         raise MarioError(f"No {name} device was found. Choose from: auto, {', '.join(usable)}.")
-    return torch.device(usable[0] if name == "auto" else name)
+    for device in usable if name == "auto" else [name]:
+        if not (fault := _fault_of(device)):
+            break
+        if name != "auto":
+            raise MarioError(f"{fault} Use --device cpu, or install a torch that supports it.")
+        _say_once(f"{fault} It is passed over.")
+    return torch.device(device)
+
+
+def _fault_of(device: str) -> str | None:
+    """A GPU may be found, and yet be older than any that this torch has kernels for."""
+    try:
+        (torch.ones(1, device=device) + 1).item()
+    except (RuntimeError, AssertionError) as error:
+        return f"This torch can't run on the {device} device ({str(error).splitlines()[0]})."
+    return None
+
+
+_say_once = cache(say)
+
+
+def place(network: Network, device: torch.device) -> Network:
+    """Off the CPU, weights are made contiguous: MPS misreads others, and raises no error."""
+    network.to(device)
+    if device.type != "cpu":
+        for parameter in network.parameters():
+            parameter.data = parameter.data.contiguous()
+    return network
 
 
 def to_device(arrays: list[np.ndarray], device: torch.device) -> list[Tensor]:

@@ -11,7 +11,9 @@ from pathlib import Path
 from mario import _core
 from mario.base.errors import MarioError
 
-EUROPEAN_SHA1 = "ab30029efec6ccfc5d65dfda7fbc6e6489a80805"
+HEADER = 16  # bytes, which differ between dumps of one cartridge and are left out of its SHA-1
+EUROPEAN_SHA1 = "0c4992fc08d2278697339d3b48066e7b5f943598"
+RELEASES = {EUROPEAN_SHA1: "European", "facee9c577a5262dbe33ac4930bb0b58c8c037f7": "American"}
 FRAMES_PER_SECOND = 50  # the European release's real time
 # The code that reloads the slow timers, LDA #frames then STA $077F, tells the releases apart: they
 # tick every 18 frames at 50 frames a second, and every 21 at 60.
@@ -27,7 +29,7 @@ class Rom:
 
     @property
     def sha1(self) -> str:
-        return hashlib.sha1(self.data).hexdigest()
+        return hashlib.sha1(self.data[HEADER:]).hexdigest()
 
     @property
     def interval(self) -> int:
@@ -64,18 +66,28 @@ def load_rom(path: str | Path | None = None) -> Rom:
         program(rom.data)
     except ValueError as error:
         raise rom.unplayable(error) from None
-    if rom.sha1 != EUROPEAN_SHA1:
+    if rom.sha1 not in RELEASES:
         if path is None:
             raise rom.unplayable("it is damaged (its SHA-1 is wrong)")
-        _warn_once(file)
+        _warn_once(
+            f"{file} is another release of the game, or a damaged copy. Policies may play it badly."
+        )
     return rom
 
 
+def warn_of_mismatch(trained_on: str, playing: str) -> None:
+    """Both are SHA-1s. The releases differ in speed and physics."""
+    if trained_on != playing:
+        old, new = (f"the {RELEASES.get(each, each[:8])} ROM" for each in (trained_on, playing))
+        _warn_once(
+            f"This policy was trained on {old}, and is about to play {new}, which it may do badly. "
+            "Choose the ROM with --rom."
+        )
+
+
 @cache
-def _warn_once(file: Path) -> None:
-    logging.getLogger("mario").warning(
-        "%s is another release of the game, or a damaged copy. Policies may play it badly.", file
-    )
+def _warn_once(message: str) -> None:
+    logging.getLogger("mario").warning("%s", message)
 
 
 def _installed_rom() -> Path:

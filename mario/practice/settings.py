@@ -10,6 +10,7 @@ from mario.base.limits import Count, Share, Size, Weight
 
 @dataclass(frozen=True)
 class PracticeSettings:
+    imitate: bool = True  # the first route, before any practice
     routes: Size = 7  # to start along: one alone may get past a place only by luck
     true_starts: Share = 0.125  # of the emulators; the others play drills
     finish: Share = 0.1  # the end of each annealing, in which all episodes are from the true start

@@ -21,7 +21,7 @@ class Route:
     action_set: str = "complex"
     skip: int = 4
 
-    def clears(self, emulator: str = "native", rom: Path | None = None) -> bool:
+    def clears(self, emulator: str = "native", rom: str | Path | None = None) -> bool:
         """Whether replaying it ends in a clear, on its last action."""
         env = MarioVectorEnv(
             stage=self.stage,

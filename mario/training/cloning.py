@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from mario.agent.agent import Agent
-from mario.agent.checkpoint import Guidance
+from mario.agent.progress import Guidance
 from mario.algorithms.imitation import MINIBATCH, Imitation
 from mario.algorithms.interface import Update
 from mario.models.device import to_device
@@ -39,7 +39,7 @@ class RouteImitation:
         guidance.imitation_turns += 1
         if learned or guidance.imitation_turns >= ITERATIONS_FOR_A_ROUTE:
             guidance.phase = "widen" if learned or guidance.routes >= MOST_ROUTES else "search"
-        return Update(len(actions), [], statistics, worth_checking=learned)
+        return Update(len(actions), [], statistics, worth_checking=learned, algorithm="imitation")
 
 
 class AuxiliaryCloning:

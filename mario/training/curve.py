@@ -14,6 +14,7 @@ PANELS = {
     "mean_x": "x at the episode's end",
     "mean_score": "score",
     "clear_rate": "clear rate",
+    "agreement": "agreement with the route",
     "entropy": "policy entropy",
     "mean_steps": "steps in an episode",
     "value_loss": "value loss",
@@ -29,13 +30,23 @@ def draw_curve(metrics: Path, last_step: int, title: str, path: Path) -> None:
     figure.subplots_adjust(left=0.07, bottom=0.09, right=0.98, top=0.89, wspace=0.16, hspace=0.16)
     figure.suptitle(title, parse_math=False)
     curves = _binned(metrics, last_step)
-    names = [name for name in PANELS if (name, "training") in curves]
+    # Imitation plays no episodes of its own, so its checks are all that there is to show.
+    trained = [name for name in PANELS if (name, "training") in curves]
+    names = (
+        trained if len(trained) >= 4 else [name for name in PANELS if name in dict(curves.keys())]
+    )
     labels = list(dict.fromkeys(label for _, label in curves))
     for name, panel in zip(names, figure.subplots(2, 2, sharex=True).flat, strict=False):
         for number, label in enumerate(labels):
             if (sums := curves.get((name, label))) is not None:
                 steps, values, counts = sums[sums[:, 2] > 0].T
-                panel.plot(steps / counts, values / counts, f"C{number}.-", ms=3, label=label)
+                panel.plot(
+                    steps / counts,
+                    values / counts,
+                    f"C{number}.-",
+                    ms=3 if len(steps) > 9 else 9,
+                    label=label,
+                )
         panel.set_title(PANELS[name], fontsize="medium")
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
         panel.grid(alpha=0.3)

@@ -1,4 +1,4 @@
-"""Finding the policy that plays a target: a run's, or else one of those that are shipped."""
+"""Finding the policies that play a target: a user's own, or else those that are shipped."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,36 +12,73 @@ from mario.base.errors import MarioError
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES
 from mario.envs.task import Emulation
+from mario.evaluation.episodes import Entrant
 from mario.training.run_files import RunFiles
 
 PACKAGE = Path(__file__).parents[1]
 SHIPPED_FOLDERS = (PACKAGE / "shipped", PACKAGE.parent / "checkpoints" / "shipped")  # wheel, clone
 
 
-def find_checkpoint(out: Path, target: str) -> Path:
-    own = RunFiles(out, find_tasks(target))
-    shipped = [folder / own.latest.name for folder in SHIPPED_FOLDERS]
-    for path in (own.clear, own.latest, *shipped):
-        if path.exists():
-            return path
+def stage_run(folder: Path, stage: str) -> Path | None:
+    return RunFiles(folder, [find_task(stage)]).existing()
+
+
+def one_network_run(folder: Path, stages: str = ",".join(STAGES)) -> Path | None:
+    return RunFiles(folder, find_tasks(stages), one_network=True).existing()
+
+
+def find_checkpoint(folder: Path, target: str) -> Path:
+    """The folder's run of the target, or its one network, or else the shipped policy."""
+    own = RunFiles(folder, find_tasks(target))
+    found = [own.existing()]
+    if set(own.target.split(",")) <= set(STAGES):
+        found += [one_network_run(folder, target), one_network_run(folder)]
+    found += [shipped / own.latest.name for shipped in SHIPPED_FOLDERS]
+    if path := next((each for each in found if each and each.exists()), None):
+        return path
     raise MarioError(
-        f"There is no checkpoint for {own.target} in {out}, and none is shipped. "
+        f"There is no checkpoint for {own.target} in {folder}, and none is shipped. "
         f"Get one with `make train STAGE={own.target}` or `mario train {own.target}`."
     )
 
 
-def per_stage_agent(folder: Path, emulation: Emulation, device: str) -> PerStageAgent:
+def for_every_stage(folder: Path, named: bool) -> Path:
+    """One network's file, or else the folder, whose policies then play a stage each.
+
+    A folder that the user has `named` plays its stages' own policies, even beside one network.
+    """
+    per_stage = any(stage_run(folder, stage) for stage in STAGES)
+    if (own := one_network_run(folder)) and not (named and per_stage):
+        return own
+    shipped = next(filter(None, map(one_network_run, SHIPPED_FOLDERS)), folder)
+    return folder if per_stage else shipped
+
+
+def entrants(path: Path, target: str | None, emulation: Emulation, device: str) -> list[Entrant]:
+    """An agent for each target that is to be played. A folder is for `game` or `all` alone."""
+    if path.is_dir():
+        agents = _per_stage_agents(path, emulation, device)
+        return [*agents.values()] if target == "all" else [PerStageAgent(agents)]
+    stored = checkpoint.read(path)
+    if target == "all":
+        targets = list(STAGES)
+    elif target is None or ("," in target and not stored.settings.stages):
+        # A curriculum's name only finds its run, which plays the lesson that it had reached.
+        targets = list(stored.settings.stages or [stored.settings.target])
+    else:
+        targets = [task.name for task in find_tasks(target)]
+    agent = Agent.restore(_aimed(stored, targets[0]), emulation, device)
+    return [agent.on(each) for each in targets]
+
+
+def _per_stage_agents(folder: Path, emulation: Emulation, device: str) -> dict[str, Agent]:
     paths = {stage: find_checkpoint(folder, stage) for stage in STAGES}
     if lacking := [stage for stage, path in paths.items() if path.parent != folder]:
         which = "every stage" if len(lacking) == len(STAGES) else ", ".join(lacking)
         say(f"{folder} has no run of its own for {which}, so the shipped policies play those.")
-    stored = {stage: aimed(checkpoint.read(path), stage) for stage, path in paths.items()}
-    return PerStageAgent({s: Agent.restore(c, emulation, device) for s, c in stored.items()})
+    stored = {stage: _aimed(checkpoint.read(path), stage) for stage, path in paths.items()}
+    return {stage: Agent.restore(each, emulation, device) for stage, each in stored.items()}
 
 
-def aimed(stored: Checkpoint, target: str | None) -> Checkpoint:
-    """A curriculum's name only finds its run, which plays the lesson that it had reached."""
-    if target is None or "," in target or find_task(target).name == stored.settings.target:
-        return stored
-    settings = replace(stored.settings, target=find_task(target).name)
-    return Checkpoint(settings, stored.weights, source=stored.source)
+def _aimed(stored: Checkpoint, target: str) -> Checkpoint:
+    return replace(stored, settings=replace(stored.settings, target=target))

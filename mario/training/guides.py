@@ -9,6 +9,9 @@ from mario.algorithms.backends import LocalRollouts, RolloutBackend
 from mario.algorithms.interface import Algorithm, EnvMaker, Optimizer, Update
 from mario.algorithms.nstep_workers import AsynchronousNStep
 from mario.algorithms.ppo import PPO
+from mario.base.console import say
+from mario.config.settings import Settings
+from mario.training.auto_guide import AutoGuide
 from mario.training.search_guide import SearchGuide
 from mario.training.state import RunState
 
@@ -44,7 +47,10 @@ class Unguided:
         return update
 
 
-def guide_for(run: RunState, backend: RolloutBackend = LocalRollouts) -> Guide:
+def guide_for(
+    run: RunState, backend: RolloutBackend = LocalRollouts, guided: Settings | None = None
+) -> Guide:
+    """`guided` are the settings that an `auto` run takes if search joins in."""
     agent, settings = run.agent, run.settings
     make_env = partial(agent.task.make_env, settings.lesson_env)
     if settings.algo != "ppo":
@@ -56,8 +62,15 @@ def guide_for(run: RunState, backend: RolloutBackend = LocalRollouts) -> Guide:
         )
         return Unguided(nstep, nstep.optimizer, nstep.close)
 
-    ppo = PPO(agent.policy, settings.ppo, run.generator, backend)
-    if settings.guide == "search":
+    def make_ppo() -> PPO:
+        return PPO(agent.policy, run.settings.ppo, run.generator, backend)
+
+    ppo, can_search = make_ppo(), agent.emulation.emulator == "native"
+    if settings.guide == "search" and can_search:
         return SearchGuide(run, ppo)
     ppo.play_in(partial(make_env, agent.emulation, settings.num_envs), run.episodes_seed())
+    if settings.guide == "auto" and can_search and guided:
+        return AutoGuide(run, ppo, guided, make_ppo)
+    if settings.guide != "none":
+        say("Search needs the native emulator's save states, so for now this is PPO alone.")
     return Unguided(ppo, ppo.optimizer, ppo.close)

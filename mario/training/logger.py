@@ -5,7 +5,7 @@ from statistics import fmean
 
 from mario.algorithms.interface import Update
 from mario.base.console import Display, duration, say
-from mario.evaluation.episodes import EvalResult
+from mario.evaluation.results import EvalResult, stage_table
 from mario.training.budget import Budget
 from mario.training.curve import draw_curve
 from mario.training.metrics import MetricsLog, Row
@@ -25,7 +25,7 @@ class Logger:
         settings, start = run.settings, run.start
         origin = f"from {start.source} at step {run.start_step:,}" if start else "from scratch"
         say(
-            f"Training {settings.target} {origin}: {settings.algo}, preset {settings.preset}, "
+            f"Training {self._target()} {origin}: {settings.algo}, preset {settings.preset}, "
             f"guide {settings.guide}, seed {settings.seed}, {settings.num_envs} environments, "
             f"{run.agent.policy.device}."
         )
@@ -41,7 +41,7 @@ class Logger:
     def evaluation(self, protocol: str, result: EvalResult) -> None:
         self._run.count_time()
         row = {
-            "target": self._run.settings.target,
+            "target": self._target(),
             "protocol": protocol,
             "seconds": self._counters.seconds,
             "episodes": len(result.episodes),
@@ -50,6 +50,9 @@ class Logger:
             "mean_steps": fmean(episode.steps for episode in result.episodes),
         }
         more, self._greedy = self._board.check(protocol, result)
+        if rates := result.stage_rates:
+            more["stages"] = rates
+            say(f"Step {self._counters.steps:,}: {self._greedy}\n{stage_table(rates)}")
         self._log.write("evaluation", self._counters.steps, row | more)
         self._show()
 
@@ -72,8 +75,13 @@ class Logger:
             row |= {"phase": phase, "search_steps": self._run.guidance.search_steps}
         return row | update.statistics
 
+    def _target(self) -> str:
+        return self._files.target if self._run.settings.stages else self._run.settings.target
+
     def _phase(self) -> str | None:
-        return self._run.guidance.phase if self._run.settings.guide == "search" else None
+        run = self._run
+        guided = run.settings.guide in ("search", "teachers")
+        return run.guidance.phase if guided and run.agent.emulation.emulator == "native" else None
 
     def _speed(self) -> float:
         return (self._counters.steps - self._run.start_step) / self._run.seconds

@@ -7,7 +7,8 @@ import shlex
 from mario.agent.checkpoint import Checkpoint
 from mario.agent.hub import POLICY
 from mario.base.console import duration
-from mario.evaluation.episodes import EvalResult
+from mario.envs.smb.targets import STAGES
+from mario.evaluation.results import EvalResult
 
 CURVE, VIDEO = "curve.png", "replay.mp4"  # the Hub plays a video of that name on the page
 
@@ -33,14 +34,18 @@ def model_card(
     target = ",".join(dict.fromkeys(str(lesson.target) for lesson in settings.curriculum))
     train = f"mario train {shlex.quote(target)} --preset {settings.preset} --algo {settings.algo}"
     train += f" --guide {settings.guide}" + " --recurrent" * settings.network.recurrent
+    if settings.stages:
+        target = "all" if settings.stages == STAGES else ",".join(settings.stages)
+        train = f"mario train {shlex.quote(target)} --one-network"
+    played = target if settings.stages else settings.target
     lines = [
         "---",
         *(f"{key}: {json.dumps(value)}" for key, value in header.items()),  # JSON is YAML too
         "---",
         "",
-        f"# A policy for {'Super Mario Bros. ' * in_mario}{_as_text(settings.target)}",
+        f"# A policy for {'Super Mario Bros. ' * in_mario}{_as_text(played)}",
         "",
-        f"Trained by mario-rl for {counters.steps:,} steps"
+        f"Trained by mario-rl ({_as_text(counters.method)}) for {counters.steps:,} steps"
         + (f", after {searched:,} of search," if searched else "")
         + f" in {duration(counters.seconds)}. `{POLICY}` holds its weights and all its settings.",
         "",

@@ -1,5 +1,6 @@
 """Deciding what a run starts from, and with which settings."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -7,13 +8,15 @@ from typing import Any
 from mario.agent import checkpoint
 from mario.agent.agent import spaces_of
 from mario.agent.checkpoint import Checkpoint, UnreadableCheckpoint
+from mario.algorithms.settings import PPOSettings
+from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.config import file
-from mario.config.presets import preset_for
+from mario.config.presets import fine_tuning, one_network, preset_for, with_search
 from mario.config.settings import AlgorithmName, GuideName, Lesson, Settings
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES
-from mario.envs.task import Emulation
+from mario.envs.task import Emulation, Task
 from mario.training.run_files import RunFiles
 
 SEQUENCE_STEPS = 16  # for a recurrent core
@@ -25,6 +28,7 @@ class Overrides:
     """The settings that a command names. None leaves the preset's, or the resumed run's."""
 
     target: str | None = None
+    stages: tuple[str, ...] = ()  # for one network, in place of the target
     preset: str | None = None
     guide: GuideName | None = None
     algo: AlgorithmName | None = None
@@ -54,6 +58,8 @@ def own_checkpoint(files: RunFiles) -> Checkpoint | None:
 
 def lessons(overrides: Overrides, start: Checkpoint | None) -> tuple[Lesson, ...]:
     """The curriculum, with every target named. A plain run is a curriculum of one lesson."""
+    if overrides.stages:
+        return (Lesson(overrides.stages[0]),)
     written: tuple[Lesson, ...] = overrides.tables.get("curriculum", ())
     if overrides.target is None and not written and start is not None:
         return start.settings.curriculum
@@ -69,70 +75,112 @@ def resolve_settings(
     overrides: Overrides, curriculum: tuple[Lesson, ...], start: Checkpoint | None
 ) -> Settings:
     """The preset's settings or the checkpoint's, then the config file's, then the flags."""
-    task = find_task(curriculum[0].target or "")
-    guide = _guide(overrides, curriculum, start)
+    task, guide = find_task(curriculum[0].target or ""), _guide(overrides, curriculum, start)
     if start is None:
         arguments = overrides.tables.get("env", {}).get("arguments", {}) | curriculum[0].arguments
         settings = preset_for(overrides.preset or "fast", task, arguments, guide)
+        settings = one_network(overrides.stages) if overrides.stages else settings
     else:
-        settings = start.settings
-        if find_task(settings.target).family != task.family:
-            raise MarioError(
-                f"{start.source} plays {settings.target}, and can't learn {task.name}."
-            )
-        if (
-            _targets(settings.curriculum) == _targets(curriculum)
-            and "curriculum" not in overrides.tables
-        ):
-            curriculum = settings.curriculum
-    settings = file.apply(overrides.tables, settings)
-    if overrides.recurrent:
-        settings = replace(settings, network=replace(settings.network, recurrent=True))
-    if settings.network.recurrent and settings.ppo.sequence_steps == 1:
-        settings = replace(settings, ppo=replace(settings.ppo, sequence_steps=SEQUENCE_STEPS))
-    if overrides.sticky:  # practise under the noise that is judged
-        if task.goal != "clear":
-            raise MarioError(f"{task.name} has no flag to give a clear rate. Use --until-score.")
-        settings = replace(settings, env=replace(settings.env, protocol="sticky"))
-
-    algo = overrides.algo or settings.algo
+        settings = _carried_over(start, task, overrides.stages, guide)
+        same = _targets(start.settings.curriculum) == _targets(curriculum)
+        if same and "curriculum" not in overrides.tables:
+            curriculum = start.settings.curriculum
     settings = replace(
-        settings,
-        preset=overrides.preset or settings.preset,
-        curriculum=curriculum,
-        algo=algo,
-        guide=guide,
-        seed=settings.seed if overrides.seed is None else overrides.seed,
-        num_envs=overrides.num_envs or settings.num_envs,
+        settings, curriculum=curriculum, guide="teachers" if overrides.stages else guide
     )
-    if algo != "ppo":  # PPO's workers change nothing that a checkpoint needs
+    if overrides.sticky and task.goal != "clear":
+        raise MarioError(f"{task.name} has no flag to give a clear rate. Use --until-score.")
+    settings = _overridden(settings, overrides)
+    if settings.algo != "ppo":  # PPO's workers change nothing that a checkpoint needs
         workers = overrides.workers or (settings.workers if start else WORKERS)
         settings = replace(settings, workers=workers)
     if start is not None:
         _refuse_other_network(settings, start)
     _refuse_mismatches(settings)
     _refuse_unlike_lessons(settings, overrides.emulation)
+    _mention_shorter_sequences(settings.ppo)
     return settings.for_lesson(_lesson_to_begin(settings, start))
+
+
+def guided_settings(settings: Settings, overrides: Overrides) -> Settings:
+    """Those that an `auto` run takes when search joins in."""
+    return _overridden(with_search(settings), overrides)
+
+
+def _carried_over(
+    start: Checkpoint, task: Task, stages: tuple[str, ...], guide: GuideName
+) -> Settings:
+    """A checkpoint's settings, changed as far as the new run is of another kind."""
+    settings = start.settings
+    if find_task(settings.target).family != task.family:
+        raise MarioError(f"{start.source} plays {settings.target}, and can't learn {task.name}.")
+    if stages and not settings.stages:
+        raise MarioError(
+            f"{start.source} is one stage's policy, so --one-network can't carry it on. It can "
+            "teach: see --teachers."
+        )
+    if settings.stages:
+        return (
+            replace(settings, stages=stages)
+            if stages
+            else fine_tuning(settings, start.counters.steps)
+        )
+    return with_search(settings) if (settings.guide, guide) == ("auto", "search") else settings
+
+
+def _overridden(settings: Settings, overrides: Overrides) -> Settings:
+    settings = file.apply(overrides.tables, settings)
+    if overrides.recurrent:
+        settings = replace(settings, network=replace(settings.network, recurrent=True))
+    if settings.network.recurrent and settings.ppo.sequence_steps == 1:
+        settings = replace(settings, ppo=replace(settings.ppo, sequence_steps=SEQUENCE_STEPS))
+    # Practise under the noise that is judged, once a first clear is no longer the aim.
+    search_will_join = settings.guide == "auto" and overrides.emulation.emulator == "native"
+    if overrides.sticky and not search_will_join and settings.env.protocol != "hard":
+        settings = replace(settings, env=replace(settings.env, protocol="sticky"))
+    named = {key: getattr(overrides, key) for key in ("preset", "algo", "seed", "num_envs")}
+    return replace(settings, **{key: value for key, value in named.items() if value is not None})
 
 
 def _guide(
     overrides: Overrides, curriculum: tuple[Lesson, ...], start: Checkpoint | None
 ) -> GuideName:
-    """Search wherever it can serve, except in a classic run or one that began without it."""
+    """`auto` wherever search can serve, except in a classic run or one that has another guide."""
     earlier = start.settings if start else Settings()
     recurrent = overrides.tables.get("network", {}).get("recurrent", earlier.network.recurrent)
     needs = {
         "one stage of Mario": len(curriculum) == 1 and curriculum[0].target in STAGES,
         "--algo ppo": (overrides.algo or earlier.algo) == "ppo",
         "a policy without --recurrent": not (overrides.recurrent or recurrent),
-        "the save states of --emulator native": overrides.emulation.emulator == "native",
     }
-    lacking = [need for need, met in needs.items() if not met]
-    if overrides.guide == "search" and lacking:
-        raise MarioError(f"--guide search needs {lacking[0]}. Use --guide none.")
-    if lacking or overrides.guide:
-        return overrides.guide or "none"
-    return earlier.guide if start else "none" if overrides.preset == "classic" else "search"
+    if lacking := [need for need, met in needs.items() if not met]:
+        if overrides.stages:
+            raise MarioError(f"--one-network needs {lacking[0]}.")
+        if overrides.guide == "search":
+            raise MarioError(f"--guide search needs {lacking[0]}. Use --guide none.")
+        return "none"
+    if overrides.emulation.emulator != "native" and (
+        overrides.stages or overrides.guide == "search"
+    ):
+        flag = "--one-network" if overrides.stages else "--guide search"
+        raise MarioError(f"{flag} needs the save states of --emulator native.")
+    if start is None:
+        return overrides.guide or ("none" if overrides.preset == "classic" else "auto")
+    had = "search" if earlier.guide == "teachers" else earlier.guide
+    # Search that has joined an `auto` run stays, though the same command is given again.
+    return (
+        had
+        if overrides.guide is None or (overrides.guide, had) == ("auto", "search")
+        else overrides.guide
+    )
+
+
+def _mention_shorter_sequences(ppo: PPOSettings) -> None:
+    if (length := math.gcd(ppo.rollout_steps, ppo.sequence_steps)) != ppo.sequence_steps:
+        say(
+            f"Sequences will have {length} steps, not {ppo.sequence_steps}, since they must divide "
+            f"a rollout of {ppo.rollout_steps}. Change ppo.sequence_steps or ppo.rollout_steps."
+        )
 
 
 def _lesson_to_begin(settings: Settings, start: Checkpoint | None) -> int:

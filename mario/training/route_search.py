@@ -3,7 +3,8 @@
 import math
 
 from mario.agent.agent import Agent
-from mario.agent.checkpoint import Guidance
+from mario.agent.progress import Guidance
+from mario.algorithms.interface import Update
 from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError
@@ -38,7 +39,7 @@ class RouteSearch:
         self._search = search if route is None else None
         return route, search.steps - before, search
 
-    def update(self, batch: tuple[Route | None, int, Search], step: int) -> None:
+    def update(self, batch: tuple[Route | None, int, Search], step: int) -> Update:
         (route, steps, search), guidance = batch, self._guidance
         guidance.search_steps += steps
         if guidance.phase == "widen":
@@ -47,10 +48,12 @@ class RouteSearch:
         elif route is not None:
             say(f"Found a route of {len(route.actions)} steps, in {search.steps:,} of search.")
             guidance.route, guidance.routes = list(route.actions), guidance.routes + 1
-            guidance.phase, guidance.imitation_turns = "imitate", 0
+            guidance.phase = "imitate" if self._agent.settings.practice.imitate else "widen"
+            guidance.imitation_turns = 0
         elif search.steps >= MOST_SEARCH_STEPS:
             raise MarioError(
                 f"No route through {self._agent.task.name} was found in {search.steps:,} steps of "
                 f"the {self._agent.settings.env.actions} actions. The furthest x was "
                 f"{search.best_x}. Use --guide none."
             )
+        return Update(0, [], {})

@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mario.base.errors import MarioError
+from mario.envs.smb.targets import STAGES
 from mario.envs.task import Task
 
 LONGEST_STEM = 150
@@ -20,11 +21,15 @@ def metrics_beside(checkpoint: Path) -> Path:
 
 
 class RunFiles:
-    def __init__(self, folder: Path, tasks: Sequence[Task]) -> None:
-        """A run is named after its task, or after all those of its curriculum."""
+    def __init__(self, folder: Path, tasks: Sequence[Task], one_network: bool = False) -> None:
+        """A run is named after its task, or after all those that it learns."""
         self.folder, self.target = folder, ",".join(dict.fromkeys(task.name for task in tasks))
         first, *others = dict.fromkeys(task.file_stem for task in tasks)
         stem = "+".join([first, *(other.removeprefix("mario_") for other in others)])
+        if one_network and len(others) + 1 == len(STAGES):
+            self.target, stem = "all", "mario_all"
+        elif one_network:
+            stem = stem.replace("mario_", "mario_all_")
         if len(stem) > LONGEST_STEM:
             stem = f"{stem[:LONGEST_STEM]}+{zlib.crc32(stem.encode()):08x}"
         self._stem = stem
@@ -57,6 +62,15 @@ class RunFiles:
         finally:
             lock.release()
 
+    def existing(self) -> Path | None:
+        """The run's best checkpoint, if it has any."""
+        return next((path for path in (self.clear, self.latest) if path.exists()), None)
+
+    def new_replaced_folder(self) -> Path:
+        folders = (self.folder / "replaced" / f"{self._stem}-{n}" for n in itertools.count(1))
+        (folder := next(each for each in folders if not each.exists())).mkdir(parents=True)
+        return folder
+
     def make_way(self, resumed: Path | None) -> Path | None:
         """Move an earlier run to a new folder, which is returned. `resumed` also stays in place.
 
@@ -66,12 +80,8 @@ class RunFiles:
             return None
         history = resumed and metrics_beside(resumed)
         kept = None
-        if self.latest.exists() or self.clear.exists():
-            folders = (
-                self.folder / "replaced" / f"{self._stem}-{number}" for number in itertools.count(1)
-            )
-            kept = next(folder for folder in folders if not folder.exists())
-            kept.mkdir(parents=True)
+        if self.existing():
+            kept = self.new_replaced_folder()
             needed = {path.resolve() for path in (resumed, history) if path}
             for path in (self.latest, self.clear, self.metrics, self.curve, self.tensorboard):
                 if path.resolve() in needed and path.exists():

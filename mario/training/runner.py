@@ -4,13 +4,16 @@ import math
 from pathlib import Path
 
 from mario.agent import checkpoint
+from mario.algorithms.interface import Update
 from mario.base import seeds
 from mario.base.console import say
 from mario.base.signals import Interrupted, Signals
-from mario.evaluation.episodes import EvalResult, Evaluator
+from mario.evaluation.episodes import Evaluator
+from mario.evaluation.results import EvalResult
 from mario.training.budget import Budget
 from mario.training.goals import Goal, Until, Verdict
 from mario.training.guides import GuideMaker
+from mario.training.kept_clear import KeptClear, sticky_rate
 from mario.training.logger import Logger
 from mario.training.run_files import RunFiles
 from mario.training.state import RunState
@@ -30,15 +33,17 @@ class Runner:
         self.state, self.counters, self.solved = state, state.counters, False
         self._files, self._budget, self._until, self._uploader = files, budget, until, uploader
         self._make_guide, self._guide = make_guide, make_guide(state)
-        if state.start is not None and state.start.optimizer is not None:
-            self._guide.optimizer.load_state_dict(state.start.optimizer)
+        if state.first_optimizer is not None:
+            self._guide.optimizer.load_state_dict(state.first_optimizer)
         if kept := files.make_way(state.start.source if state.start else None):
             say(f"The earlier run of {files.target} is now in {kept}.")
-        self._evaluator, self._signals = Evaluator(state.agent), Signals()
+        self.clear, self._signals = KeptClear(files, state.settings, state.rom), Signals()
+        stages = [state.agent.on(stage) for stage in state.settings.stages]
+        self._evaluator = Evaluator(*stages or [state.agent])
         self._logger = Logger(files, state, budget)
         self._verdict = Verdict(cleared=False, met=False)  # the latest
         self._saved_step = self._evaluated_step = self.counters.steps
-        self._saved_seconds = state.seconds
+        self._saved_seconds, self._unsaved = state.seconds, False
 
     def run(self) -> None:
         """Train until the goal is met or the budget is spent. A signal saves, and then raises."""
@@ -47,7 +52,7 @@ class Runner:
                 self._loop()
             except Interrupted:
                 self._guide.close()  # first, so that no worker changes what is being saved
-                self._write(self._files.latest)
+                checkpoint.write(self._checkpoint(), self._files.latest)
                 say(f"Interrupted. Step {self.counters.steps:,} is saved in {self._files.latest}.")
                 raise
             finally:
@@ -63,10 +68,7 @@ class Runner:
             algorithm = self._guide.algorithm()
             batch = algorithm.collect(self._steps_left())
             with self._signals.deferred():
-                update = algorithm.update(batch, self.counters.steps)
-                if update is not None:
-                    self.state.count(update := self._guide.review(update))
-                self._logger.update(update)
+                update = self._log(algorithm.update(batch, self.counters.steps))
             if self._evaluation_due() or (update and update.worth_checking):
                 self._evaluate()
             if self._save_due():
@@ -78,15 +80,21 @@ class Runner:
 
     @property
     def result(self) -> Path:
-        return self._files.clear if self.solved else self._files.latest
-
-    @property
-    def _best_rate(self) -> float:
-        return self.counters.best_rate if self._files.clear.exists() else 0
+        return (self.solved and self._files.existing()) or self._files.latest
 
     @property
     def _goal(self) -> Goal:
-        return self._until.goal(self.state.agent.task, self.state.settings, self._best_rate)
+        state, best_rate = self.state, sticky_rate(self.clear.record) or 0
+        return self._until.goal(state.agent.task, state.settings, self.counters.steps, best_rate)
+
+    def _log(self, update: Update | None) -> Update | None:
+        """Count and log an update. One of no steps, such as a search's, only wants saving."""
+        self._unsaved |= update is not None
+        update = self._guide.review(update) if update and update.steps else None
+        if update is not None:
+            self.state.count(update)
+        self._logger.update(update)
+        return update
 
     def _finished(self) -> bool:
         out_of_budget = self._steps_left() <= 0 or self.state.seconds >= self._budget.seconds
@@ -107,14 +115,12 @@ class Runner:
 
     def _evaluate(self) -> None:
         self._verdict = verdict = self._goal.judge(self._measure)
-        self._evaluated_step = self.counters.steps
+        self._evaluated_step, self.state.cleared = self.counters.steps, verdict.cleared
         if self.state.on_last_lesson:
             self.solved |= verdict.met
-            if verdict.improves_on(self._best_rate):
-                self.counters.best_rate = verdict.rate
+            if verdict.cleared:
                 with self._signals.deferred():
-                    self._write(self._files.clear)
-                self._save()  # or after a crash, a worse policy could replace that one
+                    self.clear.offer(verdict.record, self._checkpoint)
         elif verdict.met or self.counters.steps >= self._lesson_end():
             self._next_lesson()
 
@@ -140,13 +146,14 @@ class Runner:
         say(f"Step {self.counters.steps:,}: on to lesson {settings.lesson + 1}, {settings.target}.")
 
     def _save_due(self) -> bool:
-        steps = self.counters.steps - self._saved_step
-        return self._budget.save_due(steps, self.state.seconds - self._saved_seconds)
+        since = self.counters.steps - self._saved_step, self.state.seconds - self._saved_seconds
+        return self._unsaved and self._budget.save_due(*since)
 
     def _save(self) -> None:
         with self._signals.deferred():
-            self._write(self._files.latest)
+            checkpoint.write(self._checkpoint(), self._files.latest)
         self._saved_step, self._saved_seconds = self.counters.steps, self.state.seconds
+        self._unsaved = False
 
-    def _write(self, path: Path) -> None:
-        checkpoint.write(self.state.checkpoint(self._guide.optimizer), path)
+    def _checkpoint(self) -> checkpoint.Checkpoint:
+        return self.state.checkpoint(self._guide.optimizer)

@@ -12,6 +12,7 @@ from mario.envs.make import find_task
 from mario.training import resume
 from mario.training.budget import Budget
 from mario.training.goals import parse_rate
+from mario.training.kept_clear import read_clear, sticky_rate
 from mario.training.run_files import RunFiles
 from mario.training.stage_workers import StageJob, StageWorkers
 
@@ -25,6 +26,8 @@ class Standing:
     steps: int = 0
     search_steps: int = 0
     seconds: float = 0.0
+    updates: int = 0
+    method: str = "ppo"
 
 
 class StageScheduler:
@@ -92,10 +95,13 @@ class StageScheduler:
         files = self._files[stage]
         if stage in self._unstarted or (run := resume.own_checkpoint(files)) is None:
             return Standing(stage)
-        counters, cleared = run.counters, files.clear.exists()
-        solved = cleared and self._until == "clear"
-        effort = counters.steps, run.guidance.search_steps, counters.seconds
-        return Standing(stage, cleared, solved, counters.best_rate if cleared else 0, *effort)
+        clear, counters = read_clear(files.clear), run.counters
+        rate = sticky_rate(clear.record if clear else None) or 0
+        effort = counters.steps, run.guidance.search_steps, counters.seconds, counters.ppo_updates
+        solved = clear is not None and self._until == "clear"
+        return Standing(
+            stage, clear is not None, solved, rate, *effort, (clear or run).counters.method
+        )
 
     def _minutes_left(self) -> float:
         return max(0, self._deadline - time.monotonic()) / 60

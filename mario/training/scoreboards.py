@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-from mario.agent.checkpoint import Counters
+from mario.agent.progress import Counters
 from mario.algorithms.interface import FinishedEpisode
-from mario.evaluation.episodes import EvalResult
+from mario.evaluation.results import EvalResult
 from mario.training.metrics import Row
 
 RECENT_EPISODES = 100

@@ -8,6 +8,7 @@ from mario.algorithms.interface import Algorithm, Update
 from mario.algorithms.ppo import PPO
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
+from mario.search.route import Route
 from mario.training.cloning import AuxiliaryCloning, RouteImitation
 from mario.training.route_search import RouteSearch
 from mario.training.state import RunState
@@ -20,6 +21,10 @@ class SearchGuide:
 
     def __init__(self, run: RunState, ppo: PPO) -> None:
         self._run, self._ppo, self.optimizer, self.close = run, ppo, ppo.optimizer, ppo.close
+        env, actions = run.settings.env, tuple(run.guidance.route)
+        route = Route(run.agent.task.name, actions, env.actions, env.skip)
+        if actions and not route.clears(rom=run.agent.emulation.rom):  # of another ROM or skip
+            run.forget_routes()
         self._imitation = Imitation(run.agent.policy, run.generator)
         self._search = RouteSearch(run.agent, run.guidance)
         self._practising = False

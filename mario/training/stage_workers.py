@@ -61,7 +61,8 @@ def _serve_parent() -> None:
             parent.join()
             os.kill(os.getpid(), signal.SIGTERM)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for from_the_terminal in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(from_the_terminal, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
 

@@ -4,11 +4,14 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import torch
 
 from mario.agent.agent import Agent
-from mario.agent.checkpoint import Checkpoint, Counters, Guidance
+from mario.agent.checkpoint import Checkpoint
+from mario.agent.progress import Counters, Guidance
 from mario.algorithms.interface import Optimizer, Update
 from mario.base import seeds
 from mario.base.errors import MarioError
@@ -22,7 +25,9 @@ class RunState:
         self, settings: Settings, start: Checkpoint | None, emulation: Emulation, device: str
     ) -> None:
         self._began, self.start = time.monotonic(), start
-        self.counters = Counters() if start is None else start.counters
+        self.first_optimizer: dict[str, Any] | None = None  # the state to carry on from
+        self.cleared = False  # in the latest check
+        self.counters = Counters(method=settings.algo) if start is None else start.counters
         self.guidance = Guidance() if start is None else start.guidance
         self.start_step, self._earlier_seconds = self.counters.steps, self.counters.seconds
         seed = seeds.derive(seeds.Use.LEARNING, settings.seed, self.counters.steps)
@@ -33,10 +38,12 @@ class RunState:
             return
         self.agent = Agent.restore(replace(start, settings=settings), emulation, device)
         before = start.settings
-        if (before.lesson, before.target) != (settings.lesson, settings.target):
+        if any(
+            getattr(before, key) != getattr(settings, key) for key in ("lesson", "target", "stages")
+        ):
             self._begin_lesson()
-        if (before.target, before.env.skip) != (settings.target, settings.env.skip):
-            self.guidance = Guidance(search_steps=self.guidance.search_steps)
+        if before.ppo.optimizer == settings.ppo.optimizer:
+            self.first_optimizer = start.optimizer
         if start.random_state is not None and before.seed == settings.seed:
             self.generator.set_state(start.random_state)
 
@@ -70,7 +77,15 @@ class RunState:
         self._require_finite(update.statistics.values())
         self.counters.steps += update.steps
         self.counters.updates += 1
+        self.counters.ppo_updates += update.algorithm == "ppo"
         self.counters.episodes += len(update.episodes)
+        self.counters.method = self._method_after(update.algorithm)
+
+    def forget_routes(self) -> None:
+        """What they and any teachers cost stays counted."""
+        costs = "search_steps", "teacher_steps", "teacher_seconds"
+        kept = {name: getattr(self.guidance, name) for name in costs}
+        self.guidance = Guidance(gain_step=self.counters.steps, **kept)
 
     def count_time(self) -> None:
         self.counters.seconds = self._earlier_seconds + self.seconds
@@ -80,7 +95,21 @@ class RunState:
         weights = self.agent.policy.state_dict()
         self._require_finite(tensor.sum().item() for tensor in weights.values())
         parts = self.counters, optimizer.state_dict(), self.generator.get_state()
-        return Checkpoint(self.settings, weights, *parts, guidance=self.guidance)
+        return Checkpoint(self.settings, weights, *parts, guidance=self.guidance, rom=self.rom)
+
+    @cached_property
+    def rom(self) -> str | None:
+        return self.agent.task.rom(self.agent.emulation)
+
+    def _method_after(self, algorithm: str) -> str:
+        """Weights that have once had a teacher or a route are never called PPO's alone."""
+        before = self.counters.method
+        if algorithm != "ppo":
+            return algorithm
+        if self.settings.guide == "teachers" or before == "distillation+ppo":
+            return "distillation+ppo"
+        routed = self.settings.guide == "search" and self.guidance.route
+        return "search+ppo" if routed or before in ("imitation", "search+ppo") else "ppo"
 
     def _require_finite(self, numbers: Iterable[float]) -> None:
         if not all(map(math.isfinite, numbers)):
@@ -91,5 +120,6 @@ class RunState:
 
     def _begin_lesson(self) -> None:
         counters = self.counters
-        counters.lesson_start, counters.best_rate = counters.steps, 0
+        counters.lesson_start, self.cleared = counters.steps, False
+        self.forget_routes()
         counters.best_x, counters.recent_clears, counters.recent_scores = 0, [], []

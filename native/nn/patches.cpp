@@ -143,6 +143,22 @@ INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* ma
   }
 }
 
+WIDEST void forward_widely(Shape shape, const uint8_t* pixels, const float* paired,
+                           const float* bias, float* maps) {
+  if (HAS_AVX_512 && shape.run % 16 == 0) return convolve<16>(shape, pixels, paired, bias, maps);
+  convolve<8>(shape, pixels, paired, bias, maps);
+}
+
+WIDEST void backward_widely(Shape shape, const uint8_t* pixels, const float* maps,
+                            const float* gradient, float* weights, float* bias) {
+  std::fill_n(weights, shape.channels * shape.patch_size(), 0);
+  std::fill_n(bias, shape.channels, 0);
+  if (HAS_AVX_512 && shape.run % 16 == 0) {
+    return spread_gradient<16>(shape, pixels, maps, gradient, weights, bias);
+  }
+  spread_gradient<8>(shape, pixels, maps, gradient, weights, bias);
+}
+
 }  // namespace
 
 // [patch size / 2, channels, 2], and scaled for bytes.
@@ -158,20 +174,14 @@ simd::Buffer in_pairs(Shape shape, const float* weights) {
   return paired;
 }
 
-WIDEST void forward(Shape shape, const uint8_t* pixels, const float* paired, const float* bias,
-                    float* maps) {
-  if (HAS_AVX_512 && shape.run % 16 == 0) return convolve<16>(shape, pixels, paired, bias, maps);
-  convolve<8>(shape, pixels, paired, bias, maps);
+void forward(Shape shape, const uint8_t* pixels, const float* paired, const float* bias,
+             float* maps) {
+  forward_widely(shape, pixels, paired, bias, maps);
 }
 
-WIDEST void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
-                     float* weights, float* bias) {
-  std::fill_n(weights, shape.channels * shape.patch_size(), 0);
-  std::fill_n(bias, shape.channels, 0);
-  if (HAS_AVX_512 && shape.run % 16 == 0) {
-    return spread_gradient<16>(shape, pixels, maps, gradient, weights, bias);
-  }
-  spread_gradient<8>(shape, pixels, maps, gradient, weights, bias);
+void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
+              float* weights, float* bias) {
+  backward_widely(shape, pixels, maps, gradient, weights, bias);
 }
 
 }  // namespace patches

@@ -37,10 +37,8 @@ INLINED int by_tiles(Strided left, const float* right, float* out, int rows, int
   return end;
 }
 
-}  // namespace
-
-WIDEST void multiply(Strided left, const float* right, float* out, int rows, int inner,
-                     int columns) {
+WIDEST void multiply_widely(Strided left, const float* right, float* out, int rows, int inner,
+                            int columns) {
   int done = 0;
   if (HAS_AVX_512) {
     done = by_tiles<16, 2>(left, right, out, rows, inner, columns, done);
@@ -50,9 +48,19 @@ WIDEST void multiply(Strided left, const float* right, float* out, int rows, int
   by_tiles<kNarrowest, 1>(left, right, out, rows, inner, columns, done);
 }
 
-WIDEST void sum_rows(const float* rows, int count, int size, float* out) {
+WIDEST void sum_rows_widely(const float* rows, int count, int size, float* out) {
   std::fill_n(out, size, 0);
   for (size_t row = 0; row < size_t(count); ++row) simd::add(rows + row * size, out, size);
+}
+
+}  // namespace
+
+void multiply(Strided left, const float* right, float* out, int rows, int inner, int columns) {
+  multiply_widely(left, right, out, rows, inner, columns);
+}
+
+void sum_rows(const float* rows, int count, int size, float* out) {
+  sum_rows_widely(rows, count, size, out);
 }
 
 }  // namespace product

@@ -5,7 +5,8 @@
 #include <memory>
 
 // A WIDEST function is compiled for AVX-512 and for AVX2 too, where one can be chosen at run time.
-// Its helpers must be INLINED, to be compiled with it.
+// Its helpers must be INLINED, to be compiled with it. No header may declare it: Clang would then
+// have other files call its AVX-512 version, whatever the processor.
 #if !defined(__x86_64__) || !defined(__GLIBC__) || !__has_attribute(target_clones)
 #define WIDEST
 #define HAS_AVX_512 false

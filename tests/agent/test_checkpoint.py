@@ -132,3 +132,32 @@ def test_version_1_opens_whole_and_resumes(fixtures):
     result = mario.train(out="run", steps=2056)
     assert (result.start_step, result.steps) == (2048, 2056)
     assert Path("run/mario_1_1.jsonl").read_text().startswith(rows)
+
+
+def test_version_2_opens_whole_and_resumes(fixtures):
+    shutil.copytree(fixtures / "version_2", "run")
+    stored = checkpoint.read(Path("run/mario_1_1.pt"))
+    assert (stored.settings.guide, stored.settings.network.blocks) == ("auto", 1)
+    assert (stored.counters.ppo_updates, stored.rom[:8]) == (4, "0c4992fc")
+    result = mario.train(out="run", steps=2560)
+    assert (result.start_step, result.updates) == (2048, 5)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("change", "key"),
+    [
+        (lambda stored: stored["settings"]["ppo"].update(discount=0.5), "discount"),
+        (lambda stored: stored["settings"]["env"].pop("skip"), "skip"),
+        (lambda stored: stored["settings"]["curriculum"][0].pop("steps"), "steps"),
+        (lambda stored: stored["counters"].pop("episodes"), "episodes"),
+        (lambda stored: stored["guidance"].update(trail=[]), "trail"),
+    ],
+)
+def test_a_key_that_is_unknown_or_missing_is_named(shipped, version, change, key):
+    checkpoint.write(checkpoint.read(shipped), Path("now.pt"))
+    stored = torch.load(shipped if version == 1 else "now.pt", weights_only=True)
+    change(stored)
+    torch.save(stored, "odd.pt")
+    with pytest.raises(MarioError, match=f"missing or unknown part .*{key}"):
+        mario.load("odd.pt")

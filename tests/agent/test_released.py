@@ -11,6 +11,7 @@ import torch
 
 import mario
 from mario.agent import checkpoint
+from mario.agent.progress import Record
 from mario.search import route
 from mario.training.metrics import read_rows
 
@@ -32,6 +33,7 @@ def leaves(tree, prefix=""):
 def test_a_released_run_opens_with_every_setting_and_counter_intact(released, run):
     (path,) = (released / run).glob("*.pt")
     raw, read = torch.load(path, weights_only=True), checkpoint.read(path)
+    assert raw["counters"].pop("best_rate") == 0  # which is now the clear's own record
     for part in ("settings", "counters", "guidance"):
         now = leaves(asdict(getattr(read, part)))
         assert {key: now.get(key) for key in leaves(raw[part])} == leaves(raw[part])
@@ -67,3 +69,23 @@ def test_a_released_run_resumes_with_its_guide_optimiser_and_curve(released, run
 
 def test_a_released_route_still_clears_its_stage(released):
     assert route.read(released / "mario_4_1_route.json").stage == "4-1"
+
+
+@pytest.mark.parametrize(
+    ("run", "method"), [("guided", "search+ppo"), ("plain", "ppo"), ("sarsa", "sarsa")]
+)
+def test_a_released_run_is_credited_to_the_method_that_made_it(released, run, method):
+    (path,) = (released / run).glob("*.pt")
+    counters, rows = checkpoint.read(path).counters, read_rows(path.with_suffix(".jsonl"))
+    assert (counters.method, counters.ppo_updates) == (method, sum("kl" in row for row in rows))
+
+
+def test_a_released_clear_keeps_its_rate_as_its_record(shipped):
+    rate = torch.load(shipped, weights_only=True)["counters"]["best_rate"]
+    assert checkpoint.read(shipped).record == Record("sticky_rate", rate)
+
+
+def test_the_wrappers_keep_their_released_names(shipped):
+    from wrappers.frame_stack import FrameStack
+
+    assert isinstance(mario.load(shipped).make_env().env, FrameStack)

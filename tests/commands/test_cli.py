@@ -49,7 +49,7 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train gone:Task-v0", "No module named 'gone'"),
         ("train 1-1,", "Unknown target ''"),
         ("train users_tasks:Words-v0", "its observation space, Text("),
-        ("train users_tasks:Switches-v0", "its action space, MultiBinary(3)"),
+        ("train users_tasks:Chatter-v0", "its action space, Text("),
         ("train Pendulum-v1 --algo q", "needs Discrete actions"),
         ("train CartPole-v1 --algo q --recurrent", "--recurrent is for --algo ppo"),
         ("train CartPole-v1 --algo q --cluster auto", "--cluster is for --algo ppo"),
@@ -73,6 +73,20 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train CartPole-v1,Acrobot-v1", "Lesson 2 (Acrobot-v1) has other observations"),
         ("train --until 1.5", "clear, never, or a rate"),
         ("train --until nan", "clear, never, or a rate"),
+        ("train --until 90", "such as 0.9 or 90%"),
+        ("train --steps 100.000", "--steps takes a whole number"),
+        ("train --out run.pt", "Try --out run."),
+        ("serve --out run.pt", "--out names a folder"),
+        ("eval --out run.pt", "--out names a folder"),
+        ("train --private", "--private is for --push"),
+        ("train --teachers .", "--teachers is for --one-network"),
+        ("train all --one-network --teachers gone", "gone is none"),
+        ("train all --one-network --guide none", "leave out --guide"),
+        ("train all --one-network --recurrent", "without --recurrent"),
+        ("train all --one-network --emulator nes-py", "--emulator native"),
+        ("train 1-1,CartPole-v1 --one-network", "not CartPole-v1"),
+        ("eval --target game --power big", "--power is for stages"),
+        ("eval --target all --strip a.png", "draws one stage"),
         ("train --steps -1", "--steps must be between"),
         ("train --minutes nan", "--minutes must be between"),
         ("train --num-envs 0", "--num-envs must be between 1 and 4,096"),
@@ -119,7 +133,7 @@ def test_a_missing_extra_is_named_with_its_install_command(monkeypatch, argument
 def test_plain_training_needs_no_extra():
     names = [name for modules in extras.MODULES.values() for name in modules]
     without = f"import sys; sys.modules.update(dict.fromkeys({names}))"  # importing them now fails
-    script = f"{without}; import mario; print(mario.train().solved)"
+    script = f"{without}; import mario; print(mario.train(guide='search').solved)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
 
 
@@ -141,3 +155,31 @@ def test_make_names_the_command_that_installs_a_compiler():
     (line,) = made.stderr.splitlines()
     assert "No C++ compiler was found. Install one with: " in line
     assert not Path(".venv").exists()
+
+
+@pytest.mark.parametrize(
+    ("pretence", "message"),
+    [
+        ("sys.modules['ensurepip'] = None", "-venv python3."),
+        ("sysconfig.get_path = lambda name: '/nowhere'", "-dev"),
+        ("platform.mac_ver = lambda: ('15.1',); platform.machine = lambda: 'x86_64'", "Apple"),
+        ("platform.mac_ver = lambda: ('13.6',); platform.machine = lambda: 'arm64'", "macOS 14"),
+    ],
+)
+def test_make_says_in_one_line_what_the_system_lacks(pretence, message):
+    shutil.copy(ROOT / "Makefile", "Makefile")
+    shutil.copy(ROOT / "requirements.txt", "requirements.txt")
+    Path("pyproject.toml").touch()
+    Path("python.py").write_text(f"import platform, sys, sysconfig\n{pretence}\nexec(sys.argv[2])")
+    command = ["make", "--no-print-directory", "train", f"PYTHON={sys.executable} python.py"]
+    made = subprocess.run(command, capture_output=True, text=True)
+    line, _ = made.stderr.splitlines()  # and make's own
+    assert message in line
+    assert not Path(".venv").exists()
+
+
+def test_numbers_are_read_as_they_are_typed_and_printed(monkeypatch, capsys):
+    command = "mario train --steps 0.5k --save-every 1e6 --num-envs 4 --until 90% --json"
+    monkeypatch.setattr(sys, "argv", command.split())
+    cli.main()
+    assert json.loads(capsys.readouterr().out)["steps"] == 500

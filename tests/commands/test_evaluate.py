@@ -1,4 +1,6 @@
+import resource
 import shutil
+from itertools import groupby, islice
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -7,10 +9,13 @@ import pytest
 
 import mario
 from mario import MarioError
+from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.survey import survey
-from mario.envs.smb.task import FRAMES_AFTER_CLEAR
+from mario.envs.smb.targets import STAGES
+from mario.envs.smb.task import SECONDS_AFTER_CLEAR
 from mario.envs.smb.vector import MarioVectorEnv
+from mario.envs.task import Emulation, EnvSettings
 
 
 def read_video(path):
@@ -69,7 +74,7 @@ def test_the_video_has_every_frame_in_colour_at_real_speed_through_the_flag(name
     for action in result.episodes[0].replay.actions:
         *_, info = env.step([action])
     assert info["flag_get"]
-    env.game.idle(0, FRAMES_AFTER_CLEAR)
+    env.game.idle(0, 50 * SECONDS_AFTER_CLEAR)
     flag_y = env.game.ram[0, 0xD4]
     assert flag_y >= 0xAA  # at the foot of the pole
 
@@ -114,3 +119,31 @@ def test_the_strip_follows_each_episode_over_a_true_panorama(shipped):
     sky, floor = panorama[0, 0], panorama[-8]
     gap = np.flatnonzero((floor[:1300] == sky).all(1))
     assert (gap[0], gap[-1]) == pytest.approx((69 * 16, 71 * 16), abs=4)  # the first pit
+
+
+def test_a_video_that_cannot_be_finished_is_reported_and_leaves_no_file(run_mario):
+    def shrink_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    failed = run_mario("eval", preexec_fn=shrink_disk)
+    assert failed.returncode == 1
+    assert "mario_1_1.mp4 can't be written" in failed.stderr.splitlines()[-1]
+    assert not list(Path("videos").iterdir())
+
+
+def test_all_plays_each_stage_and_gives_their_mean(shipped):
+    result = mario.evaluate(shipped.parent, target="all", power="big", no_video=True).as_json()
+    rates = {each["stage"]: each["clear_rate"] for each in result["stages"]}
+    assert tuple(rates) == STAGES
+    assert 0 < result["clear_rate"] == sum(rates.values()) / 32 < 1  # small, they clear them all
+
+
+def test_a_varied_game_is_filmed_with_its_title_cards_and_counts_stages_and_lives(shipped):
+    mario.train("1-2", out="mine", guide="none", steps=0)
+    result = mario.evaluate("mine", target="game", protocol="varied", episodes=1, no_video=True)
+    (game,) = result.as_json()["episodes"]
+    assert (game["stage"], game["stages_cleared"], game["lives_lost"]) == ("1-2", 1, 3)
+    settings = EnvSettings(actions="complex", protocol="varied", stall_frames=10**9)
+    frames = find_task("game").film(settings, Emulation(), result.episodes[0].replay).frames
+    black = [(frame[40::8, ::8] == 0).mean() > 0.95 for frame in islice(frames, 3500)]
+    assert max(len(list(run)) for is_card, run in groupby(black) if is_card) > 100

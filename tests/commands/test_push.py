@@ -3,6 +3,8 @@
 import base64
 import hashlib
 import json
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -28,6 +30,8 @@ class StandIn(BaseHTTPRequestHandler):
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.answer({"error": "Invalid credentials"}, 401)
         if self.path == "/api/repos/create":
+            hub.asked_private = json.loads(body).get("private", json.loads(body).get("visibility"))
+            hub.private = bool(hub.asked_private) if hub.private is None else hub.private
             return self.answer({"url": f"{hub.url}/me/run"})
         if "/preupload/" in self.path:
             paths = [file["path"] for file in json.loads(body)["files"]]
@@ -60,6 +64,8 @@ class StandIn(BaseHTTPRequestHandler):
         self.answer({})
 
     def do_GET(self):
+        if self.path.startswith("/api/models/me/run"):
+            return self.answer({"id": "me/run", "private": self.server.private})
         file = self.server.files.get(self.path.removeprefix("/me/run/resolve/main/"))
         if file is None:
             return self.answer({"error": "Entry not found"}, 404, {"X-Error-Code": "EntryNotFound"})
@@ -90,6 +96,7 @@ def hub(monkeypatch, tmp_path):
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.files, server.blobs, server.dropping = {}, {}, False
+        server.private = None  # until the repository exists
         server.commits = server.requests = 0
         settings = {"ENDPOINT": server.url, "TOKEN": TOKEN, "HOME": str(tmp_path / "hf")}
         for name, value in (
@@ -102,7 +109,7 @@ def hub(monkeypatch, tmp_path):
 
 
 def test_what_is_pushed_plays_and_resumes_and_its_card_can_be_repeated(hub, run_mario):
-    trained = mario.train()
+    trained = mario.train(guide="search")
     Path("checkpoints/game.nes").write_bytes(rom := load_rom().data)
     pushed = run_mario("push", trained.checkpoint, "me/run", "--episodes", 4)
     assert pushed.returncode == 0, pushed.stderr
@@ -119,6 +126,9 @@ def test_what_is_pushed_plays_and_resumes_and_its_card_can_be_repeated(hub, run_
         run_mario("train", "--resume", "hf://me/run", "--out", "b", "--json").stdout
     )
     assert (resumed["solved"], resumed["start_step"]) == (True, trained.steps)
+    script = "import mario; print(mario.load('hf://me/run').settings.target)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1-1\n"
+    assert hub.asked_private is None  # so the Hub's own default applies
     missing = run_mario("eval", "hf://me/run/gone.pt")
     assert (missing.returncode, "no such repository or file" in missing.stderr) == (1, True)
 
@@ -161,3 +171,13 @@ def test_a_rom_cannot_pass_for_a_checkpoint_and_no_other_readme_is_replaced(ship
     Path("README.md").write_text("mine")
     with pytest.raises(MarioError, match="of its own"):
         push(PushOptions(shipped, "me/run", dry_run=True, out=Path()))
+
+
+@pytest.mark.parametrize("already_public", [True, False])
+def test_private_never_publishes(hub, run_mario, already_public):
+    hub.private = False if already_public else None
+    trained = run_mario(
+        "train", "users_tasks:Rooms-v0", "--steps", 8, "--push", "me/run", "--private"
+    )
+    assert ("it is public, and --private was given" in trained.stderr) == already_public
+    assert (bool(hub.files), bool(hub.blobs), hub.private) == (not already_public,) * 3

@@ -64,7 +64,7 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
         ("[ppo]\nclip = nan", "at `clip`"),
         ("[ppo]\nepochs = 0", ">= 1 - at `epochs`"),
         ("[network]\nconvolutions = []", "length >= 1 - at `convolutions`"),
-        ("steps = 'many'", "bad value for steps"),
+        ("steps = 'many'", "steps takes a whole number"),
         ("algo = 'dqn'", "bad value for algo"),
         ("out = 3", "bad value for out"),
         ("ppo = 3", "bad value for ppo"),
@@ -87,3 +87,9 @@ def test_a_resumed_run_takes_new_learning_settings_but_not_another_network():
     options(TEXT + "[network]\nhidden = 8")
     with pytest.raises(MarioError, match="trained with hidden 64, and can't carry on with 8"):
         mario.train(config="a.toml")
+
+
+def test_counts_and_rates_may_be_written_as_on_the_command_line():
+    read = options('steps = 1e6\nsave_every = "100k"\nuntil = "90%"\n[ppo]\nanneal_steps = 5e5')
+    assert (read.steps, read.save_every, read.until) == (10**6, 10**5, "90%")
+    assert repr(read.tables["ppo"]["anneal_steps"]) == "500000"

@@ -62,7 +62,10 @@ def test_workers_start_a_local_ray_and_their_rollouts_are_joined():
 
 def test_a_killed_worker_is_replaced_and_the_run_goes_on(cluster, start_mario, wait_for):
     flags = "--cluster", cluster.address, "--until", "never", "--steps", 30_000, "--num-envs", 16
-    process, metrics = start_mario("train", *flags, "--json"), Path("checkpoints/mario_1_1.jsonl")
+    process, metrics = (
+        start_mario("train", "--guide", "search", *flags, "--json"),
+        Path("checkpoints/mario_1_1.jsonl"),
+    )
     wait_for(lambda: metrics.exists() and any("kl" in row for row in read_rows(metrics)), process)
     wait_for(lambda: len(descendants("ray::RolloutWorker")) == 2, process)
     workers = descendants("ray::RolloutWorker")
@@ -90,7 +93,7 @@ def test_one_worker_serves_every_lesson_and_leaves_with_the_run(cluster, start_m
 
 
 def test_all_spreads_stages_and_their_files_come_back(cluster):
-    options = TrainOptions("all", cluster=cluster.address)
+    options = TrainOptions("all", guide="search", cluster=cluster.address)
     assert train_all(options, ("1-1", "1-4")).solved
     assert checkpoint.read(Path("checkpoints/mario_1_4_clear.pt")).settings.target == "1-4"
     assert list(read_rows(Path("checkpoints/mario_1_1.jsonl")))[-1]["clear_rate"] == 1

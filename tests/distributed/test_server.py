@@ -17,6 +17,7 @@ import zstandard
 import mario
 from mario import MarioError
 from mario.agent import checkpoint
+from mario.commands import serve as serve_command
 from mario.commands.work import WorkOptions, work
 from mario.distributed import wire
 from mario.training.metrics import read_rows
@@ -235,3 +236,11 @@ def test_a_token_guards_every_route_and_without_one_the_host_must_be_loopback(se
     server.wait()
     with pytest.raises(MarioError, match="Gave up"):
         work(WorkOptions(str(client.base_url), patience=0.01))
+
+
+def test_an_idle_learner_leaves_its_checkpoint_alone(monkeypatch):
+    written, write = [], checkpoint.write
+    monkeypatch.setattr(checkpoint, "write", lambda *both: written.append(write(*both)))
+    monkeypatch.setattr("mario.training.budget.SECONDS_BETWEEN_SAVES", 0)
+    serve_command.serve(serve_command.ServeOptions("CartPole-v1", port=0, minutes=0.05))
+    assert len(written) == 2  # as it starts and as it ends

@@ -4,6 +4,8 @@ import pytest
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from mario.envs.make import find_task
+from mario.envs.task import Emulation, EnvSettings
 from wrappers import FrameStack, GreyResize, PreviousAction
 
 
@@ -71,3 +73,21 @@ def test_a_history_that_is_written_into_an_observation_carries_on():
 def test_next_step_autoreset_is_refused(wrapper):
     with pytest.raises(ValueError, match="SAME_STEP"):
         wrapper(counting(AutoresetMode.NEXT_STEP))
+
+
+@pytest.mark.parametrize("target", ["1-1", "CartPole-v1", "ALE/Pong-v5"])
+def test_a_reset_mask_restarts_only_those_it_names_and_the_others_play_on(target):
+    if target.startswith("ALE"):
+        pytest.importorskip("ale_py")
+    settings = EnvSettings(past_actions=3)
+    masked, whole = (find_task(target).make_env(settings, Emulation(), 2) for _ in range(2))
+    for env in (masked, whole):
+        env.reset(seed=0)
+        for _ in range(8):
+            before, *_ = env.step(np.array([1, 1]))
+    after, _ = masked.reset(options={"reset_mask": np.array([True, False])})
+    (later, *_), (unbroken, *_) = (env.step(np.array([1, 1])) for env in (masked, whole))
+    for key in before:
+        assert not np.array_equal(after[key][0], before[key][0])
+        assert np.array_equal(after[key][1], before[key][1])
+        assert np.array_equal(later[key][1], unbroken[key][1])

@@ -50,8 +50,8 @@ def test_the_flag_or_the_axe_counts_on_any_of_the_skipped_frames(player, stage, 
     assert bytes(mario.game.console.save(0)) == last_state
 
 
-def test_climbing_a_vine_is_no_clear(player):
-    mario = player("2-1")
+def climb_the_vine(mario):
+    """Of 2-1. Returns the area that he leaves."""
     mario.float_to(1310, 110)
     mario.hold(Button.NONE, 20)
     mario.hold(JUMP, 3)
@@ -64,6 +64,11 @@ def test_climbing_a_vine_is_no_clear(player):
     ground = ram.area(mario.ram)
     mario.hold(Button.UP, 400, until=lambda: ram.area(mario.ram) != ground)
     assert ram.area(mario.ram) != ground
+    return ground
+
+
+def test_climbing_a_vine_is_no_clear(player):
+    climb_the_vine(mario := player("2-1"))
     assert not mario.end
     assert not mario.flags
 
@@ -187,3 +192,15 @@ def test_the_film_of_a_lock_up_holds_few_of_its_frames_in_memory(about_to_lock_u
     replay = Replay(0, [ACTION_SETS["complex"].index(RUN)] * 100)
     frames = list(task.film(EnvSettings(), Emulation(), replay).frames)
     assert len(frames) > LONGEST_WAIT > 20 * len(set(map(id, frames)))
+
+
+@pytest.mark.parametrize("wait", range(0, 40, 8))
+def test_falling_out_of_a_coin_heaven_is_no_death(player, wait):
+    mario = player("2-1")
+    ground = climb_the_vine(mario)
+    mario.hold(Button.NONE, wait)
+    while ram.area(mario.ram) != ground and mario.ram[ram.Y_SCREEN] < 2 and mario.x < 1150:
+        mario.float_on(100)
+    mario.float_to(0, 100)
+    mario.hold(RIGHT, 600, until=lambda: ram.area(mario.ram) == ground)
+    assert (ram.area(mario.ram), mario.end) == (ground, None)

@@ -59,4 +59,41 @@ register(
     spaces.MultiDiscrete([2, 5], start=[0, 1]),
 )
 register("Words", spaces.Text(5), spaces.Discrete(2))
+register("Chatter", IMAGE, spaces.Text(3))
 register("Switches", IMAGE, spaces.MultiBinary(3))
+
+
+class Faulty(gymnasium.Env):
+    """On its third step, it returns what `FAULTS[fault]` makes of a sound result."""
+
+    observation_space = spaces.Dict(speed=spaces.Box(-1.0, 1.0, (2,)), room=spaces.Discrete(3))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, fault):
+        self.fault = fault
+
+    def reset(self, *, seed=None, options=None):
+        self.steps = 0
+        return SOUND if self.fault == "old reset" else (SOUND, {})
+
+    def step(self, action):
+        self.steps += 1
+        result = [SOUND, 1.0, self.steps == 3, False, {}]
+        return tuple(FAULTS[self.fault](result) if self.steps == 3 else result)
+
+
+SOUND = {"speed": np.zeros(2, np.float32), "room": 0}
+FAULTS = {
+    "infinite": lambda r: [SOUND | {"speed": np.array([0, np.inf])}, *r[1:]],
+    "shape": lambda r: [SOUND | {"speed": np.zeros(3)}, *r[1:]],
+    "range": lambda r: [SOUND | {"room": 3}, *r[1:]],
+    "keys": lambda r: [{"speed": np.zeros(2)}, *r[1:]],
+    "nan": lambda r: [r[0], np.nan, *r[2:]],
+    "two rewards": lambda r: [r[0], np.ones(2), *r[2:]],
+    "old step": lambda r: [*r[:3], {}],
+    "arrays of one": lambda r: [r[0], np.ones(1), np.ones(1, bool), *r[3:]],
+    "nested info": lambda r: [*r[:4], {"episode": {"r": 3.0, "more": {"l": 3}}}],
+    "out of bounds": lambda r: [SOUND | {"speed": np.full(2, 7.0)}, *r[1:]],
+}
+gymnasium.register("Faulty-v0", Faulty, max_episode_steps=10)
+gymnasium.register("Recorded-v0", lambda: gymnasium.wrappers.RecordEpisodeStatistics(CartPoleEnv()))

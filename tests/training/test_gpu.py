@@ -39,7 +39,7 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(gpu, target, flags):
 
 
 def test_a_stage_that_is_cleared_on_the_gpu_is_cleared_on_the_cpu(gpu):
-    result = mario.train(device=gpu, steps=20_000)
+    result = mario.train(guide="search", device=gpu, steps=20_000)
     assert result.solved
     assert mario.evaluate(result.checkpoint, device="cpu", no_video=True).clear_rate == 1
 

@@ -1,19 +1,28 @@
 import json
+import re
 import shutil
 import signal
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
+import imageio.v2 as imageio
 import pytest
+from matplotlib.figure import Figure
 
 import mario
 from mario import MarioError
 from mario.agent import checkpoint
+from mario.agent.progress import Record
+from mario.base.cores import usable_cores
+from mario.commands import train_all as train_all_command
 from mario.commands.train import TrainOptions
 from mario.commands.train_all import train_all
-from mario.training import resume, route_search, scheduler
+from mario.config.presets import GUIDED_MARIO
+from mario.nes.rom import load_rom
+from mario.training import auto_guide, resume, route_search, scheduler
 from mario.training.budget import Budget
 from mario.training.metrics import read_rows
-from mario.training.runner import Runner
 
 LATEST = Path("checkpoints/mario_1_1.pt")
 SHORT_CYCLES = {
@@ -25,24 +34,24 @@ SHORT_CYCLES = {
 @pytest.mark.parametrize(
     ("flags", "chosen"),
     [
-        ({}, "search"),
-        ({"target": "8-4", "until": "0.9"}, "search"),
+        ({}, "auto"),
+        ({"target": "8-4", "until": "0.9"}, "auto"),
         ({"target": "game"}, "none"),
         ({"target": "1-1,1-2"}, "none"),
         ({"preset": "classic"}, "none"),
         ({"recurrent": True}, "none"),
-        ({"emulator": "nes-py"}, "none"),
+        ({"emulator": "nes-py"}, "auto"),
         ({"algo": "q"}, "none"),
     ],
 )
-def test_search_is_the_default_wherever_it_can_serve(flags, chosen):
+def test_auto_is_the_default_wherever_it_can_serve(flags, chosen):
     options = TrainOptions(**flags).overrides()
     assert resume.resolve_settings(options, resume.lessons(options, None), None).guide == chosen
 
 
 @pytest.mark.parametrize("stage", ["2-2", "7-4"])
 def test_the_one_recipe_clears_water_and_a_maze_by_the_network_alone(stage):
-    result = mario.train(stage)
+    result = mario.train(stage, guide="search")
     assert result.solved
     assert result.search_steps > result.steps > 0
     stored = checkpoint.read(result.checkpoint)
@@ -52,7 +61,7 @@ def test_the_one_recipe_clears_water_and_a_maze_by_the_network_alone(stage):
 
 def test_a_run_resumes_in_whichever_phase_it_was(monkeypatch):
     def stopped_at(steps, **flags):
-        mario.train(until="never", steps=steps, tables=SHORT_CYCLES, **flags)
+        mario.train(guide="search", until="never", steps=steps, tables=SHORT_CYCLES, **flags)
         return checkpoint.read(LATEST).guidance
 
     assert stopped_at(0).phase == "search"
@@ -85,47 +94,87 @@ def test_another_stage_gets_a_route_of_its_own(shipped):
 def test_a_search_that_gets_nowhere_says_how_far_it_got(monkeypatch):
     monkeypatch.setattr(route_search, "MOST_SEARCH_STEPS", 1)
     with pytest.raises(MarioError, match=r"No route through 8-4 .* furthest x was \d{3}"):
-        mario.train("8-4")
+        mario.train("8-4", guide="search")
 
 
-def test_a_worse_policy_does_not_replace_the_clear(shipped):
-    stored, clear = checkpoint.read(shipped), Path("checkpoints/mario_1_1_clear.pt")
-    stored.counters.best_rate = 2
-    clear.parent.mkdir()
-    checkpoint.write(stored, LATEST)
-    clear.write_bytes(b"kept")
-    assert not mario.train(until="never", steps=0).steps_per_second
-    assert clear.read_bytes() == b"kept"
-    clear.unlink()
-    assert mario.train(steps=0).checkpoint == clear
-    assert checkpoint.read(clear).counters.steps == stored.counters.steps
+def test_a_resume_on_nes_py_leaves_the_guide_as_it_was(capsys):
+    mario.train(guide="search", steps=0, num_envs=1)
+    assert mario.train(emulator="nes-py", steps=2, minutes=0).method == "ppo"
+    assert "for now this is PPO alone" in capsys.readouterr().err
+    assert mario.train().search_steps > 0
 
 
-def test_a_run_that_dies_after_a_clear_remembers_the_rate_to_beat(shipped, monkeypatch):
-    def die(loop):
-        raise SystemExit
+def test_a_curriculum_leaves_each_stages_route_behind(shipped):
+    result = mario.train("1-1,1-2", resume=shipped, steps=0)
+    stored = checkpoint.read(result.checkpoint)
+    assert (stored.settings.target, stored.guidance.route) == ("1-2", [])
 
-    LATEST.parent.mkdir()
-    stored = checkpoint.read(shipped)
-    stored.counters.best_rate = 0
-    checkpoint.write(stored, LATEST)
-    monkeypatch.setattr(Runner, "_finished", die)
-    with pytest.raises(SystemExit):
-        mario.train(until="0.5")
-    kept = checkpoint.read(Path("checkpoints/mario_1_1_clear.pt")).counters.best_rate
-    assert checkpoint.read(LATEST).counters.best_rate == kept > 0
+
+def test_the_american_rom_is_recorded_warned_of_and_gets_a_route_of_its_own(
+    shipped, american_rom, caplog
+):
+    result = mario.train(resume=shipped, rom=american_rom, until="clear")
+    assert "trained on the European ROM, and is about to play the American ROM" in caplog.text
+    stored = checkpoint.read(result.checkpoint)
+    assert (result.solved, stored.rom) == (True, load_rom(american_rom).sha1)
+    assert stored.guidance.route != checkpoint.read(shipped).guidance.route
+    played = mario.evaluate(rom=american_rom)
+    assert played.clear_rate == 1
+    assert imageio.get_reader(played.video).get_meta_data()["fps"] == 60
+    mario.load(result.checkpoint)
+    assert "trained on the American ROM, and is about to play the European ROM" in caplog.text
+
+
+def test_by_default_ppo_clears_alone_and_a_higher_goal_carries_on_with_search(capsys):
+    first = mario.train()
+    assert (first.solved, first.method, first.num_envs, first.search_steps) == (True, "ppo", 8, 0)
+    assert first.updates == first.steps / (8 * 64) > 0
+    assert 0 <= first.sticky_rate < 0.9
+    assert "PPO alone" in first.describe()
+    assert "mario train 1-1 --until 0.9" in first.describe()
+    assert "earch" not in capsys.readouterr().err
+    assert mario.evaluate(no_video=True).clear_rate == 1
+
+    tables = {"practice": {"routes": 1}, "ppo": {"clip": 0.1}}
+    later = mario.train(until="0.9", guide="auto", steps=first.steps + 8192, tables=tables)
+    assert "Search joins in" in capsys.readouterr().err
+    assert (later.start_step, later.method, later.num_envs) == (first.steps, "search+ppo", 128)
+    settings = checkpoint.read(LATEST).settings
+    assert (settings.env.protocol, settings.ppo) == ("sticky", replace(GUIDED_MARIO.ppo, clip=0.1))
+    assert mario.train(guide="auto", until="0.9", steps=0).num_envs == 128
+
+
+def test_search_joins_once_ppo_stops_gaining_ground_and_cloning_is_not_called_ppo(
+    monkeypatch, capsys
+):
+    monkeypatch.setattr(auto_guide, "PATIENCE", 2048)
+    result = mario.train("4-1", num_envs=8)
+    assert re.search(
+        r"no further than x \d+ in [\d,]+ steps. Search joins", capsys.readouterr().err
+    )
+    assert (result.solved, result.method, result.num_envs) == (True, "imitation", 8)
+    assert result.updates > 0 < result.search_steps
+    assert "by imitating a route" in result.describe()
+
+
+def test_the_curve_of_a_run_that_only_imitated_has_something_to_show(monkeypatch):
+    panels = []
+    monkeypatch.setattr(
+        Figure, "savefig", lambda figure, path, **_: (panels.extend(figure.axes), path.touch())
+    )
+    assert mario.train(guide="search").updates == 0
+    assert [len(panel.lines) > 0 for panel in panels] == [True] * 4
 
 
 def test_all_clears_every_stage_first_and_then_spends_where_the_table_is_worst():
     stages = ("1-1", "1-4", "3-2")
-    first = train_all(TrainOptions("all", tables=SHORT_CYCLES), stages)
+    first = train_all(TrainOptions("all", guide="search", tables=SHORT_CYCLES), stages)
     assert first.solved
     assert first.describe().splitlines()[2].split()[:2] == ["1-4", "yes"]
     assert [each["cleared"] for each in first.as_json()["stages"]] == [True] * 3
 
-    stored = checkpoint.read(LATEST)
-    stored.counters.best_rate = 0.89
-    checkpoint.write(stored, LATEST)
+    clear = Path("checkpoints/mario_1_1_clear.pt")
+    checkpoint.write(replace(checkpoint.read(clear), record=Record("sticky_rate", 0.89)), clear)
     again = scheduler.StageScheduler(stages, LATEST.parent, "0.9", Budget(4096), lambda _: range(9))
     assert again.waiting(set())[-1] == "1-1"
     second = train_all(TrainOptions("all", until="0.9", steps=4096), stages)
@@ -135,7 +184,7 @@ def test_all_clears_every_stage_first_and_then_spends_where_the_table_is_worst()
 
 def test_all_takes_up_a_copy_of_a_shipped_policy_and_does_not_trust_its_rate(shipped):
     stored = checkpoint.read(shipped)
-    assert stored.counters.best_rate > 0
+    assert stored.record.value > 0
     LATEST.parent.mkdir()
     LATEST.write_bytes(shipped.read_bytes())
     (standing,) = train_all(TrainOptions("all", steps=0), ["1-1"]).stages
@@ -143,7 +192,7 @@ def test_all_takes_up_a_copy_of_a_shipped_policy_and_does_not_trust_its_rate(shi
 
 
 def test_all_saves_on_sigterm_leaves_no_worker_and_carries_on(start_mario, run_mario, wait_for):
-    process = start_mario("train", "all")
+    process = start_mario("train", "all", "--guide", "search")
     assert "1 of 32 are cleared" in process.stderr.readline()
     process.send_signal(signal.SIGTERM)
     _, err = process.communicate(timeout=120)  # a worker that lived on would hold the pipe open
@@ -160,3 +209,12 @@ def test_a_guided_run_of_version_1_opens_whole_and_resumes(fixtures):
     result = mario.train(out="run", until="never", steps=stored.counters.steps + 64)
     assert checkpoint.read(Path("run/mario_1_1.pt")).guidance == stored.guidance
     assert result.steps == stored.counters.steps + 64
+
+
+def test_all_opens_a_gpu_in_no_process_unless_told_to_and_then_in_one():
+    def workers(device):
+        options = TrainOptions("all", device=device)
+        with closing(train_all_command._workers(options, GUIDED_MARIO, None)) as made:
+            return made.size, made._train_stage.args[0].device
+
+    assert (workers("auto"), workers("cuda")) == ((usable_cores(), "cpu"), (1, "cuda"))

@@ -1,7 +1,13 @@
+import fcntl
 import json
+import os
+import pty
 import random
 import resource
 import signal
+import subprocess
+import sys
+import termios
 import time
 from functools import partial
 from pathlib import Path
@@ -15,6 +21,7 @@ import mario
 from mario import MarioError
 from mario.agent import checkpoint
 from mario.algorithms.ppo import annealing
+from mario.commands.train import TrainOptions
 from mario.envs.smb import rewards
 from mario.training.goals import ClearGoal
 from mario.training.metrics import read_rows
@@ -85,21 +92,56 @@ def test_a_rate_is_practised_and_judged_under_sticky(shipped):
 
 
 @pytest.mark.parametrize(
-    ("rates", "met", "kept"),
+    ("rates", "met", "record"),
     [
-        ([0], False, False),
-        ([1, 0.6], False, False),
-        ([1, 0.8, 0.65], False, False),  # a lucky screening sets no record
-        ([1, 0.8, 0.95], False, True),
-        ([1, 0.95, 0.85], False, True),
-        ([1, 0.9, 0.9], True, True),
+        ([0], False, None),
+        ([1, 0.6], False, None),
+        ([1, 0.7, 0.4], False, 0.4),  # a tie with the record is played again too
+        ([1, 0.8, 0.65], False, 0.65),  # a lucky screening counts for nothing
+        ([1, 0.8, 0.95], False, 0.95),
+        ([1, 0.95, 0.85], False, 0.85),
+        ([1, 0.9, 0.9], True, 0.9),
     ],
 )
-def test_a_goal_and_a_record_must_be_confirmed(rates, met, kept):
+def test_a_goal_and_a_record_must_be_confirmed(rates, met, record):
     measured, goal = iter(rates), ClearGoal(0.9, best_rate=0.7)
     verdict = goal.judge(lambda *_: SimpleNamespace(clear_rate=next(measured)))
-    assert (verdict.met, verdict.improves_on(0.7), verdict.rate) == (met, kept, rates[-1])
+    assert (verdict.met, verdict.record and verdict.record.value) == (met, record)
     assert not list(measured)
+
+
+def test_a_file_whose_count_is_past_the_default_budget_still_trains(shipped):
+    far = shipped.with_name("mario_8_4.pt")
+    stored = checkpoint.read(far)
+    assert stored.counters.steps > stored.settings.default_steps
+    assert TrainOptions(resume=far).budget(10**7, 24_576_010).steps == 34_576_010
+    assert TrainOptions().budget(10**7, 24_576_010).steps == 30_000_000
+    result = train(resume=far, until="never", minutes=0.1, num_envs=8)
+    assert result.steps > result.start_step
+
+
+def test_a_sequence_length_that_must_shrink_says_so(capsys):
+    train("CartPole-v1", recurrent=True, steps=0, tables={"ppo": {"rollout_steps": 24}})
+    assert "Sequences will have 8 steps, not 16" in capsys.readouterr().err
+
+
+def test_a_terminal_that_closes_leaves_the_run_saved(wait_for):
+    command = [sys.executable, "-m", "mario", "train", "--guide", "none", "--until", "never"]
+    ours, theirs = pty.openpty()
+    process = subprocess.Popen(
+        [*command, "--save-every", "1e9"],
+        **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
+        env=os.environ | {"TERM": "xterm"},
+        start_new_session=True,
+        preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY),
+    )
+    try:
+        wait_for(updates)
+        os.close(ours)
+        assert process.wait(120) != 0
+    finally:
+        process.kill()
+    assert checkpoint.read(LATEST).counters.steps == updates()[-1]["step"] > 0
 
 
 def test_minutes_end_a_run():
@@ -158,7 +200,7 @@ def test_a_failed_write_keeps_the_last_good_checkpoint(run_mario):
     assert not list(LATEST.parent.glob("*.partial"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_before_the_exit_and_a_second_run_is_refused_till_then(
     start_mario, wait_for, number
 ):

@@ -23,6 +23,7 @@ class MarioEnv(gymnasium.Env):
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
         self.render_mode = render_mode
+        self.metadata = METADATA | {"render_fps": self._batch.metadata["render_fps"]}
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
         super().reset(seed=seed)

@@ -14,10 +14,10 @@ from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay
 from mario.envs.wrappers import FrameStack, GreyResize, PreviousAction
-from mario.nes.rom import FRAMES_PER_SECOND
+from mario.nes.rom import load_rom
 
 # A film runs on, with no buttons held, so that the ending can be seen.
-FRAMES_AFTER_CLEAR, FRAMES_AFTER_FAILURE = 4 * FRAMES_PER_SECOND, FRAMES_PER_SECOND
+SECONDS_AFTER_CLEAR, SECONDS_AFTER_FAILURE = 4, 1
 
 
 class MarioTask:
@@ -37,10 +37,18 @@ class MarioTask:
         return PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
 
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
-        return Ending(info["end"], int(info["x_pos"]), f"{info['world']}-{info['stage']}")
+        place = int(info["x_pos"]), f"{info['world']}-{info['stage']}"
+        tally = [int(info[key]) for key in ("stages_cleared", "lives_lost") if key in info]
+        return Ending(info["end"], *place, *tally)
+
+    def rom(self, emulation: Emulation) -> str | None:
+        return load_rom(emulation.rom).sha1
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
-        return Film(FRAMES_PER_SECOND, self._every_frame(settings, emulation, replay))
+        return Film(
+            load_rom(emulation.rom).frames_per_second,
+            self._every_frame(settings, emulation, replay),
+        )
 
     def emulators(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, autoreset: bool
@@ -83,5 +91,6 @@ class MarioTask:
                 yield from frames
                 frames.clear()
                 distinct.clear()
-            game.idle(0, FRAMES_AFTER_CLEAR if game.ends[0] is End.CLEAR else FRAMES_AFTER_FAILURE)
+            seconds = SECONDS_AFTER_CLEAR if game.ends[0] is End.CLEAR else SECONDS_AFTER_FAILURE
+            game.idle(0, seconds * env.metadata["render_fps"])
             yield from frames

@@ -17,6 +17,7 @@ from mario.envs.smb.progress import Progress
 from mario.envs.smb.rewards import REWARDS
 from mario.envs.smb.targets import Target
 from mario.envs.smb.views import VIEWS
+from mario.envs.wrappers.batches import reset_mask
 from mario.nes.console import Bytes, Console
 from mario.nes.native import NativeConsole
 from mario.nes.nes_py import NesPyConsole
@@ -101,13 +102,15 @@ class MarioVectorEnv(VectorEnv):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
         super().reset(seed=seed)
-        if seed is not None:
-            self._generators = [np.random.default_rng(seed + i) for i in range(self.num_envs)]
-            self._lateness = []
+        mask = reset_mask(options, self.num_envs)
         self.game.forget_events()
-        for machine in range(self.num_envs):
+        if seed is not None and mask.all():
+            self._lateness = []
+        for machine in mask.nonzero()[0].tolist():
+            if seed is not None:
+                self._generators[machine] = np.random.default_rng(seed + machine)
             self._restart(machine)
-        return self._picture(), self._info()
+        return self._picture(), self._info(mask)
 
     def step(self, actions: Any) -> tuple[Bytes, np.ndarray, np.ndarray, np.ndarray, Info]:
         game = self.game

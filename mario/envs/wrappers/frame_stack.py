@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from mario.envs.wrappers import _same_step
-from mario.envs.wrappers._same_step import Info, Step
+from mario.envs.wrappers import batches
+from mario.envs.wrappers.batches import Info, Step
 
 
 def pushed(stack: np.ndarray, frame: np.ndarray) -> np.ndarray:
@@ -25,24 +25,30 @@ class FrameStack(VectorWrapper):
     can write its frames there.
     """
 
+    _stack: np.ndarray
+
     def __init__(self, env: VectorEnv, depth: int = 4) -> None:
         super().__init__(env)
-        _same_step.refuse_next_step_autoreset(env)
+        batches.refuse_next_step_autoreset(env)
         space = env.single_observation_space
         if not isinstance(space, Box) or depth < 1:
             raise ValueError(f"Can't stack {depth} frames of {space}.")
         self._depth = depth
         stacked = Box(self._repeated(space.low), self._repeated(space.high), dtype=space.dtype.type)
-        _same_step.set_observation_space(self, stacked)
+        batches.set_observation_space(self, stacked)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
+        kept = ~batches.reset_mask(options, self.num_envs)
         frames, info = self.env.reset(seed=seed, options=options)
-        self._stack = self._repeated(frames)
+        stack = self._repeated(frames)
+        if kept.any():
+            stack[kept] = self._stack[kept]
+        self._stack = stack
         return self._stack, info
 
     def step(self, actions: Any) -> Step:
         frames, rewards, terminated, truncated, info = self.env.step(actions)
-        restarted = _same_step.convert_final_observations(
+        restarted = batches.convert_final_observations(
             info, lambda index, frame: pushed(self._stack[index], frame)
         )
         self._stack = pushed(self._stack, frames)

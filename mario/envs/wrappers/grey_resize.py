@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from mario.envs.wrappers import _same_step
-from mario.envs.wrappers._same_step import Info, Step
+from mario.envs.wrappers import batches
+from mario.envs.wrappers.batches import Info, Step
 
 
 class GreyResize(VectorWrapper):
@@ -16,7 +16,7 @@ class GreyResize(VectorWrapper):
     def __init__(self, env: VectorEnv, height: int = 84, width: int = 84) -> None:
         super().__init__(env)
         self._size = width, height
-        _same_step.set_observation_space(self, Box(0, 255, (height, width), np.uint8))
+        batches.set_observation_space(self, Box(0, 255, (height, width), np.uint8))
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[np.ndarray, Info]:
         frames, info = self.env.reset(seed=seed, options=options)
@@ -24,7 +24,7 @@ class GreyResize(VectorWrapper):
 
     def step(self, actions: Any) -> Step:
         frames, rewards, terminated, truncated, info = self.env.step(actions)
-        _same_step.convert_final_observations(info, lambda _, frame: self._shrink(frame))
+        batches.convert_final_observations(info, lambda _, frame: self._shrink(frame))
         shrunk = np.stack([self._shrink(frame) for frame in frames])
         return shrunk, rewards, terminated, truncated, info
 

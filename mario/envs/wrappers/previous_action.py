@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.spaces import Dict, Discrete, MultiDiscrete
 from gymnasium.vector import VectorEnv, VectorWrapper
 
-from mario.envs.wrappers import _same_step
-from mario.envs.wrappers._same_step import Info, Step
+from mario.envs.wrappers import batches
+from mario.envs.wrappers.batches import Info, Step
 
 
 class PreviousAction(VectorWrapper):
@@ -19,26 +19,27 @@ class PreviousAction(VectorWrapper):
 
     def __init__(self, env: VectorEnv, depth: int = 1) -> None:
         super().__init__(env)
-        _same_step.refuse_next_step_autoreset(env)
+        batches.refuse_next_step_autoreset(env)
         past = env.single_action_space
         if not isinstance(past, Discrete) or depth < 1:
             raise ValueError(f"Can't keep {depth} actions of {past}.")
-        self._depth = depth
+        self._depth, self._past = depth, np.zeros((env.num_envs, depth), np.int64)
         if depth > 1:
             past = MultiDiscrete([int(past.n)] * depth)
         space = Dict(pixels=env.single_observation_space, previous_action=past)
-        _same_step.set_observation_space(self, space)
+        batches.set_observation_space(self, space)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
+        mask = batches.reset_mask(options, self.num_envs)
         pixels, info = self.env.reset(seed=seed, options=options)
-        self._past = np.zeros((self.num_envs, self._depth), np.int64)
+        self._past = self._past * ~mask[:, None]
         return self._observation(pixels, self._past), info
 
     def step(self, actions: Any) -> Step:
         pixels, rewards, terminated, truncated, info = self.env.step(actions)
         past = np.empty_like(self._past)
         past[:, 0], past[:, 1:] = actions, self._past[:, :-1]
-        restarted = _same_step.convert_final_observations(
+        restarted = batches.convert_final_observations(
             info, lambda index, final: self._observation(final, past[index].copy())
         )
         for index in restarted:

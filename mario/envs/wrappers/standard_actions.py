@@ -17,6 +17,8 @@ class StandardActions(gymnasium.ActionWrapper):
             self.action_space = spaces.Discrete(space.n)
         elif isinstance(space, spaces.MultiDiscrete):
             self.action_space = spaces.MultiDiscrete(space.nvec.ravel())
+        elif isinstance(space, spaces.MultiBinary):
+            self.action_space = spaces.MultiDiscrete([2] * spaces.flatdim(space))
         elif isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
             bounded = space.bounded_below & space.bounded_above
             low, high = np.where(bounded, space.low, -1.0), np.where(bounded, space.high, 1.0)
@@ -24,7 +26,8 @@ class StandardActions(gymnasium.ActionWrapper):
             self.action_space = spaces.Box(-1, 1, (space.low.size,), np.float32)
         else:
             raise ValueError(
-                f"its action space, {space}, is not a Discrete, a MultiDiscrete or a Box of floats."
+                f"its action space, {space}, is not a Discrete, a MultiDiscrete, a MultiBinary "
+                "or a Box of floats."
             )
 
     def action(self, action: Any) -> Any:
@@ -32,6 +35,8 @@ class StandardActions(gymnasium.ActionWrapper):
         if isinstance(space, spaces.Discrete):
             return int(action + space.start)
         action = np.reshape(action, space.shape)
+        if isinstance(space, spaces.MultiBinary):
+            return action.astype(space.dtype)
         if isinstance(space, spaces.MultiDiscrete):
             return (action + space.start).astype(space.dtype)
         return np.clip(self._centre + self._reach * action, space.low, space.high).astype(

@@ -1,4 +1,4 @@
-"""What the wrappers share: under same-step autoreset, a step can carry two observations."""
+"""What a batch's wrappers share. Under same-step autoreset, a step can carry two observations."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,3 +30,11 @@ def convert_final_observations(info: Info, convert: Callable[[int, Any], Any]) -
     for index in restarted:
         info["final_obs"][index] = convert(index, info["final_obs"][index])
     return restarted
+
+
+def reset_mask(options: Info | None, num_envs: int) -> np.ndarray:
+    """The environments that a reset is for. Ask before resetting: Gymnasium's batches pop it."""
+    mask = np.asarray((options or {}).get("reset_mask", np.ones(num_envs, bool)))
+    if mask.shape != (num_envs,) or mask.dtype != bool:
+        raise ValueError(f"reset_mask must be {num_envs} booleans, not {mask}.")
+    return mask

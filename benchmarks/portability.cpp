@@ -1,0 +1,93 @@
+// Plays a ROM and runs the encoder, with no Python. benchmarks/portability.py compares the output.
+#include <cmath>
+#include <cstdio>
+#include <fstream>
+#include <iterator>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "nes/batch.hpp"
+#include "nn/encoder.hpp"
+
+namespace {
+
+uint32_t next_random() {
+  static uint32_t state = 1;
+  return (state = state * 1664525 + 1013904223) >> 8;
+}
+
+uint64_t hash(uint64_t sum, const void* data, size_t size) {
+  for (size_t i = 0; i < size; ++i)
+    sum = (sum ^ static_cast<const uint8_t*>(data)[i]) * 1099511628211;
+  return sum;
+}
+
+std::vector<float> small_numbers(size_t size) {
+  std::vector<float> numbers(size);
+  for (float& each : numbers) each = (int(next_random() % 201) - 100) / 1000.f;
+  return numbers;
+}
+
+void print_size(const std::vector<float>& numbers) {
+  double sum = 0;
+  for (size_t i = 0; i < numbers.size(); ++i) sum += std::abs(numbers[i]) * (1 + i % 7);
+  std::printf("%.9g\n", sum);
+}
+
+constexpr int kMachines = 8, kSteps = 150, kSkip = 4, kRows = 48, kColumns = 40;
+
+// Prints a hash of every state and picture, and returns the last pictures.
+std::vector<uint8_t> play(const std::string& rom) {
+  const nes::Program program(rom);
+  nes::Batch batch(program, kMachines, 2, true, true);
+  batch.set_marks({{0x18, 0}});
+  std::vector<uint8_t> pictures(kMachines * kRows * kColumns);
+  uint8_t shades[nes::kColours], buttons[kMachines * kSkip];
+  std::iota(shades, shades + nes::kColours, 100);
+  uint64_t sum = 0;
+  for (int step = 0; step < kSteps; ++step) {
+    for (uint8_t& each : buttons)
+      each = step == 12 ? 0x08 : 0x82 | next_random() % 2;  // START once
+    int32_t played[kMachines] = {};
+    bool stopped[kMachines];
+    batch.run(buttons, kSkip, played, stopped);
+    batch.draw_tracked(shades, {0, 32, 95, 4 * kColumns, 4 * kRows, 32}, pictures.data());
+    sum = hash(sum, pictures.data(), pictures.size());
+    for (int i = 0; i < kMachines; ++i) sum = hash(sum, &batch.state(i), sizeof(nes::State));
+  }
+  std::printf("%016llx\n", static_cast<unsigned long long>(sum));
+  return pictures;
+}
+
+// Prints the size of the features, and of each gradient.
+void encode(const std::vector<uint8_t>& pictures) {
+  constexpr int kChannels = 32, kHidden = 64, kKinds = 8, kPictures = kMachines / 2;
+  const encoder::Shape shape{
+      {kPictures, kRows, 2 * kColumns, 8, 16, kChannels}, kHidden, 1, kKinds, true};
+  std::vector<std::vector<float>> weights;
+  for (size_t size :
+       {kChannels * 128, kChannels, 30 * kChannels * kHidden, kHidden, kKinds * kHidden}) {
+    weights.push_back(small_numbers(size));
+  }
+  auto gradients = weights;
+  const int64_t actions[kPictures] = {0, 3, 5, 7};
+  const encoder::Inputs inputs{pictures.data(), actions};
+  const encoder::Layers<const float> layers{weights[0].data(), weights[1].data(), weights[2].data(),
+                                            weights[3].data(), weights[4].data()};
+  std::vector<float> features(kPictures * kHidden);
+  const auto trace = encoder::forward(shape, inputs, layers, features.data(), 2);
+  encoder::backward(trace, inputs, layers, features.data(), small_numbers(features.size()).data(),
+                    {gradients[0].data(), gradients[1].data(), gradients[2].data(),
+                     gradients[3].data(), gradients[4].data()},
+                    2);
+  print_size(features);
+  for (const auto& gradient : gradients) print_size(gradient);
+}
+
+}  // namespace
+
+int main(int, char** arguments) {
+  std::ifstream file(arguments[1], std::ios::binary);
+  encode(play({std::istreambuf_iterator<char>(file), {}}));
+}

@@ -1,0 +1,86 @@
+"""Bringing older checkpoints up to the present format.
+
+Every value is written out, so that a later change to a default can't change what an old file means.
+"""
+
+from typing import Any
+
+# Keys that the earliest files of version 1 lack, with the values that the release read for them.
+OPTIONAL_IN_1: dict[str, Any] = {
+    "settings": {
+        "guide": "none",
+        "env": {"past_actions": 1},
+        "network": {"layer_norm": False},
+        "ppo": {"greedy": 0.0, "anneal_again": False},
+        "practice": {
+            "routes": 7,
+            "true_starts": 0.125,
+            "finish": 0.1,
+            "drill_steps": 32,
+            "rewinds": 8,
+            "retries": 0.5,
+            "own_states": 0.5,
+            "focus": 1.0,
+            "coaching": 0.35,
+            "pixel_reward": 0.005,
+            "flag_reward": 2.0,
+            "stall_cost": 0.0,
+            "bold_steps": 1_024_000,
+            "careful_pay": 0.3,
+        },
+    },
+    "counters": {"best_rate": 0.0},
+    "guidance": {
+        "phase": "search",
+        "route": [],
+        "routes": 0,
+        "imitation_turns": 0,
+        "search_steps": 0,
+        "other_routes": [],
+        "widening_steps": 0,
+    },
+}
+NEW_IN_2: dict[str, Any] = {
+    "settings": {
+        "stages": (),
+        "env": {"power": None},
+        "network": {"blocks": 0},
+        "ppo": {"optimizer": "adam", "anneal_from": 0},
+        "practice": {"imitate": True},
+        "distillation": {
+            "weight": 10.0,
+            "hold_steps": 4_000_000,
+            "fade_steps": 4_000_000,
+            "final_weight": 0.05,
+            "teacher_rate": 0.9,
+            "teacher_steps": 25_000_000,
+        },
+    },
+    "guidance": {"gain_x": 0, "gain_step": 0, "teacher_steps": 0, "teacher_seconds": 0.0},
+    "rom": None,
+}
+
+
+def from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+    stored = _filled(_filled(stored, OPTIONAL_IN_1), NEW_IN_2)
+    counters, guidance, algo = stored["counters"], stored["guidance"], stored["settings"]["algo"]
+    rate = counters.pop("best_rate")
+    # It counted imitation's updates with PPO's. Each route before the last was given five.
+    cloned = guidance["imitation_turns"] + 5 * max(guidance["routes"] - 1, 0)
+    ppo_updates = counters["updates"]
+    if algo != "ppo":
+        method, ppo_updates = algo, 0
+    elif not cloned:
+        method = "ppo"
+    elif guidance["phase"] in ("practise", "finish") or stored["settings"]["guide"] == "none":
+        method, ppo_updates = "search+ppo", max(ppo_updates - cloned, 0)
+    else:
+        method, ppo_updates = "imitation", 0
+    counters |= {"ppo_updates": ppo_updates, "method": method}
+    return stored | {"record": {"measure": "sticky_rate", "value": rate} if rate else None}
+
+
+def _filled(stored: dict[str, Any], values: dict[str, Any]) -> dict[str, Any]:
+    """A copy, with those of the values that it lacks, at any depth."""
+    tables = {key for key, value in values.items() if isinstance(value, dict)}
+    return values | stored | {key: _filled(stored.get(key, {}), values[key]) for key in tables}

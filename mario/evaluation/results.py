@@ -1,0 +1,107 @@
+"""What an evaluation found: its episodes, their sums, and those in words and in JSON."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from mario.envs.task import Ending, Replay
+
+MOST_EPISODES_LISTED = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Episode(Ending):
+    target: str
+    score: float  # the sum of the task's own rewards
+    replay: Replay = field(repr=False)
+    fingerprint: int = field(repr=False)  # of all that the policy saw
+
+    @property
+    def cleared(self) -> bool:
+        return self.end == "clear"
+
+    @property
+    def steps(self) -> int:
+        return len(self.replay.actions)
+
+
+@dataclass(frozen=True)
+class EvalResult:
+    episodes: list[Episode]
+    checkpoint: Path | None = None
+    video: Path | None = None
+
+    @property
+    def clear_rate(self) -> float:
+        return fmean(episode.cleared for episode in self.episodes)
+
+    @property
+    def mean_score(self) -> float:
+        return fmean(episode.score for episode in self.episodes)
+
+    @property
+    def distinct(self) -> int:
+        """How many different trajectories the episodes are."""
+        return len({episode.fingerprint for episode in self.episodes})
+
+    @property
+    def stage_rates(self) -> dict[str, float]:
+        """Each stage's clear rate, if several were played."""
+        played = Counter(episode.target for episode in self.episodes)
+        cleared = Counter(episode.target for episode in self.episodes if episode.cleared)
+        return (
+            {stage: cleared[stage] / played[stage] for stage in played} if len(played) > 1 else {}
+        )
+
+    @property
+    def stages(self) -> list[dict[str, Any]]:
+        return [{"stage": stage, "clear_rate": rate} for stage, rate in self.stage_rates.items()]
+
+    def as_json(self) -> dict[str, Any]:
+        keys = ["cleared", "end", "x", "steps", "score", "stage"]
+        if self.episodes[0].stages_cleared is not None:
+            keys += ["stages_cleared", "lives_lost"]
+        return ({"stages": self.stages} if self.stages else {}) | {
+            "clear_rate": self.clear_rate,
+            "mean_score": self.mean_score,
+            "distinct": self.distinct,
+            "checkpoint": self.checkpoint,
+            "video": self.video,
+            "episodes": [{key: getattr(each, key) for key in keys} for each in self.episodes],
+        }
+
+    def describe(self) -> str:
+        count, in_mario, lines = len(self.episodes), self.episodes[0].stage is not None, []
+        for number, episode in enumerate(self.episodes if count <= MOST_EPISODES_LISTED else (), 1):
+            place = f"{episode.end} at x {episode.x} of {episode.stage}, " if in_mario else ""
+            lines.append(f"Episode {number}: {place}{episode.steps} steps, score {episode.score:g}")
+        if self.stage_rates:
+            lines.append(stage_table(self.stage_rates))
+        if self.episodes[0].stages_cleared is not None:
+            stages = [episode.stages_cleared or 0 for episode in self.episodes]
+            lines.append(
+                f"A game cleared {fmean(stages):.1f} stages on average, and {max(stages)} at best."
+            )
+        if in_mario:
+            ends = Counter(episode.end for episode in self.episodes)
+            failures = "".join(f", {end} {ends[end]}" for end in sorted(ends) if end != "clear")
+            lines.append(f"Cleared {ends['clear']} of {count} ({self.clear_rate:.0%}){failures}.")
+        lines.append(f"Mean score {self.mean_score:g}.")
+        if count > 1 and self.distinct == 1:
+            advice = " For a rate that means something, use --protocol delayed or sticky."
+            lines.append(f"All {count} episodes are one trajectory.{advice if in_mario else ''}")
+        elif count > 1:
+            lines.append(f"They are {self.distinct} distinct trajectories.")
+        if self.video:
+            lines.append(f"Video: {self.video}")
+        return "\n".join(lines)
+
+
+def stage_table(rates: dict[str, float]) -> str:
+    """A line for each world."""
+    worlds: dict[str, list[str]] = {}
+    for stage, rate in sorted(rates.items()):
+        worlds.setdefault(stage[0], []).append(f"{stage} {rate:>4.0%}")
+    return "\n".join("   ".join(cells) for cells in worlds.values())

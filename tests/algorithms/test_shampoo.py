@@ -1,0 +1,45 @@
+import copy
+
+import torch
+from torch import nn
+
+from mario.algorithms.adam import Adam
+from mario.algorithms.shampoo import POWER, Shampoo, inverse_root
+
+
+def problem():
+    """A linear fit to inputs that are strongly correlated, as pixels are."""
+    torch.manual_seed(0)
+    inputs = (
+        torch.randn(512, 32) * torch.logspace(0, -1.5, 32) @ torch.linalg.qr(torch.randn(32, 32))[0]
+    )
+    targets = inputs @ torch.randn(32, 32)
+    return nn.Linear(32, 32), lambda layer: (layer(inputs) - targets).square().mean()
+
+
+def descend(layer, loss_of, optimizer, steps):
+    for step in range(steps):
+        optimizer.step(loss_of(layer), [0.1 * (1 - step / steps)], 1e9)
+    return loss_of(layer).item()
+
+
+def test_the_inverse_root_undoes_that_power_of_a_covariance():
+    basis, values = torch.linalg.qr(torch.randn(8, 8))[0], torch.linspace(1, 4, 8)
+    product = inverse_root(basis * values @ basis.T) @ (basis * values**POWER @ basis.T)
+    assert torch.allclose(product, torch.eye(8), atol=1e-3)
+
+
+def test_it_fits_correlated_inputs_better_than_adam_in_as_many_steps():
+    losses = {}
+    for kind in (Adam, Shampoo):
+        layer, loss_of = problem()
+        losses[kind] = descend(layer, loss_of, kind(list(layer.parameters())), 200)
+    assert losses[Shampoo] < losses[Adam] / 2
+
+
+def test_its_state_carries_a_run_on_exactly():
+    layer, loss_of = problem()
+    descend(layer, loss_of, optimizer := Shampoo(list(layer.parameters())), 8)
+    resumed = Shampoo(list((twin := copy.deepcopy(layer)).parameters()))
+    resumed.load_state_dict(optimizer.state_dict())
+    assert descend(twin, loss_of, resumed, 5) == descend(layer, loss_of, optimizer, 5)
