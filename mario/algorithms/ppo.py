@@ -73,6 +73,7 @@ class PPO:
             self.settings,
             annealing(self.settings, step),
         )
+        share *= self._distillation.settings.speed_at(step) if self._distillation else 1
         actor_rate = settings.learning_rate
         rates = share * actor_rate, share * (settings.critic_learning_rate or actor_rate)
         history, log_ratios = [], []

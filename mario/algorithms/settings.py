@@ -48,19 +48,27 @@ class PPOSettings:
 
 @dataclass(frozen=True)
 class DistillationSettings:
-    """The weight of the teachers' loss beside PPO's. It holds, and then falls geometrically."""
+    """One network first learns from its teachers almost alone, and then from PPO beside them."""
 
-    weight: Positive = 10.0
-    hold_steps: Count = 4_000_000  # in which Mario is always small, as the teachers know him
-    fade_steps: Count = 4_000_000
-    final_weight: Positive = 0.05
+    hold_steps: Count = 4_000_000  # of the first part, in which Mario is small, as they know him
+    hold_weight: Positive = 10.0  # of their loss then, where PPO's has 1
+    hold_speed: Positive = 5.0  # times the learning rate: labels are far less noisy than rewards
+    # After that, the weight falls geometrically.
+    weight: Positive = 0.5
+    final_weight: Positive = 0.15
+    fade_steps: Count = 28_000_000
     # A teacher that has to be trained stops at this `sticky` rate, or after these steps.
     teacher_rate: Annotated[float, Meta(gt=0, le=1)] = 0.9
     teacher_steps: Count = 25_000_000
 
     def weight_at(self, step: int) -> float:
-        faded = min(max(step - self.hold_steps, 0) / self.fade_steps, 1)
+        if step < self.hold_steps:
+            return self.hold_weight
+        faded = min((step - self.hold_steps) / self.fade_steps, 1)
         return self.weight * (self.final_weight / self.weight) ** faded
+
+    def speed_at(self, step: int) -> float:
+        return self.hold_speed if step < self.hold_steps else 1.0
 
 
 @dataclass(frozen=True)

@@ -196,14 +196,14 @@ def one_network(stages: tuple[str, ...]) -> Settings:
             epochs=1,
             optimizer="shampoo",
             minibatch=1024,
-            learning_rate=6e-3,
+            learning_rate=1.2e-3,
             entropy_weight=0.01,
             anneal_steps=steps,
             anneal_to=0.02,
             anneal_again=False,
         ),
         practice=PracticeSettings(true_starts=0.25, bold_steps=1, coaching=0),
-        distillation=DistillationSettings(hold_steps=steps // 8, fade_steps=steps // 8),
+        distillation=DistillationSettings(hold_steps=steps // 8, fade_steps=steps - steps // 8),
         evaluation=EvaluationSettings(every=steps // 16, episodes=8, confirming_episodes=32),
     )
 

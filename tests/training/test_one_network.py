@@ -78,9 +78,11 @@ def test_a_policy_that_cannot_teach_is_named():
 
 
 def test_the_teachers_weight_holds_and_then_falls_geometrically():
-    settings = DistillationSettings(weight=8, hold_steps=10, fade_steps=30, final_weight=1)
+    settings = DistillationSettings(
+        hold_weight=20, weight=8, hold_steps=10, fade_steps=30, final_weight=1
+    )
     assert [settings.weight_at(step) for step in (0, 10, 20, 30, 40, 99)] == pytest.approx(
-        [8, 8, 4, 2, 1, 1]
+        [20, 8, 4, 2, 1, 1]
     )
 
 
