@@ -4,7 +4,7 @@ from statistics import median
 
 import tyro
 
-from benchmarks.processes import hardware, train
+from benchmarks.processes import hardware, run_json, scratch_run
 from mario.config.settings import GuideName
 from mario.envs.smb.targets import STAGES
 
@@ -12,20 +12,29 @@ from mario.envs.smb.targets import STAGES
 def main(
     stage: str = "1-1",
     seeds: tuple[int, ...] = (0, 1, 2, 3, 4),
-    guide: GuideName = "none",
-    until: str = "clear",
-    steps: int = 2_000_000,
+    guide: GuideName = "auto",
+    until: tuple[str, ...] = ("clear",),
 ) -> None:
-    """The stage may be `all`. Times are the whole command's, with start-up and evaluation."""
-    print(f"Guide {guide}, until {until}, on {hardware()}\n")
-    print("| stage | seed | solved | steps | search steps | seconds |\n|---|---|---|---|---|---|")
-    flags = "--guide", guide, "--until", until, "--steps", steps, "--device", "cpu"
+    """The stage may be `all`. With several goals, each is a command that carries the run on.
+
+    Times are the whole commands', with start-up and evaluation.
+    """
+    print(f"Guide {guide}, until {' and then '.join(until)}, on {hardware()}\n")
+    print("| stage | seed | solved by | PPO updates | steps | search steps | seconds |")
+    print("|---|---|---|---|---|---|---|")
     rows = []
     for name in STAGES if stage == "all" else [stage]:
         for seed in seeds:
-            run = train(name, "--seed", seed, *flags)
-            rows.append([run[key] for key in ("solved", "steps", "search_steps", "wall_seconds")])
-            _print_row(f"{name} | {seed} | {'yes' if run['solved'] else 'no'}", *rows[-1][1:])
+            flags = name, "--seed", seed, "--guide", guide, "--device", "cpu"
+            with scratch_run() as train:
+                runs = [run_json("-m", "mario", *train, *flags, "--until", each) for each in until]
+            last, seconds = runs[-1], sum(run["wall_seconds"] for run in runs)
+            rows.append(
+                [last["solved"], last["updates"], last["steps"], last["search_steps"], seconds]
+            )
+            _print_row(
+                f"{name} | {seed} | {last['method'] if last['solved'] else '-'}", *rows[-1][1:]
+            )
     solved, *figures = zip(*rows, strict=True)
     _print_row(f"median | | {sum(solved)} of {len(solved)}", *map(median, figures))
 

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +34,16 @@ def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]
     return json.loads(out.splitlines()[-1]) | measured
 
 
-def train(*arguments: object) -> dict[str, Any]:
-    """A new `mario train` in a folder that is thrown away."""
+@contextmanager
+def scratch_run() -> Iterator[list[str]]:
+    """The start of a `mario` command that trains a new run, in a folder that is thrown away."""
     with tempfile.TemporaryDirectory() as out:
-        return run_json("-m", "mario", "train", "--out", out, "--json", *arguments)
+        yield ["train", "--out", out, "--json"]
+
+
+def train(*arguments: object) -> dict[str, Any]:
+    with scratch_run() as command:
+        return run_json("-m", "mario", *command, *arguments)
 
 
 def hardware() -> str:

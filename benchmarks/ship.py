@@ -1,5 +1,6 @@
 """Make the runs of `mario train all` the shipped policies: `python -m benchmarks.ship`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import tyro
@@ -15,7 +16,11 @@ SHIPPED = ROOT / "checkpoints" / "shipped"
 
 
 def main(runs: Path = Path("checkpoints")) -> None:
-    """Each gets the weights of its run's clear, and the counters of all that the run has spent."""
+    """A stage gets the weights of its run's clear, and the counters of all that the run spent."""
+    network = RunFiles(runs, [*map(find_task, STAGES)], one_network=True).latest
+    if network.exists():
+        light = replace(checkpoint.read(network), optimizer=None, random_state=None)
+        checkpoint.write(light, SHIPPED / network.name)
     for stage in STAGES:
         files = RunFiles(runs, [find_task(stage)])
         if not files.clear.exists():

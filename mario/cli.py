@@ -36,7 +36,7 @@ class Train(Reporting, train.TrainOptions):
         combined = self.combine(**_typed_on_command_line(self))
         # A plain TrainOptions, since workers must not have to import this module.
         flags = {name: value for name, value in vars(combined).items() if name != "json"}
-        _load("mario.training.runner")
+        load_torch("mario.training.runner")
         combined.report(train.train_any(train.TrainOptions(**flags)), words_too=False)
 
 
@@ -45,7 +45,7 @@ class Eval(Reporting, evaluate.EvalOptions):
     """Play a checkpoint, report how it did, and record its best episode."""
 
     def run(self) -> None:
-        _load("mario.evaluation.episodes")
+        load_torch("mario.evaluation.episodes")
         self.report(evaluate.play(self))
 
 
@@ -96,7 +96,7 @@ COMMANDS: dict[str, Any] = {
 }
 
 
-def _load(module: str) -> None:
+def load_torch(module: str) -> None:
     """Import torch's many objects so that the garbage collector passes them over, even at exit."""
     gc.disable()
     importlib.import_module(module)

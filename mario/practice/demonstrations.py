@@ -50,8 +50,8 @@ class Demonstrations:
         return env if self.teachers is None else TeacherView(env, self.teachers)
 
     @cached_property
-    def shown(self) -> list[Demonstration]:
-        """The routes are played side by side, each on a machine of its own."""
+    def states(self) -> list[Demonstration]:
+        """Each route's. They are played side by side, each on a machine of its own."""
         routes = self.routes
         actions = np.zeros((max(map(len, routes)), len(routes)), np.int64)
         for machine, route in enumerate(routes):
@@ -72,26 +72,26 @@ class Demonstrations:
 
     def after_a_late_death(self) -> list[Snapshot]:
         """Where the game puts Mario if he dies at the end of the route's first room."""
-        route = self.shown[0]
+        route = self.states[0]
         late = next((a for a, b in pairwise(route) if jumped(a.place, b.place)), route[-1])
         with closing(self.make_env(8, power="small")) as env:
             assert isinstance(env.unwrapped, MarioVectorEnv)
             env.unwrapped.game.start_from(late.moment[0])
             return beginnings(env, HALFWAY_STARTS_KEPT, seed=0)[0]
 
-    def chart(self, settings: PracticeSettings) -> tuple[RouteCells, Starts]:
+    def cells_and_starts(self, settings: PracticeSettings) -> tuple[RouteCells, Starts]:
         """New ones, since practice changes them. The states in them are shared."""
-        trail = RouteCells([state.place for state in self.shown[0]])
+        route_cells = RouteCells([state.place for state in self.states[0]])
         first, *others = (
             [state._replace(leg=leg) for state, leg in zip(route, legs, strict=True)]
-            for route in self.shown
-            if (legs := trail.widen([state.place for state in route]))
+            for route in self.states
+            if (legs := route_cells.widen([state.place for state in route]))
         )
         starts = Starts(first, settings)
         for route in others:
             starts.add(route)
-        return trail, starts
+        return route_cells, starts
 
     def __getstate__(self) -> dict[str, Any]:
         """An emulator's state can't leave its process, so a worker plays the routes again."""
-        return {name: value for name, value in vars(self).items() if name != "shown"}
+        return {name: value for name, value in vars(self).items() if name != "states"}

@@ -16,7 +16,8 @@ from mario.envs.smb.game import End
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.envs.wrappers.frame_stack import pushed
 from mario.practice.demonstrations import Demonstrations, beginnings
-from mario.practice.route_cells import ProgressReward, RouteCells, places
+from mario.practice.progress_reward import ProgressReward
+from mario.practice.route_cells import RouteCells, places
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers
 
@@ -30,7 +31,7 @@ HALFWAY_SHARE, CARRIED_SHARE = 0.15, 0.5  # of whole episodes, under a varied pr
 
 @dataclass
 class Stage:
-    trail: RouteCells
+    route_cells: RouteCells
     starts: Starts
     beginnings: list[Snapshot] = field(default_factory=list)  # from the true start
     halfway: list[Snapshot] = field(default_factory=list)  # from where a late death leads
@@ -48,7 +49,7 @@ class Attempt:
     rewinds: int = 0  # that came before it
     carries_on: bool = False  # with the frames and actions of the episode before, as in a game
     advanced: bool = False  # it has left the section where it began
-    end: End = End.TIMEOUT  # as a drill ends that has run its course
+    end: End = End.TIMEOUT  # as a drill ends that has had its steps
 
     @property
     def section(self) -> int:
@@ -56,19 +57,19 @@ class Attempt:
 
 
 class Practice(VectorWrapper):
-    """A batch that mixes the courses' stages, and begins each next episode itself."""
+    """A batch that mixes the demonstrations' stages, and begins each next episode itself."""
 
     def __init__(
-        self, courses: Sequence[Demonstrations], num_envs: int, settings: PracticeSettings
+        self, demonstrations: Sequence[Demonstrations], num_envs: int, settings: PracticeSettings
     ) -> None:
-        env = courses[0].make_env(num_envs)
+        env = demonstrations[0].make_env(num_envs)
         super().__init__(env)
         assert isinstance(env.unwrapped, MarioVectorEnv)
         self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self._mario, self._settings, self._courses = env.unwrapped, settings, courses
-        self._stages = [Stage(*course.chart(settings)) for course in courses]
-        self._varied = PROTOCOLS[courses[0].settings.protocol].varied
-        self._walkers, self._step = ProgressReward(num_envs), 0
+        self._mario, self._settings, self._demonstrations = env.unwrapped, settings, demonstrations
+        self._stages = [Stage(*shown.cells_and_starts(settings)) for shown in demonstrations]
+        self._varied = PROTOCOLS[demonstrations[0].settings.protocol].varied
+        self._progress, self._step = ProgressReward(num_envs), 0
         self._starts = [self._stages[0].starts] * num_envs
         self._attempts: dict[int, Attempt] = {}
         # Of each attempt, as arrays, so that a step need only visit the few where something is up.
@@ -78,13 +79,15 @@ class Practice(VectorWrapper):
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         self._generator = np.random.default_rng(seed)
         count = max(TRUE_STARTS_KEPT // len(self._stages), FEWEST_TRUE_STARTS)
-        for number, (course, stage) in enumerate(zip(self._courses, self._stages, strict=True)):
-            with closing(course.make_env(8)) if number else nullcontext(self.env) as env:
+        for number, (shown, stage) in enumerate(
+            zip(self._demonstrations, self._stages, strict=True)
+        ):
+            with closing(shown.make_env(8)) if number else nullcontext(self.env) as env:
                 stage.beginnings, latest = beginnings(env, count, seed and seed + (number << 16))
             if not number:
                 observation = latest
             if self._varied:
-                stage.halfway = course.after_a_late_death()
+                stage.halfway = shown.after_a_late_death()
         for machine in range(self.num_envs):
             self._begin(machine, self._fresh(machine), observation)
         return observation, {}
@@ -92,13 +95,13 @@ class Practice(VectorWrapper):
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
         observation, _, terminated, truncated, info = self.env.step(actions)
         self._step += 1
-        settings, walkers, now = self._settings, self._walkers, places(self._mario.game.ram)
-        due, lost = walkers.step(now)
+        settings, progress, now = self._settings, self._progress, places(self._mario.game.ram)
+        due, lost = progress.step(now)
         rewards = settings.pixel_reward * due
         ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
 
-        sections = section_numbers(self._starts, now, walkers.legs)
-        for machine in ((sections > self._sections) & ~walkers.astray).nonzero()[0].tolist():
+        sections = section_numbers(self._starts, now, progress.legs)
+        for machine in ((sections > self._sections) & ~progress.astray).nonzero()[0].tolist():
             if machine not in ends:
                 self._advance(machine, int(sections[machine]), observation)
                 truncated[machine] = self._step >= self._attempts[machine].last_step
@@ -138,7 +141,7 @@ class Practice(VectorWrapper):
         self._stalls_at[machine] = self._step + PATIENCE if attempt.drill else math.inf
 
     def _snapshot(self, machine: int, observation: Info) -> Snapshot:
-        place, leg = self._walkers.place(machine), int(self._walkers.legs[machine])
+        place, leg = self._progress.place(machine), int(self._progress.legs[machine])
         return Snapshot.of(self._mario, observation, machine, place, leg)
 
     def _begin_again(self, done: np.ndarray, observation: Info, info: Info) -> Info:
@@ -204,5 +207,5 @@ class Practice(VectorWrapper):
         self._mario.restore(machine, state.moment)
         for key, part in seen.items():
             observation[key][machine] = part  # the frame stack carries on from this very array
-        self._walkers.begin(machine, attempt.stage.trail, state.place, state.leg)
+        self._progress.begin(machine, attempt.stage.route_cells, state.place, state.leg)
         self._enter_section(machine, attempt)

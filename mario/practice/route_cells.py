@@ -1,8 +1,8 @@
 """The ground that is known to lead to the flag. Only progress on it is paid for.
 
 In a maze the wrong corridor leads right just as the true one does, until it loops back. So x is
-paid for only in cells of the trail. Those are the route's to begin with, and any cell joins them
-once an episode has gone on from it to the trail.
+paid for only in route cells. Those are the route's own to begin with, and any other cell joins
+them once an episode has gone on from it to one of them.
 """
 
 from collections.abc import Iterable
@@ -18,7 +18,6 @@ from mario.nes.console import Bytes
 CELL_WIDTH, CELL_HEIGHT = 32, 16  # pixels: a maze's corridors are three blocks apart
 JUMP = 128  # pixels in one step: more than this is a pipe or a maze's loop
 OVERSHOOT = 64  # pixels past the end of a leg, by which its pipe has been missed
-DETOUR = 24  # pixels that a further cell of the route is worth, where it lies no further right
 
 _AREA_BYTES = [ram.AREA_DATA, ram.AREA_DATA + 1]
 _POSITION_BYTES = [ram.X_PAGE, ram.X_IN_PAGE, ram.Y_SCREEN, ram.Y_IN_SCREEN]
@@ -86,67 +85,3 @@ class RouteCells:
             return None
         landings = enumerate((landing for _, landing in ahead), leg + 1)
         return next((number for number, landing in landings if not jumped(after, landing)), None)
-
-
-class ProgressReward:
-    """Follows each machine's episode along a trail, and widens the trail by what they find."""
-
-    def __init__(self, machines: int) -> None:
-        self._trails: dict[int, RouteCells] = {}
-        self._cells: list[dict[int, int]] = [{}] * machines  # those of each machine's trail
-        self._places, self._limits = np.zeros((3, machines), np.int64), np.zeros(machines)
-        self.legs, self._paid_x = np.zeros((2, machines), np.int64)
-        self._furthest = np.zeros(machines, np.int64)  # of the route's steps whose cell it has met
-        self.astray = np.zeros(machines, bool)
-        self._detours: dict[int, list[tuple[int, int]]] = {}  # each x and cell since it strayed
-
-    def begin(self, machine: int, trail: RouteCells, start: Place, leg: int = 0) -> None:
-        self._trails[machine], self._cells[machine] = trail, trail.cells
-        self._limits[machine] = trail.limits[leg]
-        self._places[:, machine], self._paid_x[machine], self.legs[machine] = start, start.x, leg
-        self._furthest[machine] = trail.cells.get(start.cell, 0)
-        self.astray[machine] = False
-
-    def place(self, machine: int) -> Place:
-        return place_of(machine, self._places)
-
-    def step(self, now: Numbers) -> tuple[Numbers, Flags]:
-        """The pixels of new ground that are due to each, and whether it is lost.
-
-        It is lost if it took a wrong pipe or passed the right one, or a maze sent it back.
-        """
-        before, self._places = self._places, now
-        _, x, cells = now
-        jumps, lost = jumped(before, now), x > self._limits
-        steps = look_up(self._cells, cells, -1)
-        walking = ~(jumps | lost)
-        on_trail = walking & (steps >= 0)
-        self._stray(walking & ~on_trail, on_trail)
-
-        due = np.maximum(x - self._paid_x, 0) * on_trail
-        self._paid_x += due
-        further = on_trail & (steps > self._furthest)
-        self._furthest[further] = steps[further]
-        due[further & (due == 0)] = DETOUR
-
-        for machine in jumps.nonzero()[0].tolist():
-            entrance, landing = place_of(machine, before), self.place(machine)
-            trail = self._trails[machine]
-            leg = trail.leg_after(int(self.legs[machine]), entrance, landing)
-            self._paid_x[machine], lost[machine] = landing.x, leg is None
-            if leg is not None:
-                self.legs[machine], due[machine] = leg, JUMP
-                self._limits[machine] = trail.limits[leg]
-        return due, lost
-
-    def _stray(self, off_trail: Flags, on_trail: Flags) -> None:
-        _, xs, cells = self._places.tolist()
-        for machine in (off_trail & ~self.astray).nonzero()[0].tolist():
-            self._detours[machine] = []
-        for machine in off_trail.nonzero()[0].tolist():
-            self._detours[machine].append((xs[machine], cells[machine]))
-        for machine in (on_trail & self.astray).nonzero()[0].tolist():
-            for x, cell in self._detours[machine]:
-                if x <= xs[machine]:  # a dead end that he had to walk back from is no way
-                    self._cells[machine].setdefault(cell, 0)
-        self.astray = off_trail

@@ -25,7 +25,7 @@ LEAST_RATE = 0.01  # so that no section is forgotten
 class Snapshot(NamedTuple):
     moment: Moment
     place: Place
-    leg: int  # of the trail
+    leg: int  # of the route, which pipes and loops cut into legs
     observation: dict[str, Any]  # without its frame stack, a state would hide Mario's speed
     action: int | None = None  # that a route takes from here
 

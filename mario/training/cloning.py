@@ -29,7 +29,7 @@ class RouteImitation:
 
     def collect(self, most_steps: int) -> tuple[Observation, Tensor]:
         agent, routes = self.agent, [self.guidance.route[:most_steps]]
-        (states,) = Demonstrations(agent.task, agent.settings.env, agent.emulation, routes).shown
+        (states,) = Demonstrations(agent.task, agent.settings.env, agent.emulation, routes).states
         return examples(states, self.imitation)
 
     def update(self, batch: tuple[Observation, Tensor], step: int) -> Update:

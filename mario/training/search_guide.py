@@ -66,7 +66,7 @@ class SearchGuide:
     @cached_property
     def _cloning(self) -> AuxiliaryCloning:
         practice = self._run.settings.practice
-        _, starts = self._demonstrations.chart(practice)
+        _, starts = self._demonstrations.cells_and_starts(practice)
         return AuxiliaryCloning(self._imitation, starts.sections, practice.coaching)
 
 

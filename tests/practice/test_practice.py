@@ -12,7 +12,8 @@ from mario.envs.task import Emulation
 from mario.nes.rom import load_rom
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
-from mario.practice.route_cells import DETOUR, JUMP, OVERSHOOT, Place, ProgressReward, RouteCells
+from mario.practice.progress_reward import DETOUR, ProgressReward
+from mario.practice.route_cells import JUMP, OVERSHOOT, Place, RouteCells
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import Snapshot, Start, Starts
 from mario.search.go_explore import Search
@@ -36,19 +37,19 @@ def settle(starts, hard, failures=1):
             section.record(failed=number == hard and attempt % 10 < 10 * failures)
 
 
-def walk(trail, places):
+def walk(route_cells, places):
     """What is paid, and whether it gets lost, which ends the walk."""
-    walkers, paid = ProgressReward(1), 0
-    walkers.begin(0, trail, places[0])
+    progress, paid = ProgressReward(1), 0
+    progress.begin(0, route_cells, places[0])
     for place in places[1:]:
-        (due,), (lost,) = walkers.step(np.transpose([place]))
+        (due,), (lost,) = progress.step(np.transpose([place]))
         paid += due
         if lost:
             break
     return paid, lost
 
 
-def course(*routes):
+def demonstrations(*routes):
     return Demonstrations(find_task("1-1"), SETTINGS, Emulation(), list(routes))
 
 
@@ -59,50 +60,53 @@ def route():
 
 
 def test_a_corridor_that_loops_back_pays_nothing_and_is_lost():
-    trail = RouteCells([at(x) for x in range(0, 1000, 10)])
-    assert walk(trail, [at(x) for x in range(0, 500, 10)]) == (490, False)
+    route_cells = RouteCells([at(x) for x in range(0, 1000, 10)])
+    assert walk(route_cells, [at(x) for x in range(0, 500, 10)]) == (490, False)
     wrong = [at(0), at(10), *(at(x, y=1) for x in range(20, 900, 10)), at(0)]
-    assert walk(trail, wrong) == (10, True)
+    assert walk(route_cells, wrong) == (10, True)
 
 
-def test_another_way_to_the_trail_is_paid_on_arrival_and_then_joins_it():
-    trail, other_way = (
+def test_another_way_to_the_route_cells_is_paid_on_arrival_and_then_joins_it():
+    route_cells, other_way = (
         RouteCells([at(x) for x in range(0, 400, 10)]),
         [at(x, 1) for x in range(0, 300, 10)],
     )
-    assert walk(trail, other_way) == (0, False)
-    assert walk(trail, [*other_way, at(300)]) == (300, False)
-    assert walk(trail, other_way) == (290, False)
+    assert walk(route_cells, other_way) == (0, False)
+    assert walk(route_cells, [*other_way, at(300)]) == (300, False)
+    assert walk(route_cells, other_way) == (290, False)
 
 
-def test_a_dead_end_does_not_join_the_trail_and_no_ground_is_paid_twice():
-    trail, dead_end = (
+def test_a_dead_end_does_not_join_the_route_cells_and_no_ground_is_paid_twice():
+    route_cells, dead_end = (
         RouteCells([at(x) for x in range(0, 400, 10)]),
         [at(x, 1) for x in range(50, 300, 10)],
     )
     there_and_back = [at(0), at(40), *dead_end, *reversed(dead_end), at(0), at(40)]
-    assert walk(trail, there_and_back) == walk(trail, there_and_back) == (40, False)
+    assert walk(route_cells, there_and_back) == walk(route_cells, there_and_back) == (40, False)
 
 
 def test_a_way_back_left_is_paid_once_if_the_route_takes_it():
     way_back = [at(x, 1) for x in (100, 70, 40)]
-    trail = RouteCells([at(0), at(100), *way_back])
-    assert walk(trail, [at(100), *way_back, at(100), *way_back]) == (3 * DETOUR, False)
+    route_cells = RouteCells([at(0), at(100), *way_back])
+    assert walk(route_cells, [at(100), *way_back, at(100), *way_back]) == (3 * DETOUR, False)
 
 
 def test_only_the_routes_own_pipes_pay():
-    trail = RouteCells([at(0), at(100), at(50, area=2)])
-    assert walk(trail, [at(100), at(50, area=2)]) == (JUMP, False)
-    assert walk(trail, [at(100), at(50, area=3)]) == (0, True)
-    assert walk(trail, [at(900), at(50, area=2)]) == (0, True)
+    route_cells = RouteCells([at(0), at(100), at(50, area=2)])
+    assert walk(route_cells, [at(100), at(50, area=2)]) == (JUMP, False)
+    assert walk(route_cells, [at(100), at(50, area=3)]) == (0, True)
+    assert walk(route_cells, [at(900), at(50, area=2)]) == (0, True)
 
 
 def test_a_loop_that_the_route_takes_can_not_be_farmed():
     lap = [at(x) for x in range(0, 1000, 10)]
-    trail = RouteCells([*lap, *lap[:5], at(2000)])
-    assert walk(trail, [*lap, *lap[:5], at(2000)]) == (990 + JUMP + 40 + JUMP, False)
-    assert walk(trail, [*lap, at(2000)]) == (990 + JUMP, False)  # the same pipe, before the loop
-    paid, lost = walk(trail, [*lap, *lap])
+    route_cells = RouteCells([*lap, *lap[:5], at(2000)])
+    assert walk(route_cells, [*lap, *lap[:5], at(2000)]) == (990 + JUMP + 40 + JUMP, False)
+    assert walk(route_cells, [*lap, at(2000)]) == (
+        990 + JUMP,
+        False,
+    )  # the same pipe, before the loop
+    paid, lost = walk(route_cells, [*lap, *lap])
     assert lost
     assert paid <= 990 + JUMP + 40 + OVERSHOOT
 
@@ -112,11 +116,14 @@ def test_the_same_ground_in_another_leg_is_another_section():
     assert [starts.number_of(at(0), leg) for leg in (0, 1)] == [0, 2]
 
 
-def test_another_route_widens_the_trail_only_if_it_takes_the_same_pipes():
-    trail = RouteCells([at(0), at(100), at(50, area=2)])
+def test_another_route_widens_the_route_cells_only_if_it_takes_the_same_pipes():
+    route_cells = RouteCells([at(0), at(100), at(50, area=2)])
     higher, other_pipe = [at(0), at(100, 1), at(50, area=2)], [at(0), at(100, 2), at(50, area=3)]
-    assert (trail.widen(higher), trail.widen(other_pipe)) == ([0, 0, 1], None)
-    assert (walk(trail, higher[:2]), walk(trail, other_pipe[:2])) == ((100, False), (0, False))
+    assert (route_cells.widen(higher), route_cells.widen(other_pipe)) == ([0, 0, 1], None)
+    assert (walk(route_cells, higher[:2]), walk(route_cells, other_pipe[:2])) == (
+        (100, False),
+        (0, False),
+    )
 
 
 def test_another_routes_states_join_the_sections_that_it_has_reached():
@@ -150,7 +157,7 @@ def test_half_of_the_drills_retry_a_failure_unless_the_policy_never_gets_through
 
 def test_a_whole_episode_that_fails_is_rewound_and_only_its_first_try_counts(route):
     settings = PracticeSettings(true_starts=1, rewinds=2)
-    env = Practice([course(route)], 1, settings)
+    env = Practice([demonstrations(route)], 1, settings)
     env.reset(seed=0)
     drills, restarts = [], []
     while len(drills) < 12:
@@ -173,7 +180,7 @@ def test_practice_grows_careful_and_finishes_with_whole_episodes_alone():
 
 def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
     settings = PracticeSettings(true_starts=1)
-    env = Practice([course(route)], 1, settings)
+    env = Practice([demonstrations(route)], 1, settings)
     env.reset(seed=0)
     _, rewards, terminated, _, infos = zip(*(env.step([action]) for action in route), strict=True)
     final = infos[-1]["final_info"]
@@ -187,8 +194,8 @@ def test_a_route_is_paid_to_the_flag_and_takes_no_pipe_that_it_need_not(route):
 def test_a_start_along_the_route_carries_on_exactly_as_the_route_did(route):
     """Its frame stack and previous action too."""
     settings = PracticeSettings(true_starts=0, own_states=0, drill_steps=1)
-    shown = [each.observation for each in course(route).shown[0]]
-    env = Practice([course(route)], 1, settings)
+    shown = [each.observation for each in demonstrations(route).states[0]]
+    env = Practice([demonstrations(route)], 1, settings)
     (observation, _), step, begun = env.reset(seed=0), None, set()
     for _ in range(400):
         if step is None:
@@ -206,16 +213,16 @@ def test_routes_show_side_by_side_what_they_show_alone_and_again_on_a_worker(rou
         return [(s.place, s.action, s.observation["pixels"].tobytes()) for s in states]
 
     routes = route[:40], route, [0] * 9
-    alone = [seen(course(each).shown[0]) for each in routes]
-    together = course(*routes)
-    assert list(map(seen, together.shown)) == alone
-    assert list(map(seen, pickle.loads(pickle.dumps(together)).shown)) == alone
+    alone = [seen(demonstrations(each).states[0]) for each in routes]
+    together = demonstrations(*routes)
+    assert list(map(seen, together.states)) == alone
+    assert list(map(seen, pickle.loads(pickle.dumps(together)).states)) == alone
 
 
 @pytest.mark.parametrize("stall_cost", [0, 1])
 def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route, stall_cost):
     settings = PracticeSettings(stall_cost=stall_cost)
-    env = Practice([course(route)], 16, settings)
+    env = Practice([demonstrations(route)], 16, settings)
     env.reset(seed=0)
     seen = set()
     for _ in range(200):

@@ -18,8 +18,8 @@ def test_a_routes_actions_are_made_likely_only_where_a_section_is_hard(
 ):
     agent = Agent(GUIDED_MARIO, device="cpu")
     route = checkpoint.read(shipped).guidance.route
-    course = Demonstrations(agent.task, agent.settings.env, agent.emulation, [route])
-    _, starts = course.chart(agent.settings.practice)
+    demonstrations = Demonstrations(agent.task, agent.settings.env, agent.emulation, [route])
+    _, starts = demonstrations.cells_and_starts(agent.settings.practice)
     imitation = Imitation(agent.policy, torch.Generator().manual_seed(0))
 
     def chances():
@@ -27,9 +27,9 @@ def test_a_routes_actions_are_made_likely_only_where_a_section_is_hard(
         observations, actions = examples(states, imitation)
         return agent.policy.logits(observations).softmax(-1).gather(1, actions[:, None])
 
-    before, coach = chances(), AuxiliaryCloning(imitation, starts.sections, strength)
+    before, cloning = chances(), AuxiliaryCloning(imitation, starts.sections, strength)
     episode = FinishedEpisode(0, 1, {"hard_section": hard_section})
     for _ in range(20):
-        coach.follow_up(Update(1, [episode], {"learning_rate": 2e-3}))
+        cloning.follow_up(Update(1, [episode], {"learning_rate": 2e-3}))
     assert before.max() < 0.2
     assert chances().min() > 0.45 if learns else torch.equal(chances(), before)

@@ -67,7 +67,7 @@ def test_the_page_follows_runs_as_they_come_and_leaves_them_alone(
     expect(page.locator(".stages > div")).to_have_count(32)
     assert not Path("checkpoints").exists()
 
-    training = start_mario("train", "--until", "never", "--num-envs", 16)
+    training = start_mario("train", "--guide", "search", "--until", "never", "--num-envs", 16)
     expect(runs).to_contain_text("practise")
     expect(runs).to_contain_text("at most")
     expect(page.locator(".stages .cleared")).to_contain_text("1-1")
