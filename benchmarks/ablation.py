@@ -27,7 +27,6 @@ CHANGES: dict[str, dict[str, Any]] = {
     "observation: 1 frame, not 2": {"env": {"stack": 1}},
     "network: no layer norm": {"network": {"layer_norm": False}},
     "teacher: 1 route, not 7": {"practice": {"routes": 1}},
-    "teacher: no coaching": {"practice": {"coaching": 0}},
     "starts: all from the true start": {"practice": {"true_starts": 1, "rewinds": 0}},
     "starts: no retries or rewinds": {"practice": {"retries": 0, "rewinds": 0}},
     "play: no greedy emulators": {"ppo": {"greedy": 0}},

@@ -69,7 +69,6 @@ def _parts() -> list[tuple[str, type, str]]:
         ("starting up", Runner, "__init__"),
         ("searching and imitating", Search, "run"),
         ("searching and imitating", Imitation, "fit"),
-        ("searching and imitating", Imitation, "remind"),
         ("practice: starts and rewards", Practice, "step"),
         ("collecting", Collector, "collect"),
         ("emulating", NativeConsole, "run"),

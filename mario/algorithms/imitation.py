@@ -1,7 +1,5 @@
 """Behaviour cloning: learning to take the actions of a demonstration."""
 
-import math
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -9,13 +7,11 @@ from torch.nn import functional
 from mario.algorithms.adam import Adam
 from mario.models.device import threads_for
 from mario.models.encoders import Observation
-from mario.models.heads import Categorical
 from mario.models.policy import Policy
 
 MINIBATCH, LEARNING_RATE, MAX_GRADIENT_NORM = 64, 3e-3, 1.0
 # The share of each label that is spread over all actions, so that PPO can still explore afterwards.
 LABEL_SMOOTHING = 0.3
-LIKELY = 0.5  # a reminder raises no action's probability beyond this
 
 
 class Imitation:
@@ -43,13 +39,3 @@ class Imitation:
                 if agreed == len(actions):
                     break
         return {"imitation_loss": loss.item(), "agreement": agreed / len(actions)}
-
-    def remind(self, observations: Observation, actions: Tensor, rate: float) -> None:
-        """One step that makes the actions likely, and leaves the last word to the rewards."""
-        with threads_for(self._policy, len(actions)):
-            log_probs = Categorical(self._policy.logits(observations)).log_prob(actions)
-            shortfall = (math.log(LIKELY) - log_probs).relu().mean()
-            self._optimizer.step(shortfall, [rate], MAX_GRADIENT_NORM)
-
-    def draw(self, among: int, count: int) -> list[int]:
-        return torch.randint(among, (count,), generator=self._generator).tolist()

@@ -202,7 +202,7 @@ def one_network(stages: tuple[str, ...]) -> Settings:
             anneal_to=0.02,
             anneal_again=False,
         ),
-        practice=PracticeSettings(true_starts=0.25, bold_steps=1, coaching=0),
+        practice=PracticeSettings(true_starts=0.25, bold_steps=1),
         distillation=DistillationSettings(hold_steps=steps // 8, fade_steps=steps - steps // 8),
         evaluation=EvaluationSettings(every=steps // 16, episodes=8, confirming_episodes=32),
     )

@@ -146,16 +146,14 @@ class Practice(VectorWrapper):
 
     def _begin_again(self, done: np.ndarray, observation: Info, info: Info) -> Info:
         final_obs = np.full(self.num_envs, None, object)
-        ends, drills, hard = final_obs.copy(), done.copy(), np.full(self.num_envs, -1)
+        ends, drills = final_obs.copy(), done.copy()
         for machine in done.nonzero()[0].tolist():
             final_obs[machine] = row_of(observation, machine)
             attempt = self._attempts[machine]
             ends[machine], drills[machine] = attempt.end.value, attempt.drill
-            if attempt.stage.starts.sections[attempt.section].hard:
-                hard[machine] = attempt.section
             self._begin(machine, self._rewound(attempt) or self._fresh(machine), observation)
         final_info = {key: info[key] for key in ("x_pos", "world", "stage")}
-        final_info |= {"end": ends, "drill": drills, "hard_section": hard}
+        final_info |= {"end": ends, "drill": drills}
         final_info |= {f"_{key}": done for key in final_info}
         return {
             "final_obs": final_obs,

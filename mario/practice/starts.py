@@ -18,7 +18,6 @@ RUN_UP = 3  # sections: a fatal mistake is made a little before it shows
 KEPT = 24  # of the policy's latest states, in each section
 FAILURES_KEPT, FEWEST_FAILURES = 96, 8  # fewer would be learned by heart
 MEMORY = 0.98  # of a section's failure rate, at each attempt
-HARD = 0.55  # a failure rate
 LEAST_RATE = 0.01  # so that no section is forgotten
 
 
@@ -54,10 +53,6 @@ class Section:
     on_route: list[Snapshot] = field(default_factory=list)
     recent: deque[Snapshot] = field(default_factory=lambda: deque(maxlen=KEPT))  # the policy's own
     failure_rate: float = 0.5
-
-    @property
-    def hard(self) -> bool:
-        return self.failure_rate > HARD
 
     def record(self, failed: bool) -> None:
         self.failure_rate = MEMORY * self.failure_rate + (1 - MEMORY) * failed

@@ -1,4 +1,4 @@
-"""Cloning a route's actions: all of them for a first clear, and later those that PPO misses."""
+"""Cloning a route's actions, which gives a guided run its first clear."""
 
 from dataclasses import dataclass
 
@@ -7,16 +7,15 @@ from torch import Tensor
 
 from mario.agent.agent import Agent
 from mario.agent.progress import Guidance
-from mario.algorithms.imitation import MINIBATCH, Imitation
+from mario.algorithms.imitation import Imitation
 from mario.algorithms.interface import Update
 from mario.models.device import to_device
 from mario.models.encoders import Observation
 from mario.practice.demonstrations import Demonstrations
-from mario.practice.starts import Section, Snapshot
+from mario.practice.starts import Snapshot
 
 # A route that takes two actions on one picture can't be learned. Another is then searched for.
 EPOCHS, ITERATIONS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
-REMINDERS = 4  # minibatches, after each of PPO's updates
 
 
 @dataclass(frozen=True)
@@ -40,27 +39,6 @@ class RouteImitation:
         if learned or guidance.imitation_turns >= ITERATIONS_FOR_A_ROUTE:
             guidance.phase = "widen" if learned or guidance.routes >= MOST_ROUTES else "search"
         return Update(len(actions), [], statistics, worth_checking=learned, algorithm="imitation")
-
-
-class AuxiliaryCloning:
-    """Where the policy mostly fails, this keeps the routes' actions likely enough to be tried.
-
-    PPO can't learn what it never samples, and it soon stops sampling an action that is wrong nearly
-    everywhere, such as down or left.
-    """
-
-    def __init__(self, imitation: Imitation, sections: list[Section], strength: float) -> None:
-        """`strength` is its learning rate, as a share of PPO's."""
-        self._imitation, self._sections, self._strength = imitation, sections, strength
-
-    def follow_up(self, update: Update) -> None:
-        hard = {int(episode.info["hard_section"]) for episode in update.episodes} - {-1}
-        numbers = sorted(hard | {number - 1 for number in hard if number})
-        states = [state for number in numbers for state in self._sections[number].on_route]
-        rate = self._strength * update.statistics["learning_rate"]
-        for _ in range(REMINDERS if states and rate else 0):
-            drawn = [states[i] for i in self._imitation.draw(len(states), MINIBATCH)]
-            self._imitation.remind(*examples(drawn, self._imitation), rate)
 
 
 def examples(states: list[Snapshot], imitation: Imitation) -> tuple[Observation, Tensor]:

@@ -9,7 +9,7 @@ from mario.algorithms.ppo import PPO
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.search.route import Route
-from mario.training.cloning import AuxiliaryCloning, RouteImitation
+from mario.training.cloning import RouteImitation
 from mario.training.route_search import RouteSearch
 from mario.training.state import RunState
 
@@ -50,8 +50,6 @@ class SearchGuide:
             return update
         ppo, step = self._run.settings.ppo, self._run.counters.steps
         finishing = self._run.guidance.phase == "finish"
-        if not finishing:
-            self._cloning.follow_up(update)
         every = CHECK_EVERY * len(ppo.span(step)) // ppo.anneal_steps
         due = (step + update.steps) // every > step // every
         return replace(without_drills(update), worth_checking=finishing and due)
@@ -62,12 +60,6 @@ class SearchGuide:
         agent, guidance = self._run.agent, self._run.guidance
         routes = [guidance.route, *guidance.other_routes]
         return Demonstrations(agent.task, agent.settings.env, agent.emulation, routes)
-
-    @cached_property
-    def _cloning(self) -> AuxiliaryCloning:
-        practice = self._run.settings.practice
-        _, starts = self._demonstrations.cells_and_starts(practice)
-        return AuxiliaryCloning(self._imitation, starts.sections, practice.coaching)
 
 
 def without_drills(update: Update) -> Update:
