@@ -26,7 +26,7 @@ endef
 # Given to the shell as variables, so that spaces and quotes in them stay text.
 export STAGE CHECKPOINT EXTRAS REQUIREMENTS_OF_THE_SYSTEM
 
-.PHONY: help train eval test lint bench setup extras
+.PHONY: help train eval watch play test lint bench setup extras
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -36,6 +36,12 @@ train: setup ## Train until the stage is cleared; run it again to carry on
 
 eval: setup ## Play your own run, or else the shipped policy, and write a video
 	@$(BIN)/mario eval $${CHECKPOINT:+"$$CHECKPOINT"} $${STAGE:+--target "$$STAGE"} $(ARGS)
+
+watch: setup ## The same, live in a window
+	@$(BIN)/mario watch $${CHECKPOINT:+"$$CHECKPOINT"} $${STAGE:+--target "$$STAGE"} $(ARGS)
+
+play: setup ## Play a stage yourself
+	@$(BIN)/mario play $${STAGE:+"$$STAGE"} $(ARGS)
 
 test: setup $(VENV)/.tools ## Run the tests
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
@@ -50,9 +56,9 @@ lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 bench: setup $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measure speed and memory beside the peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,hub (by default all)
+extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,export,hub (by default all)
 	$(BIN)/pip install --quiet -c requirements.txt -c requirements-dev.txt \
-		--editable ".[$${EXTRAS:-atari,cluster,server,dashboard,hub}]"
+		--editable ".[$${EXTRAS:-atari,cluster,server,dashboard,export,hub}]"
 
 setup: $(VENV)/.built ## Create .venv and build the emulator; the other targets do this themselves
 

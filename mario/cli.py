@@ -12,7 +12,18 @@ import tyro
 
 from mario.base.errors import MarioError
 from mario.base.openmp import spin_briefly
-from mario.commands import dashboard, evaluate, push, search, serve, train, work
+from mario.commands import (
+    dashboard,
+    evaluate,
+    export,
+    play,
+    push,
+    search,
+    serve,
+    train,
+    watch,
+    work,
+)
 from mario.commands.options import RunOptions
 
 
@@ -47,6 +58,30 @@ class Eval(Reporting, evaluate.EvalOptions):
     def run(self) -> None:
         load_torch("mario.evaluation.episodes")
         self.report(evaluate.play(self))
+
+
+@dataclass(frozen=True)
+class Watch(evaluate.PlayingOptions):
+    """Watch a checkpoint play in a window. On a run that is training, it takes up new weights."""
+
+    def run(self) -> None:
+        watch.watch(self)
+
+
+@dataclass(frozen=True)
+class Play(play.PlayOptions):
+    """Play a stage with the keyboard or a gamepad, and hand over to the agent when you like."""
+
+    def run(self) -> None:
+        play.play(self)
+
+
+@dataclass(frozen=True)
+class Export(Reporting, export.ExportOptions):
+    """Write a policy as ONNX, with its preprocessing, to play without torch."""
+
+    def run(self) -> None:
+        self.report(export.export(self))
 
 
 @dataclass(frozen=True)
@@ -92,7 +127,7 @@ class Push(Reporting, push.PushOptions):
 
 COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command
-    for command in (Train, Eval, Search, Serve, Work, Dashboard, Push)
+    for command in (Train, Eval, Watch, Play, Export, Search, Serve, Work, Dashboard, Push)
 }
 
 

@@ -23,6 +23,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--frames", type=int, default=250, help="frames of each stage to compare with nes-py"
     )
+    parser.addoption("--every-stage", action="store_true", help="export all 32 shipped policies")
     parser.addoption("--kills", type=int, default=3, help="times to kill -9 a run")
 
 
@@ -48,7 +49,9 @@ def start_mario():
     started = []
 
     def start(*arguments, **options):
-        environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"}
+        environment = {
+            name: value for name, value in os.environ.items() if not name.endswith("DISPLAY")
+        }
         environment["PYTHONPATH"] = str(ROOT / "tests" / "tasks")
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         command = [sys.executable, "-m", "mario", *map(str, arguments)]

@@ -8,6 +8,8 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from mario.base.notebook import Bar, in_notebook
+
 SECONDS_BETWEEN_LOG_LINES = 10
 SECONDS_BETWEEN_REDRAWS = 0.2
 
@@ -26,14 +28,17 @@ def duration(seconds: float) -> str:
 class Display:
     def __init__(self) -> None:
         console = Console(stderr=True)
-        live = console.is_interactive or console.is_jupyter
+        self._bar = Bar() if in_notebook() else None
+        live = console.is_interactive and not self._bar
         self._live = Live(console=console, auto_refresh=False) if live else None
-        self._interval = SECONDS_BETWEEN_REDRAWS if live else SECONDS_BETWEEN_LOG_LINES
+        self._interval = SECONDS_BETWEEN_REDRAWS if live or self._bar else SECONDS_BETWEEN_LOG_LINES
         self._due = 0.0
+        self._share: float | None = None
         self._unshown: dict[str, str] = {}
 
-    def show(self, figures: dict[str, str]) -> None:
-        self._unshown = figures
+    def show(self, figures: dict[str, str], share: float | None = None) -> None:
+        """`share` is how much of the work is done, for a notebook's bar."""
+        self._unshown, self._share = figures, share
         if time.monotonic() >= self._due:
             self._flush()
 
@@ -54,6 +59,8 @@ class Display:
             with suppress(OSError):
                 self._live.start()
                 self._live.update(line, refresh=True)
+        elif self._bar:
+            self._bar.show(line.plain, self._share)
         else:
             say(line.plain)
         self._unshown, self._due = {}, time.monotonic() + self._interval

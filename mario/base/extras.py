@@ -9,6 +9,7 @@ MODULES = {
     "cluster": ("ray",),
     "server": ("fastapi", "httpx", "safetensors", "uvicorn", "zstandard"),
     "dashboard": ("gradio",),
+    "export": ("onnx", "onnxscript"),
     "hub": ("huggingface_hub",),
 }
 

@@ -12,10 +12,16 @@ from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError, require_choice
 from mario.base.files import require_writable
-from mario.commands.options import Device, Emulating, OptionalCount, require_folder
+from mario.commands.options import (
+    Device,
+    Emulating,
+    OptionalCount,
+    require_folder,
+    require_video_name,
+)
 from mario.envs.make import find_tasks
 from mario.envs.smb.targets import STAGES
-from mario.envs.task import EnvSettings, Replay
+from mario.envs.task import Replay
 from mario.training.run_files import RunFiles
 
 if TYPE_CHECKING:
@@ -24,7 +30,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class EvalOptions(Emulating):
+class PlayingOptions(Emulating):
+    """What `eval` and `watch` share."""
+
     checkpoint: Positional[Annotated[Path | None, arg(metavar="CHECKPOINT")]] = None
     """A file, a folder of runs, or hf://USER/REPO. By default your own run of the target, or else
     the shipped policy."""
@@ -40,13 +48,24 @@ class EvalOptions(Emulating):
     power: Literal["small", "big", "fire"] | None = None
     """Mario's, as a stage begins. By default small, or any under varied and hard."""
     episodes: OptionalCount = None
-    """For each stage. By default 10, or 1 where all would be the same."""
+    """For each stage. By default 10, or 1 where all would be the same. watch has no limit."""
     seed: int = 0
     """Decides the protocol's noise and the sampled actions."""
-    sample: bool = False
-    """Draw actions from the policy, instead of taking the likeliest."""
     device: Device = "auto"
     """auto takes CUDA, then MPS, then the CPU."""
+    overlay: bool = False
+    """Show the buttons, the actions' probabilities, the value and what the network sees."""
+
+    @property
+    def which(self) -> str | None:
+        """The target, with `all` spelt one way."""
+        return "all" if str(self.target).strip().lower() == "all" else self.target
+
+
+@dataclass(frozen=True)
+class EvalOptions(PlayingOptions):
+    sample: bool = False
+    """Draw actions from the policy, instead of taking the likeliest."""
     video: Path | None = None
     """An .mp4 or .gif file. By default videos/mario_1_1.mp4, for stage 1-1."""
     no_video: bool = False
@@ -59,8 +78,7 @@ class EvalOptions(Emulating):
         require_folder(self.out)
         if self.no_video and self.video is not None:
             raise MarioError("--video records and --no-video does not. Give only one.")
-        if self.video is not None:
-            require_choice("video format", Path(self.video).suffix.lower(), (".mp4", ".gif"))
+        require_video_name(self.video)
         if self.strip is not None:
             require_choice("picture format", Path(self.strip).suffix.lower(), (".png",))
 
@@ -71,15 +89,16 @@ def play(options: EvalOptions) -> "EvalResult":
     from mario.evaluation.episodes import Evaluator
     from mario.training import finding
 
-    target = "all" if str(options.target).strip().lower() == "all" else options.target
-    path = _source(options, target)
-    agents = finding.entrants(path, target, options.emulation, options.device)
+    path = source(options)
+    agents = finding.entrants(path, options.which, options.emulation, options.device)
     task, settings = agents[0].task, agents[0].env_settings(options.protocol, options.power)
     name, stem = (
         (task.name, task.file_stem) if len(agents) == 1 else (f"{len(agents)} stages", "mario_all")
     )
     if options.power is not None and task.name not in STAGES:
         raise MarioError(f"--power is for stages of Mario, not {name}.")
+    if options.overlay and path.is_dir() and task.name == "game":
+        raise MarioError(f"--overlay shows one network, and {path} has a policy for each stage.")
     if options.strip is not None:
         if name not in STAGES:
             raise MarioError(f"--strip draws one stage of Mario, not {name}.")
@@ -105,16 +124,15 @@ def play(options: EvalOptions) -> "EvalResult":
     if video is not None:
         best = max(result.episodes, key=lambda each: (each.cleared, each.stage or "", each.score))
         agent = next(each for each in agents if each.task.name == best.target)
-        video = _film(
-            agent, agent.env_settings(settings.protocol, options.power), best.replay, video
-        )
+        video = _film(agent, options, settings.protocol, best.replay, video)
     return replace(result, checkpoint=path, video=video)
 
 
-def _source(options: EvalOptions, target: str | None) -> Path:
+def source(options: PlayingOptions) -> Path:
     """The checkpoint that is to play, or the folder whose policies play a stage each."""
     from mario.training import finding
 
+    target = options.which
     named = None if options.checkpoint is None else localised(Path(options.checkpoint))
     if named is not None and not named.is_dir():
         return named
@@ -126,10 +144,20 @@ def _source(options: EvalOptions, target: str | None) -> Path:
     return finding.for_every_stage(folder, named is not None)
 
 
-def _film(agent: "Entrant", settings: EnvSettings, replay: Replay, path: Path) -> Path | None:
+def _film(
+    agent: "Entrant", options: EvalOptions, protocol: str, replay: Replay, path: Path
+) -> Path | None:
+    from mario.agent.agent import Agent
     from mario.evaluation import video
 
-    if film := agent.task.film(settings, agent.emulation, replay):
+    settings = agent.env_settings(protocol, options.power)
+    if options.overlay and isinstance(agent, Agent):
+        from mario.evaluation.films import film_of
+
+        film = film_of(agent, settings, replay.seed, replay.actions, with_overlay=True)
+    else:
+        film = agent.task.film(settings, agent.emulation, replay)
+    if film:
         video.write(film, path)
         return path
     say(f"{agent.task.name} has no rgb_array render mode, so there is no video.")

@@ -50,6 +50,11 @@ RANGES: dict[str, tuple[float, float]] = {
 }
 
 
+def require_video_name(path: Path | str | None) -> None:
+    if path is not None:
+        require_choice("video format", Path(path).suffix.lower(), (".mp4", ".gif"))
+
+
 def require_folder(out: Path | str | None) -> None:
     if out and Path(out).suffix.lower() in FILE_SUFFIXES and not Path(out).is_dir():
         raise MarioError(

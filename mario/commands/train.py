@@ -3,8 +3,8 @@
 import math
 import shlex
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,20 +16,23 @@ from mario.agent.hub import localised
 from mario.base import seeds
 from mario.base.console import duration
 from mario.base.errors import MarioError
-from mario.commands.options import RunOptions
+from mario.base.files import require_writable
+from mario.base.notebook import embedded
+from mario.commands.options import RunOptions, require_video_name
 from mario.config.settings import AlgorithmName, GuideName, Settings
 from mario.distributed.ray_runtime import connected
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES
 from mario.envs.task import Emulation
+from mario.search.route import read as read_route
 from mario.training.budget import Budget
 from mario.training.goals import Until, parse_rate
-from mario.training.run_files import RunFiles
+from mario.training.run_files import RunFiles, metrics_beside
 from mario.training.uploader import Uploader
 
 if TYPE_CHECKING:
     from mario.algorithms.backends import RolloutBackend
-    from mario.training.guides import Guide
+    from mario.training.guides import Guide, GuideMaker
     from mario.training.resume import Overrides
     from mario.training.runner import Runner
     from mario.training.state import RunState
@@ -37,8 +40,8 @@ if TYPE_CHECKING:
 QUICK_EPISODES = 32  # for the closing `sticky` rate
 METHODS = {
     "ppo": "PPO alone",
-    "search+ppo": "search and PPO",
-    "imitation": "imitating a route that search found",
+    "search+ppo": "PPO along a route",
+    "imitation": "imitating a route",
     "distillation+ppo": "distillation and PPO",
     "q": "n-step Q-learning",
     "sarsa": "n-step Sarsa",
@@ -54,6 +57,10 @@ class TrainOptions(RunOptions):
     """Train one network on all stages together, or on those that TARGET lists."""
     teachers: Annotated[Path | None, arg(metavar="DIR")] = None
     """A folder of stages' policies for it to learn from. Any that are lacking are trained first."""
+    route: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Learn from this route, which `mario play --record` or `mario search` wrote."""
+    film: Annotated[Path | None, arg(metavar="FILE")] = None
+    """An .mp4 or .gif of the policy at several points of this command, from first to last."""
     algo: AlgorithmName | None = None
     """By default ppo. The others are asynchronous n-step learners."""
     recurrent: bool = False
@@ -69,6 +76,9 @@ class TrainOptions(RunOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        require_video_name(self.film)
+        if self.route is not None and (self.guide in ("auto", "none") or self.one_network):
+            raise MarioError("--route is for --guide search, on one stage. Leave the guide out.")
         if self.teachers is not None and not self.one_network:
             raise MarioError("--teachers is for --one-network. Give both, or neither.")
 
@@ -87,6 +97,13 @@ class TrainOptions(RunOptions):
 
         named = "target", "preset", "guide", "algo", "seed", "num_envs", "workers", "recurrent"
         flags = {name: getattr(self, name) for name in (*named, "stages", "tables", "emulation")}
+        if self.route is not None:
+            route = read_route(Path(self.route), self.rom)
+            if find_task(self.target or route.stage).name != route.stage:
+                raise MarioError(
+                    f"{self.route} is a route through {route.stage}, not {self.target}."
+                )
+            flags |= {"route": route, "target": route.stage, "guide": "search"}
         return Overrides(**flags, sticky=parse_rate(self.until) is not None)
 
     def budget(self, default_steps: int, start_step: int = 0) -> Budget:
@@ -120,6 +137,11 @@ class TrainResult:
 
     def as_json(self) -> dict[str, Any]:
         return {key: value for key, value in asdict(self).items() if key != "advice"}
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the words, and the learning curve."""
+        curve = self.checkpoint and metrics_beside(self.checkpoint).with_suffix(".png")
+        return embedded(self.describe(), curve)
 
     def describe(self) -> str:
         if self.checkpoint is None:
@@ -185,18 +207,31 @@ def train(options: TrainOptions, make_guide: Callable[..., "Guide"] | None = Non
             _backend(options, settings, stack),
         )
         run = RunState(settings, start, options.emulation, options.device)
-        guide = (
-            partial(make_guide, backend=backend)
-            if make_guide
-            else partial(guide_for, backend=backend, guided=guided)
-        )
+        if overrides.route:
+            run.take_route(overrides.route)
+        guide = partial(make_guide or partial(guide_for, guided=guided), backend=backend)
         until = Until(parse_rate(options.until), options.until_score, options.until != "never")
-        runner = Runner(run, guide, files, budget, until, uploader := _uploader(options))
-        runner.run()
+        with _filming(options.film, run, guide) as guide_maker:
+            runner = Runner(run, guide_maker, files, budget, until, uploader := _uploader(options))
+            runner.run()
         result = _result(options, runner, files.target)
         if uploader:
             uploader.finish(runner.result)
     return result
+
+
+@contextmanager
+def _filming(
+    path: Path | None, run: "RunState", make_guide: "GuideMaker"
+) -> Iterator["GuideMaker"]:
+    if path is None:
+        yield make_guide
+        return
+    from mario.training.timelapse import Filmed, Timelapse
+
+    path, timelapse = require_writable(Path(path)), Timelapse(run)
+    yield lambda state: Filmed(make_guide(state), timelapse)
+    timelapse.write(path)
 
 
 def _result(options: TrainOptions, runner: "Runner", target: str) -> TrainResult:

@@ -45,7 +45,7 @@ def train_all(options: TrainOptions, stages: Sequence[str] = STAGES) -> AllResul
     from mario.training import resume
     from mario.training.scheduler import StageScheduler
 
-    for flag in ("resume", "dry_run", "push", "until_score"):
+    for flag in ("resume", "dry_run", "push", "until_score", "route", "film"):
         if getattr(options, flag) != getattr(TrainOptions, flag):
             raise MarioError(f"--{flag.replace('_', '-')} takes one target, not all.")
     if "curriculum" in options.tables:

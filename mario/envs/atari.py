@@ -82,6 +82,9 @@ class AtariTask:
             self.threshold, score, terminated, stalled=info.get("stalled", False)
         )
 
+    def action_names(self, settings: EnvSettings) -> None:
+        return None
+
     def rom(self, emulation: Emulation) -> None:
         return None
 

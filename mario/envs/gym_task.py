@@ -39,6 +39,9 @@ class GymTask:
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
         return ending_by_score(self.threshold, score, terminated, stalled=False)
 
+    def action_names(self, settings: EnvSettings) -> None:
+        return None
+
     def rom(self, emulation: Emulation) -> None:
         return None
 

@@ -1,7 +1,7 @@
 """The interface that Mario, Atari and other Gymnasium tasks all meet."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -43,7 +43,7 @@ class Replay:
     """Enough to play an episode again."""
 
     seed: int
-    actions: Sequence[Any]
+    actions: Iterable[Any]  # a film takes each only once the frames before it are out
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,9 @@ class Task(Protocol):
 
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
         """How an episode ended, from its last step's info."""
+
+    def action_names(self, settings: EnvSettings) -> list[str] | None:
+        """Of discrete actions, if they have any: the buttons that each holds, joined by +."""
 
     def rom(self, emulation: Emulation) -> str | None:
         """The SHA-1 of the ROM that it plays, where the user can choose one."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from mario.base.notebook import embedded
 from mario.envs.task import Ending, Replay
 
 MOST_EPISODES_LISTED = 20
@@ -24,7 +25,7 @@ class Episode(Ending):
 
     @property
     def steps(self) -> int:
-        return len(self.replay.actions)
+        return len(list(self.replay.actions))
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ class EvalResult:
             "video": self.video,
             "episodes": [{key: getattr(each, key) for key in keys} for each in self.episodes],
         }
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the words, and the video."""
+        return embedded(self.describe(), self.video)
 
     def describe(self) -> str:
         count, in_mario, lines = len(self.episodes), self.episodes[0].stage is not None, []

@@ -11,22 +11,18 @@ from mario.envs.task import Film
 
 # A palette for each frame: one for the whole film would hold every frame in memory.
 PALETTES = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1:dither=none"
+MP4: dict[str, Any] = {
+    "codec": "libx264",
+    "pixelformat": "yuv420p",
+}  # which browsers and phones play
+MP4_FLAGS = ("-preset", "veryfast", "-crf", "18", "-movflags", "+faststart")
+# That format halves the colour's resolution. Doubling a small picture first keeps all of it.
+SMALL = "if(lt(ih,400),2,1)"
+SCALING = f"scale=w='iw*{SMALL}':h='ih*{SMALL}':flags=neighbor,pad='ceil(iw/2)*2':'ceil(ih/2)*2'"
+GIF_FLAGS = ("-gifflags", "0", "-f", "gif")  # its tricks for unchanged pixels assume one palette
 ENCODINGS: dict[str, dict[str, Any]] = {
-    # Players want yuv420p, which halves the colour's resolution. Doubling first keeps all of it.
-    ".mp4": {
-        "codec": "libx264",
-        "pixelformat": "yuv420p",
-        "output_params": [
-            *("-vf", "scale=2*iw:2*ih:flags=neighbor"),
-            *("-preset", "veryfast", "-crf", "18", "-movflags", "+faststart"),
-        ],
-    },
-    # The encoder's tricks for unchanged pixels assume one palette, so they are turned off.
-    ".gif": {
-        "codec": "gif",
-        "pixelformat": "pal8",
-        "output_params": ["-vf", PALETTES, "-gifflags", "0", "-f", "gif"],
-    },
+    ".mp4": MP4 | {"output_params": ["-vf", SCALING, *MP4_FLAGS]},
+    ".gif": {"codec": "gif", "pixelformat": "pal8", "output_params": ["-vf", PALETTES, *GIF_FLAGS]},
 }
 FFMPEG: Any = "FFMPEG"  # imageio's plugin, which takes only names that end as a film's do
 

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mario import _core
-from mario.models.device import usable_threads
+from mario.models.device import quick_paths, usable_threads
 
 MOST_UNFOLDED = 2**17  # floats in a picture's patches; more don't stay in a core's cache
 
@@ -26,7 +26,7 @@ class Convolution(nn.Conv2d):
         """Of `(maps - mean) / scale`. The mean is one picture."""
         # Scaling the weights, not the pixels, saves a pass over the largest tensor there is.
         weight = self.weight / scale
-        if self._suits_the_core(maps):
+        if quick_paths.get() and self._suits_the_core(maps):
             kernels = weight.permute(0, 2, 3, 1)
             return _Convolve.apply(maps.contiguous(), mean, kernels, self.bias, self.stride[0])
         maps = maps.float() if mean is None else maps - mean

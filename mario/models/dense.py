@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mario.models.device import quick_paths
+
 WORTH_STARTING = 1_500_000  # multiplications; oneDNN takes longer to start than MKL does
 PRESENT = torch.backends.mkldnn.is_available() and torch.backends.mkl.is_available()
 
@@ -19,7 +21,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     """As `functional.linear`."""
     if not inputs.is_cpu:
         return functional.linear(inputs, weight.contiguous(), bias)  # as `device.place` explains
-    if not PRESENT or inputs.numel() * len(weight) < WORTH_STARTING:
+    if not (PRESENT and quick_paths.get()) or inputs.numel() * len(weight) < WORTH_STARTING:
         return functional.linear(inputs, weight, bias)
     return (_Linear.apply if torch.is_grad_enabled() else _product)(inputs, weight, bias)
 

@@ -17,6 +17,7 @@ WORTH_SHARING = 10_000_000  # parameters times batch size
 
 Network = TypeVar("Network", bound=nn.Module)
 
+quick_paths = ContextVar("quick paths", default=True)
 _taken = ContextVar("threads", default=0)
 
 
@@ -86,6 +87,16 @@ def _packed_transfer(arrays: list[np.ndarray], device: torch.device) -> list[Ten
 def to_floats(tensors: dict[str, Tensor]) -> dict[str, float]:
     """With one wait for the device."""
     return dict(zip(tensors, torch.stack(list(tensors.values())).tolist(), strict=True))
+
+
+@contextmanager
+def plain_torch() -> Iterator[None]:
+    """Inside, networks keep off our own kernels, so that they can be traced."""
+    token = quick_paths.set(False)
+    try:
+        yield
+    finally:
+        quick_paths.reset(token)
 
 
 def usable_threads() -> int:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from mario.base.errors import MarioError
 from mario.models import dense, fused
 from mario.models.convolution import Convolution
+from mario.models.device import quick_paths
 from mario.models.settings import NetworkSettings
 
 Observation = dict[str, Tensor]
@@ -76,7 +77,7 @@ class PixelEncoder(nn.Module):
         """`pixels` are [time, batch, height, width, depth]. Gives [time, batch, hidden]."""
         pixels = observation["pixels"]
         maps = pixels.flatten(0, 1)
-        if self.fusable and maps.is_cpu and maps.dtype == torch.uint8:
+        if self.fusable and maps.is_cpu and maps.dtype == torch.uint8 and quick_paths.get():
             return self._fused(maps, observation["previous_action"]).unflatten(0, pixels.shape[:2])
         mean, scale = observation.get("pixels_mean"), observation.get("pixels_scale", 255)
         for convolution in self.convolutions:

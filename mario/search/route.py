@@ -1,6 +1,6 @@
 """A route: actions that clear a stage from its true start, as a small JSON file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import msgspec
 
 from mario.base.errors import MarioError
 from mario.base.files import replacing
+from mario.envs.smb.actions import ACTION_SETS
 from mario.envs.smb.vector import MarioVectorEnv
 
 FORMAT, VERSION = "mario-route", 1
@@ -38,6 +39,15 @@ class Route:
             if "end" in info:
                 return info["end"][0] == "clear" and step == len(self.actions)
         return False
+
+    def in_action_set(self, name: str) -> "Route | None":
+        """The same buttons, as that set's actions. None if it lacks some of them."""
+        mine, theirs = ACTION_SETS[self.action_set], ACTION_SETS[name]
+        if not {mine[action] for action in self.actions} <= set(theirs):
+            return None
+        return replace(
+            self, actions=tuple(theirs.index(mine[a]) for a in self.actions), action_set=name
+        )
 
 
 def write(route: Route, path: Path) -> None:

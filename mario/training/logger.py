@@ -1,6 +1,7 @@
 """The logger, which takes what happens in training to the display, the metrics and the curve."""
 
 import time
+from collections import Counter
 from statistics import fmean
 
 from mario.algorithms.interface import Update
@@ -22,6 +23,8 @@ class Logger:
         self._log = MetricsLog(files.metrics, files.tensorboard, run.counters.steps)
         self._display, self._board, self._greedy = Display(), SCOREBOARDS[run.agent.task.goal], "-"
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES
+        self._solved = False
+        files.outcome.unlink(missing_ok=True)
         settings, start = run.settings, run.start
         origin = f"from {start.source} at step {run.start_step:,}" if start else "from scratch"
         say(
@@ -53,7 +56,16 @@ class Logger:
         if rates := result.stage_rates:
             more["stages"] = rates
             say(f"Step {self._counters.steps:,}: {self._greedy}\n{stage_table(rates)}")
+        if result.episodes[0].stages_cleared is not None:
+            lost = Counter(episode.stage for episode in result.episodes if not episode.cleared)
+            row |= {"target": "game", "lost_in": lost}
         self._log.write("evaluation", self._counters.steps, row | more)
+        self._show()
+
+    def finish(self, outcome: str) -> None:
+        """Say how the run ended, for the dashboard. One that crashes never does."""
+        self._files.outcome.write_text(f"{outcome}\n")
+        self._solved = outcome == "solved"
         self._show()
 
     def close(self) -> None:
@@ -103,7 +115,8 @@ class Logger:
                 "left": f"<={duration(self._seconds_left())}",
             }
             figures |= self._board.shown(counters) | ({"phase": phase} if phase else {})
-            self._display.show(figures | {"greedy": self._greedy})
+            spent = self._run.seconds / (self._run.seconds + self._seconds_left())
+            self._display.show(figures | {"greedy": self._greedy}, 1 if self._solved else spent)
 
     def _draw_curve(self) -> None:
         files = self._files

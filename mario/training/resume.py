@@ -17,6 +17,7 @@ from mario.config.settings import AlgorithmName, GuideName, Lesson, Settings
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES
 from mario.envs.task import Emulation, Task
+from mario.search.route import Route
 from mario.training.run_files import RunFiles
 
 SEQUENCE_STEPS = 16  # for a recurrent core
@@ -36,6 +37,7 @@ class Overrides:
     num_envs: int | None = None
     workers: int | None = None
     recurrent: bool = False
+    route: Route | None = None  # to learn from, in place of any that search would find
     sticky: bool = False  # the goal is a rate under that protocol
     tables: dict[str, Any] = field(default_factory=dict)  # of the config file
     emulation: Emulation = field(default_factory=Emulation)
@@ -80,6 +82,11 @@ def resolve_settings(
         arguments = overrides.tables.get("env", {}).get("arguments", {}) | curriculum[0].arguments
         settings = preset_for(overrides.preset or "fast", task, arguments, guide)
         settings = one_network(overrides.stages) if overrides.stages else settings
+        if route := overrides.route:
+            actions = (route.in_action_set(settings.env.actions) or route).action_set
+            settings = replace(
+                settings, env=replace(settings.env, actions=actions, skip=route.skip)
+            )
     else:
         settings = _carried_over(start, task, overrides.stages, guide)
         same = _targets(start.settings.curriculum) == _targets(curriculum)
@@ -129,6 +136,8 @@ def _carried_over(
 
 
 def _overridden(settings: Settings, overrides: Overrides) -> Settings:
+    if overrides.route:
+        settings = replace(settings, practice=replace(settings.practice, routes=1))
     settings = file.apply(overrides.tables, settings)
     if overrides.recurrent:
         settings = replace(settings, network=replace(settings.network, recurrent=True))

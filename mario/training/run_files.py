@@ -37,6 +37,7 @@ class RunFiles:
         self.clear = folder / f"{stem}_clear.pt"
         self.before_restore = folder / f"{stem}_before_restore.pt"
         self.metrics = folder / f"{stem}.jsonl"
+        self.outcome = folder / f"{stem}.outcome"
         self.curve = folder / f"{stem}.png"
         self.tensorboard = folder / "tensorboard" / stem
 

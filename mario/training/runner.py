@@ -8,7 +8,8 @@ from mario.algorithms.interface import Update
 from mario.base import seeds
 from mario.base.console import say
 from mario.base.signals import Interrupted, Signals
-from mario.evaluation.episodes import Evaluator
+from mario.envs.smb.targets import STAGES
+from mario.evaluation.episodes import Evaluator, evaluate
 from mario.evaluation.results import EvalResult
 from mario.training.budget import Budget
 from mario.training.goals import Goal, Until, Verdict
@@ -18,6 +19,8 @@ from mario.training.logger import Logger
 from mario.training.run_files import RunFiles
 from mario.training.state import RunState
 from mario.training.uploader import Uploader
+
+CLOSING_GAMES = 16
 
 
 class Runner:
@@ -50,9 +53,12 @@ class Runner:
         with self._signals.caught():
             try:
                 self._loop()
+                self._play_whole_games()
+                self._logger.finish("solved" if self.solved else "out of budget")
             except Interrupted:
                 self._guide.close()  # first, so that no worker changes what is being saved
                 checkpoint.write(self._checkpoint(), self._files.latest)
+                self._logger.finish("interrupted")
                 say(f"Interrupted. Step {self.counters.steps:,} is saved in {self._files.latest}.")
                 raise
             finally:
@@ -132,6 +138,14 @@ class Runner:
         counters.evaluation_steps += sum(episode.steps for episode in result.episodes)
         self._logger.evaluation(protocol, result)
         return result
+
+    def _play_whole_games(self) -> None:
+        """A network that has learned every stage ends by showing where its games are lost."""
+        if self.state.settings.stages == STAGES and self.counters.steps > self.state.start_step:
+            seed = seeds.derive(seeds.Use.CHECKS_IN_TRAINING, self.state.settings.seed)
+            games = evaluate(self.state.agent.on("game"), "varied", CLOSING_GAMES, seed)
+            self._logger.evaluation("varied", games)
+            say(f"Of {CLOSING_GAMES} whole games, it won {games.clear_rate:.0%}.")
 
     def _next_lesson(self) -> None:
         with self._signals.deferred():

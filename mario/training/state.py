@@ -18,6 +18,8 @@ from mario.base.errors import MarioError
 from mario.config.settings import Lesson, Settings
 from mario.envs.make import find_task
 from mario.envs.task import Emulation
+from mario.search.route import Route
+from mario.training.cloning import MOST_ROUTES
 
 
 class RunState:
@@ -96,6 +98,19 @@ class RunState:
         self._require_finite(tensor.sum().item() for tensor in weights.values())
         parts = self.counters, optimizer.state_dict(), self.generator.get_state()
         return Checkpoint(self.settings, weights, *parts, guidance=self.guidance, rom=self.rom)
+
+    def take_route(self, route: Route) -> None:
+        """Learn from this route and no other, unless the run is doing so already."""
+        env, fitted = self.settings.env, route.in_action_set(self.settings.env.actions)
+        if fitted is None or route.skip != env.skip:
+            raise MarioError(
+                f"The route needs the {route.action_set} actions and a skip of {route.skip}, and "
+                f"this run has {env.actions} and {env.skip}. Start anew with --fresh or --out."
+            )
+        if self.guidance.route != list(fitted.actions):
+            self.forget_routes()
+            self.guidance.route, self.guidance.routes = list(fitted.actions), MOST_ROUTES
+            self.guidance.phase = "imitate" if self.settings.practice.imitate else "widen"
 
     @cached_property
     def rom(self) -> str | None:

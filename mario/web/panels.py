@@ -1,61 +1,141 @@
-"""The parts of the page that are HTML. Every name in them is escaped."""
+"""The parts of the page, as HTML. Every name in them is escaped."""
 
+from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 
 from mario.base.console import duration
 from mario.envs.smb.targets import STAGES, Target
+from mario.web import charts
+from mario.web.levels import level_picture
 from mario.web.runs import Run
 
-CSS = """
-.panel table { width: 100%; border-collapse: collapse; }
-.panel th, .panel td { text-align: left; padding: 2px 12px 2px 0; border: 0; }
-.panel tr { border: 0; }
-.stages { display: grid; grid: repeat(4, auto) / auto-flow 1fr; gap: 4px; }
-.stages div { padding: 4px; border-radius: 4px; text-align: center; background: #8882; }
-.stages .begun { background: #f59e0b55; }
-.stages .cleared { background: #22c55e66; }
-"""
-COLUMNS = ("run", "state", "steps", "steps/s", "time", "time left", "latest check")
+Colours = Mapping[str, str]  # by the runs' names
+
+# Each column, and whether only a wide screen has room for it.
+COLUMNS = {
+    "run": False,
+    "state": False,
+    "latest check": False,
+    "steps": True,
+    "steps/s": True,
+    "time": True,
+    "time left": True,
+}
+CURVES = {
+    "mean_x": ("Distance", "How far right training episodes got, in pixels."),
+    "clear_rate": ("Clear rate", "The share of the last 100 training episodes that cleared."),
+    "mean_score": ("Score", "The sum of rewards in a training episode."),
+    "entropy": ("Entropy", "How much the policy still explores. At 0 it never does."),
+    "value_loss": ("Value loss", "The critic's error. It rises as new ground is reached."),
+    "kl": ("KL divergence", "How far one update moves the policy."),
+    "steps_per_second": ("Speed", "Steps a second, with checks and saves counted in."),
+}
 
 
-def overview(runs: list[Run], folder: Path) -> str:
+def heading(title: str, meaning: str) -> str:
+    return f'<h2>{title}</h2><p class="meaning">{meaning}</p>'
+
+
+def title(folder: Path) -> str:
+    return f"<h1>Training runs</h1><p>in <code>{_as_text(folder.absolute())}</code></p>"
+
+
+def overview(runs: list[Run], chosen: list[Run], colours: Colours, folder: Path) -> str:
     if not runs:
-        place = escape(bytes(folder).decode(errors="replace"))
-        return f"<p>No runs in {place} yet. Start one with <code>mario train</code>.</p>"
-    rows = ["".join(f"<th>{title}</th>" for title in COLUMNS)]
-    rows += ["".join(f"<td>{escape(cell)}</td>" for cell in _cells(run)) for run in runs]
-    return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+        return f"<p>No runs in {_as_text(folder)} yet. Start one with <code>mario train</code>.</p>"
+
+    def row(tag: str, cells: list[str]) -> str:
+        pairs = zip(cells, COLUMNS.values(), strict=True)
+        return "".join(f'<{tag} class="{"wide" * wide}">{cell}</{tag}>' for cell, wide in pairs)
+
+    rows = [f"<tr>{row('th', list(COLUMNS))}</tr>"]
+    for run in runs:
+        name = f'{charts.swatch(colours[run.name])}<a href="?run={run.key}">{escape(run.name)}</a>'
+        cells = row("td", [name, *map(escape, _cells(run))])
+        rows.append(f'<tr class="{"chosen" * (run in chosen)}">{cells}</tr>')
+    return heading("Runs", "Click one to see it alone.") + f"<table>{''.join(rows)}</table>"
 
 
-def stage_grid(runs: list[Run]) -> str:
-    """Each stage shows its most recent run: green once it has cleared, with its sticky rate."""
+def stage_grid(runs: list[Run], first: Run | None) -> str:
+    """Of the first chosen run if that is one network, and else of each stage's most recent run."""
+    if first and first.stage_rates:
+        return _network_grid(first)
     by_stem, cells = {run.metrics.stem: run for run in reversed(runs)}, []
     for stage in STAGES:
-        kind, words = "", "&nbsp;"
-        if run := by_stem.get(Target.parse(stage).file_stem):
-            kind, words = ("cleared", "cleared") if run.cleared else ("begun", "not yet")
-            if sticky := run.checks.get("sticky"):
-                words = f"{sticky.clear_rate or 0:.0%}"
+        if (run := by_stem.get(Target.parse(stage).file_stem)) is None:
+            cells.append(f"<div><b>{stage}</b><br>&nbsp;</div>")
+            continue
+        kind, words = ("cleared", "clear") if run.cleared else ("begun", "begun")
+        if sticky := run.checks.get("sticky"):
+            words = f"{sticky.clear_rate or 0:.0%}"
+        cells.append(f'<a class="{kind}" href="?run={run.key}"><b>{stage}</b><br>{words}</a>')
+    meaning = "Green once cleared, with the rate under sticky buttons. Click one to see its run."
+    return heading("Stages", meaning) + f'<div class="stages">{"".join(cells)}</div>'
+
+
+def _network_grid(run: Run) -> str:
+    cells, lost_in = [], (run.games and run.games.lost_in) or {}
+    for stage in STAGES:
+        rate, lost = run.stage_rates.get(stage), lost_in.get(stage)
+        kind = "" if rate is None else "cleared" if rate >= 0.7 else "begun"
+        words = "&nbsp;" if rate is None else f"{rate:.0%}"
+        words += f"<br>{f'{lost} lost' if lost else '&nbsp;'}" * bool(run.games)
         cells.append(f'<div class="{kind}"><b>{stage}</b><br>{words}</div>')
-    return f'<div class="stages">{"".join(cells)}</div>'
+    meaning = "Its clear rate in the latest check, green from 70%."
+    if run.games:
+        meaning += (
+            f" It won {run.games.clear_rate or 0:.0%} of whole games, and lost the others here."
+        )
+    return (
+        heading(f"Stages of {escape(run.name)}", meaning)
+        + f'<div class="stages">{"".join(cells)}</div>'
+    )
+
+
+def curves(runs: list[Run], colours: Colours) -> str:
+    figures = []
+    for figure, words in CURVES.items():
+        if found := {run.name: points for run in runs if (points := run.curve(figure))}:
+            figures.append(
+                f'<div id="{figure}">{heading(*words)}{charts.line_chart(found, colours)}</div>'
+            )
+    return f'<div class="curves">{"".join(figures)}</div>'
+
+
+def ends(run: Run | None) -> str:
+    if run is None or not run.ends or run.stage_rates:  # one network's are of many stages
+        return ""
+    stem = run.metrics.stem
+    stage = next((s for s in STAGES if s == run.target or Target.parse(s).file_stem == stem), None)
+    picture, width = (f"level/{stage}.png", level_picture(stage)[1]) if stage else (None, 0)
+    words = f"Where {escape(run.name)} ends", "Recent training episodes, by x. Taller means more."
+    level = charts.ends_on_level(run.ends, picture, width)
+    return f'{heading(*words)}<div class="level">{level}</div>'
 
 
 def media(run: Run | None, videos: Path) -> str:
     if run is None:
         return ""
-    parts = ["<p>No video yet. Record one with <code>mario eval</code>.</p>"]
+    parts = [f"<h2>{escape(run.name)}</h2>"]
     if video := latest_video(run, videos):
         source = f"video/{run.key}?written={video.stat().st_mtime_ns}"
-        parts = [f'<video src="{source}" controls muted height="300" style="height:300px"></video>']
-    if run.checkpoint:
-        name = escape(bytes(run.checkpoint).decode(errors="replace").rpartition("/")[2])
+        parts.append(f'<video src="{source}" controls muted playsinline></video>')
+    else:
+        parts.append("<p>No video yet. Record one with <code>mario eval</code>.</p>")
+    if path := run.checkpoint:
+        name = _as_text(Path(path.name))
         parts.append(f'<p><a href="checkpoint/{run.key}" download>Download {name}</a></p>')
     return "".join(parts)
 
 
+def _as_text(path: Path) -> str:
+    return escape(bytes(path).decode(errors="replace"))
+
+
 def latest_video(run: Run, videos: Path) -> Path | None:
     paths = [folder / f"{run.metrics.stem}.mp4" for folder in (run.metrics.parent, videos)]
+    paths += [videos / "mario_game.mp4"] * bool(run.stage_rates)
     return max(filter(Path.is_file, paths), key=lambda path: path.stat().st_mtime, default=None)
 
 
@@ -69,11 +149,10 @@ def _cells(run: Run) -> list[str]:
         found = f"{figure}, {check.protocol}"
     left = row.seconds_left if run.live else None
     return [
-        run.name,
-        row.phase or "training" if run.live else "stopped",
+        run.state,
+        found,
         f"{row.step:,}",
         f"{row.steps_per_second or 0:,.0f}",
         duration(row.seconds),
         "-" if left is None else f"at most {duration(left)}",
-        found,
     ]

@@ -27,6 +27,9 @@ class Row(msgspec.Struct, gc=False):
     seconds_left: float | None = None
     protocol: str | None = None
     phase: str | None = None
+    target: str | None = None
+    stages: dict[str, float] | None = None
+    lost_in: dict[str, int] | None = None
     ends: tuple[int, ...] = ()
     mean_x: float | None = None
     clear_rate: float | None = None
@@ -48,7 +51,15 @@ class Run:
 
     @property
     def live(self) -> bool:
-        return time.time() - self.modified < LIVE_SECONDS
+        ended = self.metrics.with_suffix(".outcome").exists()
+        return not ended and time.time() - self.modified < LIVE_SECONDS
+
+    @property
+    def state(self) -> str:
+        """`stopped` never said how it ended: it crashed, or an earlier release ran it."""
+        with suppress(OSError), self.metrics.with_suffix(".outcome").open(errors="replace") as file:
+            return file.read(20).strip()
+        return (self.latest and self.latest.phase) or "training" if self.live else "stopped"
 
     @property
     def checkpoint(self) -> Path | None:
@@ -79,6 +90,9 @@ class Run:
         self.latest: Row | None = None
         self.checks: dict[str | None, Row] = {}  # the latest evaluation under each protocol
         self.cleared, self.modified = False, 0.0
+        self.target: str | None = None
+        self.stage_rates: dict[str, float] = {}  # of one network, in its latest check
+        self.games: Row | None = None  # the latest check on whole games
         self.ends: Counter[int] = Counter()
         self._offset, self._tail, self._stretch = 0, b"", 1
         # For each figure and stretch of steps: the sums of the step, the value and 1.
@@ -88,7 +102,10 @@ class Run:
         for row in decode_rows(lines, Row):
             if row.kind == "update" and 0 <= row.step < 2**63:
                 self._add(row)
+            elif row.lost_in is not None and self.stage_rates:
+                self.games = row
             elif row.kind == "evaluation":
+                self.target, self.stage_rates = row.target, row.stages or {}
                 self.checks[row.protocol] = row
                 self.cleared |= row.protocol == "fixed" and row.clear_rate == 1
 

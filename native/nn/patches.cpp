@@ -143,6 +143,9 @@ INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* ma
   }
 }
 
+}  // namespace
+
+// Outside that namespace, where Clang 16 would leave out what they call.
 WIDEST void forward_widely(Shape shape, const uint8_t* pixels, const float* paired,
                            const float* bias, float* maps) {
   if (HAS_AVX_512 && shape.run % 16 == 0) return convolve<16>(shape, pixels, paired, bias, maps);
@@ -158,8 +161,6 @@ WIDEST void backward_widely(Shape shape, const uint8_t* pixels, const float* map
   }
   spread_gradient<8>(shape, pixels, maps, gradient, weights, bias);
 }
-
-}  // namespace
 
 // [patch size / 2, channels, 2], and scaled for bytes.
 simd::Buffer in_pairs(Shape shape, const float* weights) {

@@ -95,6 +95,12 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train --resume gone.pt", "gone.pt can't be opened"),
         ("train --out /dev/null/run", "can't be used as the run's folder"),
         ("train --rom gone.nes", "gone.nes can't be played"),
+        ("train --route gone.json", "gone.json can't be used as a route"),
+        ("train --route a.json --guide none", "Leave the guide out"),
+        ("train --film a.avi", ".mp4, .gif"),
+        ("play game", "one stage"),
+        ("export gone.pt", "gone.pt can't be opened"),
+        ("export a.pt --out a.bin", ".onnx"),
         ("search game", "one stage"),
         ("search 1-1 --out .", "is a folder"),
         ("eval gone.pt", "gone.pt can't be opened"),
@@ -121,6 +127,7 @@ def test_bad_input_gets_one_line_and_writes_no_checkpoint(monkeypatch, arguments
         ("serve", "server"),
         ("work http://127.0.0.1:1", "server"),
         ("dashboard", "dashboard"),
+        ("export a.pt", "export"),
     ],
 )
 def test_a_missing_extra_is_named_with_its_install_command(monkeypatch, arguments, extra):

@@ -218,3 +218,17 @@ def test_all_opens_a_gpu_in_no_process_unless_told_to_and_then_in_one():
             return made.size, made._train_stage.args[0].device
 
     assert (workers("auto"), workers("cuda")) == ((usable_cores(), "cpu"), (1, "cuda"))
+
+
+def test_a_searched_route_is_learned_in_its_own_action_set_with_no_more_search(fixtures):
+    path = fixtures / "1b2852b" / "mario_4_1_route.json"
+    result = mario.train(route=path)
+    stored = checkpoint.read(result.checkpoint)
+    assert (result.solved, result.search_steps, stored.settings.target) == (True, 0, "4-1")
+    assert (stored.settings.env.actions, len(stored.guidance.route)) == ("complex", 340)
+    assert mario.train(route=path).steps == result.steps
+    with pytest.raises(MarioError, match="a route through 4-1, not 1-1"):
+        mario.train("1-1", route=path)
+    mario.train("4-1", out="other", steps=0)
+    with pytest.raises(MarioError, match=r"needs the complex actions .* this run has pipes"):
+        mario.train(route=path, out="other")

@@ -1,7 +1,9 @@
 """In a real browser, against a live run."""
 
 import json
+import os
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -64,17 +66,17 @@ def test_the_page_follows_runs_as_they_come_and_leaves_them_alone(
     page.goto(address)
     runs = page.locator("#runs")
     expect(runs).to_contain_text("No runs in checkpoints yet")
-    expect(page.locator(".stages > div")).to_have_count(32)
+    expect(page.locator(".stages > *")).to_have_count(32)
     assert not Path("checkpoints").exists()
 
     training = start_mario("train", "--guide", "search", "--until", "never", "--num-envs", 16)
     expect(runs).to_contain_text("practise")
     expect(runs).to_contain_text("at most")
     expect(page.locator(".stages .cleared")).to_contain_text("1-1")
-    steps = runs.locator("td").nth(2)
+    steps = runs.locator("td").nth(3)
     expect(steps).not_to_have_text(steps.inner_text())
     for plot in ("#mean_x", "#kl", "#ends"):
-        expect(page.locator(f"{plot} canvas, {plot} svg.marks").first).to_be_visible()
+        expect(page.locator(f"{plot} svg").first).to_be_visible()
     with page.expect_download() as download:
         page.get_by_text("Download mario_1_1_clear.pt").click()
     assert checkpoint.read(download.value.path()).settings.target == "1-1"
@@ -92,9 +94,8 @@ def test_the_page_follows_runs_as_they_come_and_leaves_them_alone(
         )
     expect(runs).to_contain_text("1,000,000")
     expect(runs).to_contain_text("<b>x</b>")
-    expect(page.locator("#kl .role-legend-label")).to_have_count(3)
+    expect(page.locator("#kl .legend span")).to_have_count(3)
     expect(page.locator("#kl")).to_contain_text("<b>x</b>")
-    page.screenshot(path="dashboard.png")
     page.get_by_label("Runs to compare").click()
     page.get_by_role("option", name="<b>x</b>").click()
     expect(page.locator("#mean_x")).to_be_hidden()
@@ -108,3 +109,67 @@ def test_the_page_follows_runs_as_they_come_and_leaves_them_alone(
     metrics = Path("checkpoints/mario_1_1.jsonl")
     size = metrics.stat().st_size
     wait_for(lambda: metrics.stat().st_size > size, training)
+
+
+CONTRAST = """element => {
+  const light = colour => {
+    const [r, g, b] = colour.match(/[\\d.]+/g).map(v => ((v / 255 + 0.055) / 1.055) ** 2.4);
+    return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+  };
+  let back = element;
+  while (getComputedStyle(back).backgroundColor == "rgba(0, 0, 0, 0)") back = back.parentElement;
+  const [ink, paper] = [getComputedStyle(element).color, getComputedStyle(back).backgroundColor];
+  return Math.max(light(ink) / light(paper), light(paper) / light(ink));
+}"""
+BOXES = "elements => elements.map(each => each.getBoundingClientRect().toJSON())"
+
+
+def boxes(page, selector):
+    found = page.locator(selector).evaluate_all(BOXES)
+    assert found
+    return found
+
+
+def test_finished_runs_read_well_wide_narrow_and_dark(page, start_mario, address_of):
+    mario.train("1-4", guide="search")
+    mario.train("1-1", guide="none", steps=8192)
+    rates = {"stages": {"1-1": 1.0, "8-3": 0.25}, "protocol": "varied", "kind": "evaluation"}
+    games = {"lost_in": {"8-3": 9}, "clear_rate": 0.1, "protocol": "varied", "kind": "evaluation"}
+    Path("checkpoints/mario_all.jsonl").write_text(
+        line(10**6, kl=0.5) + line(10**6, **rates) + line(10**6, **games)
+    )
+    Path("checkpoints/mario_all.outcome").write_text("interrupted\n")
+    Path("checkpoints/crashed_with_a_rather_long_name.jsonl").write_text(line(9, kl=0.1))
+    os.utime("checkpoints/crashed_with_a_rather_long_name.jsonl", (0, 0))
+    page.goto(address_of(start_mario("dashboard", "--port", 0, "--no-browser")))
+
+    expect(page.locator("#runs td:nth-child(2)")).to_have_text(
+        ["interrupted", "out of budget", "solved", "stopped"]
+    )
+    expect(page.locator("h1")).to_have_text("Training runs")
+    expect(page.locator("#stages")).to_contain_text("8-325%9 lost")
+    expect(page.locator("#kl .legend span")).to_have_count(3)
+    (chart,) = boxes(page, "#kl")
+    assert all(box["right"] <= chart["right"] for box in boxes(page, "#kl .legend span"))
+    expect(page.locator("#kl .x").last).to_contain_text("M")
+    colour = page.locator("#mean_x polyline").get_attribute("stroke")
+
+    page.get_by_role("link", name="mario_1_1", exact=True).click()
+    expect(page.locator("#kl .legend span")).to_have_text(["mario_1_1"])
+    expect(page.locator("#kl .x").last).to_contain_text("k")
+    assert page.locator("#kl polyline").get_attribute("stroke") == colour
+    level = page.locator("#ends image").first.get_attribute("href")
+    assert page.request.get(page.url.partition("?")[0] + level).body().startswith(b"\x89PNG")
+    labels = boxes(page, "#ends svg:first-child text")
+    assert all(left["right"] < right["left"] for left, right in pairwise(labels))
+    page.locator(".stages a", has_text="1-4").click()
+    expect(page.locator("#media")).to_contain_text("mario_1_4_clear.pt")
+
+    page.set_viewport_size({"width": 360, "height": 800})
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        page.reload()
+        expect(page.locator("#media")).to_contain_text("mario_1_4")
+        assert page.get_by_text("By default the latest").evaluate(CONTRAST) >= 4.5
+    assert all(box["height"] < 20 for box in boxes(page, ".stages b"))
+    assert all(0 < box["right"] <= 360 for box in boxes(page, "#runs td:nth-child(3)"))

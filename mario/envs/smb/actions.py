@@ -22,3 +22,21 @@ _COMPLEX = (
 _PIPES = (*_SIMPLE, Button.DOWN)
 
 ACTION_SETS = {"right": _RIGHT, "simple": _SIMPLE, "pipes": _PIPES, "complex": _COMPLEX}
+
+
+def name_of(buttons: Button) -> str:
+    """Such as `right+A+B`."""
+    order = Button.UP, Button.DOWN, Button.LEFT, Button.RIGHT, Button.A, Button.B
+    names = [str(button.name) for button in order if button & buttons]
+    return "+".join(name.lower() if len(name) > 1 else name for name in names) or "nothing"
+
+
+def nearest_action(buttons: int, action_set: str) -> int:
+    """The action that holds the most of these buttons and no others. Left and right come first."""
+
+    def worth(held: Button) -> int:
+        steering = 8 * bool(held & (Button.LEFT | Button.RIGHT))
+        return -1 if held & ~buttons else steering + 4 * bool(held & Button.A) + held.bit_count()
+
+    choices = ACTION_SETS[action_set]
+    return choices.index(max(choices, key=worth))

@@ -19,7 +19,7 @@ class MarioEnv(gymnasium.Env):
     metadata = METADATA
 
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
-        self._batch = MarioVectorEnv(1, autoreset=False, **arguments)
+        self._batch = MarioVectorEnv(1, autoreset=False, render_mode=render_mode, **arguments)
         self.observation_space = self._batch.single_observation_space
         self.action_space = self._batch.single_action_space
         self.render_mode = render_mode

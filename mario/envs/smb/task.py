@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from mario.base.errors import MarioError
+from mario.envs.smb.actions import ACTION_SETS, name_of
 from mario.envs.smb.game import End
 from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import MarioVectorEnv
@@ -40,6 +41,9 @@ class MarioTask:
         place = int(info["x_pos"]), f"{info['world']}-{info['stage']}"
         tally = [int(info[key]) for key in ("stages_cleared", "lives_lost") if key in info]
         return Ending(info["end"], *place, *tally)
+
+    def action_names(self, settings: EnvSettings) -> list[str] | None:
+        return [*map(name_of, ACTION_SETS[settings.actions])]
 
     def rom(self, emulation: Emulation) -> str | None:
         return load_rom(emulation.rom).sha1

@@ -9,6 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mario.base.errors import MarioError, require_choice, require_range
+from mario.base.window import Window
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.smb import luck, ram
 from mario.envs.smb.actions import ACTION_SETS
@@ -29,7 +30,7 @@ DRAWN_AHEAD = 64  # steps of sticky noise
 
 Info = dict[str, Any]
 Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
-METADATA: Info = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
+METADATA: Info = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}
 
 
 class MarioVectorEnv(VectorEnv):
@@ -99,6 +100,7 @@ class MarioVectorEnv(VectorEnv):
         # One each, so that an episode's seed decides its noise whatever batch it is in.
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
         self._lateness: list[np.ndarray] = []
+        self._window = Window('render_mode="human"') if render_mode == "human" else None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
         super().reset(seed=seed)
@@ -110,6 +112,7 @@ class MarioVectorEnv(VectorEnv):
             if seed is not None:
                 self._generators[machine] = np.random.default_rng(seed + machine)
             self._restart(machine)
+        self._show()
         return self._picture(), self._info(mask)
 
     def step(self, actions: Any) -> tuple[Bytes, np.ndarray, np.ndarray, np.ndarray, Info]:
@@ -134,6 +137,7 @@ class MarioVectorEnv(VectorEnv):
             info = self._finish_episodes(observations, terminated | truncated)
         else:
             info = self._info()
+        self._show()
         return observations, rewards, terminated, truncated, info
 
     def save(self, machine: int) -> Moment:
@@ -153,6 +157,16 @@ class MarioVectorEnv(VectorEnv):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._console.close()
+        if self._window is not None:
+            self._window.close()
+
+    def _show(self) -> None:
+        """The first machine's picture, at the game's own speed."""
+        if self._window is not None and not self._window.closed:
+            self._window.show(self._console.rgb()[0], self.metadata["render_fps"] / self._skip)
+            self._window.events()
+            if self._window.closed:
+                self._window.close()
 
     def _buttons_for(self, actions: Any) -> Bytes:
         """[num_envs, skip]: what each frame of the step holds."""

@@ -1,0 +1,81 @@
+"""A Mario policy as ONNX, with its frame stack, its past actions and any memory inside."""
+
+import json
+import logging
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mario.agent.agent import Agent
+from mario.base.errors import MarioError
+from mario.base.files import replacing
+from mario.envs.smb.views import VIEWS
+from mario.models.device import plain_torch
+from mario.models.heads import Categorical
+
+
+class SelfContained(nn.Module):
+    """From a frame of `mario:Mario-v0` and a flat state, to the greedy action and the next state.
+
+    The state is all zeros as an episode begins.
+    """
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__()
+        env, self.policy = agent.settings.env, agent.policy
+        self.stack_shape = (*VIEWS[env.view].shape, env.stack)
+        memory = agent.policy.initial_state(1).numel()
+        self.sizes = [1, math.prod(self.stack_shape), env.past_actions, memory]
+
+    def forward(self, frame: Tensor, state: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        begun, stack, past, memory = state.split(self.sizes)
+        newest = frame.float().unsqueeze(-1)
+        older = torch.where(begun > 0, stack.view(self.stack_shape), newest)  # the first repeats
+        stack = torch.cat([older[..., 1:], newest], -1)
+        observation = {"pixels": stack[None, None], "previous_action": past.long()[None, None]}
+        first = torch.zeros(1, 1, dtype=torch.bool)
+        distribution, value, memory = self.policy(observation, memory[None], first)
+        assert isinstance(distribution, Categorical)
+        logits = distribution.logits[0, 0]
+        action = logits.argmax(0, keepdim=True)
+        past = torch.cat([action.float(), past])[:-1]
+        parts = [torch.ones(1), stack.flatten(), past] + [memory[0]] * bool(self.sizes[-1])
+        return action[0], torch.cat(parts), logits.softmax(0), value[0, 0]
+
+
+def export(agent: Agent, path: Path) -> dict[str, Any]:
+    """Returns the arguments of `mario:Mario-v0` that it is to play, which the file also holds."""
+    env = agent.settings.env
+    if agent.task.family != "mario" or env.resize:
+        raise MarioError(
+            "mario export takes a policy for Mario that sees one of the small views, and this one "
+            f"{'resizes an RGB view' if env.resize else f'plays {agent.task.name}'}."
+        )
+    model = SelfContained(agent).eval()
+    example = torch.zeros(VIEWS[env.view].shape, dtype=torch.uint8), torch.zeros(sum(model.sizes))
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # its news of torchvision's absence
+    with plain_torch(), warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            model,
+            example,
+            input_names=["frame", "state"],
+            output_names=["action", "next_state", "probabilities", "value"],
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    arguments = {
+        "stage": agent.task.name,
+        "actions": env.actions,
+        "skip": env.skip,
+        "view": env.view,
+    }
+    facts = {"env": arguments, "action_names": agent.task.action_names(env)}
+    program.model.metadata_props.update({key: json.dumps(value) for key, value in facts.items()})
+    with replacing(path) as temporary:
+        temporary.write_bytes(program.model_proto.SerializeToString())
+    return arguments

@@ -1,0 +1,57 @@
+"""`mario play`: play a stage yourself, and perhaps record it as a route."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from mario.base.console import say
+from mario.base.errors import MarioError
+from mario.base.files import require_writable
+from mario.base.window import Window
+from mario.commands.options import Emulating
+from mario.envs.smb.targets import Target
+from mario.search import route
+
+
+@dataclass(frozen=True)
+class PlayOptions(Emulating):
+    stage: Positional[Annotated[str, arg(metavar="STAGE")]] = "1-1"
+    """From 1-1 to 8-4."""
+    record: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Stop at the first clear, and save it as a route for `mario train --route`."""
+    out: Path = Path("checkpoints")
+    """Where to look for your own run, to hand over to. Without one it is the shipped policy."""
+
+
+def play(options: PlayOptions) -> None:
+    target = Target.parse(options.stage)
+    if target.whole_game:
+        raise MarioError("mario play takes one stage, from 1-1 to 8-4.")
+    with closing(Window("mario play")) as window:
+        from mario.agent.agent import Agent
+        from mario.evaluation.hands_on import HandsOn
+        from mario.evaluation.playback import Closed
+        from mario.training import finding
+
+        record = options.record and require_writable(options.record)
+        path = finding.find_checkpoint(options.out, str(target))
+        (agent,) = finding.entrants(path, str(target), options.emulation, "cpu")
+        assert isinstance(agent, Agent)
+        say(f"Playing {target}. Tab hands over to {path}.")
+        session = HandsOn(agent, window)
+        with suppress(Closed):
+            while not ((cleared := session.attempt()) and record):
+                pass
+            route.write(cleared, record)
+            say(
+                f"Saved a route of {len(cleared.actions)} steps. Learn from it with: mario train "
+                f"{target} --route {record}"
+            )
+            return
+        say(
+            f"Stopped at x {session.x}."
+            + " There was no clear, so no route was saved." * bool(record)
+        )

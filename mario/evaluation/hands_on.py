@@ -1,0 +1,81 @@
+"""A stage played from the keyboard or a gamepad, with an agent to hand over to."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from mario.agent.agent import NEVER, Agent
+from mario.base.window import Window
+from mario.envs.smb.actions import ACTION_SETS, nearest_action
+from mario.envs.smb.vector import MarioVectorEnv
+from mario.evaluation.playback import Playback
+from mario.nes.console import Button
+from mario.search.route import Route
+
+ALL_ACTIONS = "complex"
+BUTTONS = {
+    **{name: Button[name.upper()] for name in ("left", "right", "up", "down")},
+    **{f"pad {name}": Button[name.upper()] for name in ("left", "right", "up", "down")},
+    **dict.fromkeys(("x", "pad 0", "pad 1"), Button.A),
+    **dict.fromkeys(("z", "pad 2", "pad 3"), Button.B),
+}
+KEYS = "Arrows: move    X: jump    Z: run    Tab: hand over    R: restart"
+
+
+class HandsOn:
+    """The buttons change once a step, as a policy's do, so that the play makes a route."""
+
+    def __init__(self, agent: Agent, window: Window) -> None:
+        self._agent, self._playback = agent, Playback(window, self._on_key)
+        self._held: set[str] = set()
+        self._tapped: set[str] = set()  # since the last step, though perhaps let go already
+        self._agents_turn = self._restart = False
+        self.x = 0
+
+    def attempt(self) -> Route | None:
+        """One life. Returns its actions if it cleared the stage."""
+        agent, theirs = self._agent, self._agent.settings.env
+        settings = replace(agent.env_settings("fixed"), actions=ALL_ACTIONS, stall_frames=NEVER)
+        with closing(agent.task.make_env(settings, agent.emulation, 1, one_episode=True)) as env:
+            observation, _ = env.reset()
+            assert isinstance(env.unwrapped, MarioVectorEnv)
+            game, fps, player = (
+                env.unwrapped.game,
+                env.metadata["render_fps"],
+                agent.player(env, None),
+            )
+            game.on_frame = lambda: self._playback.show(game.console.rgb()[0], fps, self._lines())
+            # The agent follows every step, with the player's buttons as the nearest of its own.
+            as_its_own = np.array(
+                [nearest_action(b, theirs.actions) for b in ACTION_SETS[ALL_ACTIONS]]
+            )
+            actions, self._restart = list[int](), False
+            while not (game.ends or self._restart):
+                self._playback.wait(lambda: (game.console.rgb()[0], self._lines()))
+                seen = observation | {"previous_action": as_its_own[observation["previous_action"]]}
+                advised, pressed = ACTION_SETS[theirs.actions][player.act(seen)[0]], self._pressed()
+                actions.append(
+                    nearest_action(advised if self._agents_turn else pressed, ALL_ACTIONS)
+                )
+                observation, *_, info = env.step(np.array(actions[-1:]))
+                self.x = int(info["x_pos"][0])
+            cleared = game.ends.get(0) == "clear"
+            game.idle(0, fps * bool(game.ends))  # so that the ending can be seen
+        return (
+            Route(agent.task.name, tuple(actions), ALL_ACTIONS, settings.skip) if cleared else None
+        )
+
+    def _pressed(self) -> int:
+        keys, self._tapped = self._held | self._tapped, set()
+        return sum({BUTTONS[key] for key in keys & BUTTONS.keys()})
+
+    def _lines(self) -> list[str]:
+        return [f"{'The agent plays' if self._agents_turn else 'You play'}, at x {self.x}.", KEYS]
+
+    def _on_key(self, key: str, down: bool) -> None:
+        (self._held.add if down else self._held.discard)(key)
+        if down:
+            self._tapped.add(key)
+            self._agents_turn ^= key == "tab"
+            self._restart |= key == "r"

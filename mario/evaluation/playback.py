@@ -1,0 +1,51 @@
+"""Playing frames in a window, with pause, single step and fast-forward."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mario.base.window import Window
+
+KEYS = "Space: pause    . (period): one step    hold F: fast    Esc: quit"
+FAST = 8  # times the game's speed, if the machine can
+
+
+class Closed(Exception):
+    """The user has closed the window."""
+
+
+class Playback:
+    def __init__(self, window: Window, on_key: Callable[[str, bool], None] | None = None) -> None:
+        """`on_key` hears of every key that goes down or up, in its turn among the single steps."""
+        self._window, self._on_key = window, on_key
+        self.paused, self._fast, self._skipped = False, False, 0
+        self._events: list[tuple[str, bool]] = []
+
+    def show(self, frame: np.ndarray, fps: float, lines: Sequence[str]) -> None:
+        self._skipped = (self._skipped + 1) % FAST if self._fast else 0
+        if not self._skipped:
+            self._window.show(frame, 0 if self.paused else fps, [*lines, KEYS])
+
+    def wait(self, redraw: Callable[[], tuple[np.ndarray, Sequence[str]]]) -> None:
+        """Take in the keys, and return once the next step may be played."""
+        while True:
+            self._events += self._window.events()
+            if self._window.closed and not self._events:
+                raise Closed
+            if self._take_keys() or not self.paused:
+                return
+            frame, lines = redraw()
+            self._window.show(frame, 50, [*lines, KEYS.replace("pause", "go on")])
+
+    def _take_keys(self) -> bool:
+        """True at a single step, which leaves later keys for the next."""
+        while self._events:
+            key, down = self._events.pop(0)
+            if self._on_key:
+                self._on_key(key, down)
+            self._fast = down if key == "f" else self._fast
+            self.paused ^= down and key == "space"
+            if down and key == ".":
+                self.paused = True
+                return True
+        return False

@@ -1,0 +1,27 @@
+"""Pictures of whole levels, for the dashboard to draw on."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import cv2
+
+from mario.envs.smb.survey import survey
+from mario.envs.smb.targets import Target
+from mario.envs.smb.task import MarioTask
+from mario.envs.task import Emulation, Replay
+
+
+@cache
+def level_picture(stage: str) -> tuple[bytes, int]:
+    """A PNG of the stage's longest room, as its shipped policy's route shows it, and its width."""
+    from mario.agent import checkpoint  # torch is slow to load, and only this needs it
+    from mario.training.finding import SHIPPED_FOLDERS
+
+    target = Target.parse(stage)
+    paths = (Path(folder, f"{target.file_stem}.pt") for folder in SHIPPED_FOLDERS)
+    shipped = checkpoint.read(next(path for path in paths if path.exists()))
+    played = replace(shipped.settings.env, protocol="fixed"), Replay(0, shipped.guidance.route)
+    found = survey(MarioTask(target), Emulation(threads=1), [played])
+    picture = found.panorama(max(found.views, key=lambda area: len(found.views[area])))
+    return cv2.imencode(".png", picture[..., ::-1])[1].tobytes(), picture.shape[1]
