@@ -10,7 +10,6 @@ from mario import cli
 from mario.base.openmp import spin_briefly
 
 ROUNDS = 3
-ONE_NETWORK = "1-1,4-1 --one-network --teachers checkpoints/shipped --steps 65536"
 
 
 def with_torchs_adam() -> None:
@@ -34,12 +33,6 @@ def with_torchs_adam() -> None:
     ppo.OPTIMIZERS["adam"] = Adam  # type: ignore[assignment]
 
 
-def with_torchs_dense_layers() -> None:
-    from mario.models import dense
-
-    dense.PRESENT = False
-
-
 def with_torchs_convolutions() -> None:
     from mario.models import convolution
 
@@ -49,7 +42,6 @@ def with_torchs_convolutions() -> None:
 # For each piece: what takes it out, and the flags of a run that uses it.
 PIECES: dict[str, tuple[Callable[[], None], str]] = {
     "Adam": (with_torchs_adam, "1-1 --guide none --until never --steps 40960"),
-    "oneDNN": (with_torchs_dense_layers, ONE_NETWORK),
     "convolution": (with_torchs_convolutions, "ALE/Pong-v5 --steps 12288"),
 }
 

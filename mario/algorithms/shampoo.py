@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from mario.algorithms.adam import Adam
-from mario.models import dense
 
 SMALLEST_SIDE = 32  # biases, heads and other thin tensors are left to Adam
 MOMENTUM, MEMORY = 0.9, 0.95  # of the gradient, and of its covariances
@@ -74,12 +73,12 @@ class Shampoo:
         state["step"] += 1
         state["exp_avg"].lerp_(gradient, 1 - MOMENTUM)
         if step % SAMPLE_EVERY == 0:
-            state["rows"].lerp_(dense.linear(gradient, gradient), 1 - MEMORY)
-            state["columns"].lerp_(dense.linear(gradient.T, gradient.T), 1 - MEMORY)
+            state["rows"].lerp_(gradient @ gradient.T, 1 - MEMORY)
+            state["columns"].lerp_(gradient.T @ gradient, 1 - MEMORY)
         if step % INVERT_EVERY == 0 or step in EARLY_INVERSIONS or number not in self._roots:
             self._roots[number] = [inverse_root(state[side]) for side in ("rows", "columns")]
         rows, columns = self._roots[number]
-        direction = dense.linear(rows, dense.linear(columns, state["exp_avg"]))  # both symmetric
+        direction = rows @ state["exp_avg"] @ columns
         return direction * (STEP_SIZE / (direction.square().mean().sqrt() + 1e-20))
 
 

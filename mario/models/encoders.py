@@ -8,7 +8,7 @@ from gymnasium import Space, spaces
 from torch import Tensor, nn
 
 from mario.base.errors import MarioError
-from mario.models import dense, fused
+from mario.models import fused
 from mario.models.convolution import Convolution
 from mario.models.device import quick_paths
 from mario.models.settings import NetworkSettings
@@ -42,7 +42,7 @@ class PastActions(nn.Module):
         """From [time, batch] or [time, batch, depth], to [time, batch, size]."""
         rows = actions.view(*actions.shape[:2], -1) + self.first_rows
         one_hot = self.weight.new_zeros(*rows.shape[:2], len(self.weight)).scatter_(-1, rows, 1)
-        return dense.linear(one_hot, self.weight.T)
+        return one_hot @ self.weight
 
 
 class PixelEncoder(nn.Module):
@@ -58,7 +58,7 @@ class PixelEncoder(nn.Module):
             self.convolutions.append(orthogonal(Convolution(depth, channels, kernel, stride)))
             height, width = (height - kernel) // stride + 1, (width - kernel) // stride + 1
             depth = channels
-        self.dense = orthogonal(dense.Dense(height * width * depth, settings.hidden))
+        self.dense = orthogonal(nn.Linear(height * width * depth, settings.hidden))
         self.norm = (
             nn.LayerNorm(settings.hidden, elementwise_affine=False)
             if settings.layer_norm
@@ -101,8 +101,8 @@ class ResidualBlock(nn.Module):
     def __init__(self, size: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(size, elementwise_affine=False)
-        self.first = orthogonal(dense.Dense(size, size))
-        self.second = orthogonal(dense.Dense(size, size), 0.3)
+        self.first = orthogonal(nn.Linear(size, size))
+        self.second = orthogonal(nn.Linear(size, size), 0.3)
 
     def forward(self, features: Tensor) -> Tensor:
         return features + self.second(self.first(self.norm(features)).relu())

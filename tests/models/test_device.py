@@ -72,7 +72,7 @@ def test_off_the_cpu_every_layer_is_given_contiguous_weights(settings):
 
     class Spy(TorchFunctionMode):
         def __torch_function__(self, function, types, args=(), kwargs=None):
-            if function in (functional.linear, functional.conv2d):
+            if function in (functional.linear, functional.conv2d, torch.Tensor.matmul):
                 layouts.append(args[1].is_contiguous())
             return function(*args, **kwargs or {})
 

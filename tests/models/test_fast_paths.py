@@ -13,7 +13,6 @@ from torch.nn import functional
 
 from mario import _core
 from mario.algorithms.adam import Adam
-from mario.models import dense
 from mario.models.device import threads_for, usable_threads
 from mario.models.encoders import PixelEncoder
 from mario.models.settings import NetworkSettings
@@ -142,20 +141,6 @@ def test_the_native_encoder_refuses_what_would_take_it_out_of_bounds(name, wrong
         _core.encode(**changed, layer_norm=True)
     with pytest.raises(ValueError, match="suit"):
         trace.backward(**changed, grad_output=right["features"], gradients=right["weights"])
-
-
-@pytest.mark.parametrize("batch", [(1, 3), (1, 512), (4, 50)])
-@pytest.mark.parametrize("needs", [(True, True, True), (False, True, False)])
-def test_the_dense_layer_and_its_gradients_are_torchs(batch, needs):
-    torch.manual_seed(0)
-    tensors = torch.randn(*batch, 480), torch.randn(480, 128).T, torch.randn(128)
-    grad_output, found = torch.randn(*batch, 128), []
-    for linear in dense.linear, functional.linear:
-        parts = [part.clone().requires_grad_(n) for part, n in zip(tensors, needs, strict=True)]
-        (outputs := linear(*parts)).backward(grad_output)
-        with torch.inference_mode():
-            found.append([outputs, linear(*parts), *(part.grad for part in parts)])
-    torch.testing.assert_close(*found, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize("rates", [(0.1, 0.01), (0.1, 0.1)])
