@@ -40,11 +40,8 @@ class HandsOn:
         with closing(agent.task.make_env(settings, agent.emulation, 1, one_episode=True)) as env:
             observation, _ = env.reset()
             assert isinstance(env.unwrapped, MarioVectorEnv)
-            game, fps, player = (
-                env.unwrapped.game,
-                env.metadata["render_fps"],
-                agent.player(env, None),
-            )
+            game, fps = env.unwrapped.game, env.metadata["render_fps"]
+            player = agent.player(env, None)
             game.on_frame = lambda: self._playback.show(game.console.rgb()[0], fps, self._lines())
             # The agent follows every step, with the player's buttons as the nearest of its own.
             as_its_own = np.array(
@@ -55,9 +52,8 @@ class HandsOn:
                 self._playback.wait(lambda: (game.console.rgb()[0], self._lines()))
                 seen = observation | {"previous_action": as_its_own[observation["previous_action"]]}
                 advised, pressed = ACTION_SETS[theirs.actions][player.act(seen)[0]], self._pressed()
-                actions.append(
-                    nearest_action(advised if self._agents_turn else pressed, ALL_ACTIONS)
-                )
+                buttons = advised if self._agents_turn else pressed
+                actions.append(nearest_action(buttons, ALL_ACTIONS))
                 observation, *_, info = env.step(np.array(actions[-1:]))
                 self.x = int(info["x_pos"][0])
             cleared = game.ends.get(0) == "clear"

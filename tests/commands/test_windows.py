@@ -47,7 +47,8 @@ class Desktop:
             wanted = {X_KEYS[each] for each in (name or "").split("+") if each in X_KEYS}
             for verb, keys in (("keyup", held - wanted), ("keydown", wanted - held)):
                 words += [word for key in keys for word in (verb, "--delay", 2, key)]
-            words += ["key", "--delay", 2, "period"] * bool(name)
+            # SDL takes a press that follows a release at once for the keyboard's own repeat.
+            words += ["key", "--delay", 2, "period", "sleep", 0.01] * bool(name)
             held = wanted
         self.send(*words)
 
@@ -115,11 +116,11 @@ def test_tab_hands_over_to_the_agent_and_back(desktop):
     desktop.send("key", "space", "r", "period", "Tab")
     desktop.step_through(["nothing"] * 15)
     desktop.send("key", "Tab")
-    desktop.step_through(["nothing"] * 20)
+    desktop.step_through(["nothing"] * 3)
     agent = mario.load(mario.evaluate(no_video=True).checkpoint)
     env = agent.make_env()
     observation, _ = env.reset()
-    for step in range(35):
+    for step in range(18):
         observation, *_, info = env.step(agent.act(observation) * (step < 15))
     assert info["x_pos"] > 120
     assert f"Stopped at x {info['x_pos'][0]}." in desktop.quit()
