@@ -31,6 +31,7 @@ def pytest_addoption(parser):
 def in_scratch_folder(tmp_path, monkeypatch):
     """Default folders such as checkpoints/ and videos/ are then never the user's."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("SDL_VIDEODRIVER", raising=False)  # which filming with no display sets
 
 
 @pytest.fixture(scope="session")

@@ -35,10 +35,7 @@ class Window:
             raise MarioError(
                 f"{needed_by} can't open the display. `mario eval` records a video without one."
             )
-        pygame.font.init()
-        pygame.joystick.init()
-        pygame.display.set_caption("mario")
-        self._font, self._clock = pygame.font.Font(None, LINE_HEIGHT), pygame.time.Clock()
+        self._clock = pygame.time.Clock()
         self._gamepads: dict[int, Any] = {}
         self.closed = False  # by its user
 
@@ -48,7 +45,11 @@ class Window:
         scale = max(1, -(-LEAST_HEIGHT // height))
         size = scale * width, scale * height + (len(lines) * LINE_HEIGHT + MARGIN if lines else 0)
         screen = pygame.display.get_surface()
-        if screen is None or screen.get_size() != size:
+        if screen is None or screen.get_size() != size:  # a Gymnasium task may have quit pygame
+            for module in (pygame.display, pygame.font, pygame.joystick):
+                module.init()
+            pygame.display.set_caption("mario")
+            self._font = pygame.font.Font(None, LINE_HEIGHT)
             screen = pygame.display.set_mode(size)
         screen.fill("black")
         picture = pygame.image.frombuffer(frame.tobytes(), (width, height), "RGB")
@@ -65,7 +66,7 @@ class Window:
         A gamepad's are `pad 0` and so on for its buttons, and `pad left` and the like.
         """
         pygame, found = self._pygame, list[tuple[str, bool]]()
-        for event in pygame.event.get():
+        for event in pygame.event.get() if pygame.display.get_init() else ():
             if event.type in (pygame.KEYDOWN, pygame.KEYUP):
                 found.append((pygame.key.name(event.key), event.type == pygame.KEYDOWN))
             elif event.type in (pygame.JOYBUTTONDOWN, pygame.JOYBUTTONUP):

@@ -13,7 +13,7 @@ from mario.envs.task import Emulation, EnvSettings, Task
 from mario.models.settings import NetworkSettings
 from mario.practice.settings import PracticeSettings
 
-STEPS_A_STAGE = 625_000  # of one network's training
+STEPS_A_STAGE = 650_000  # of one network's training
 
 # The `fast` preset is one of these six, chosen by the guide and the target's spaces.
 
@@ -197,12 +197,11 @@ def one_network(stages: tuple[str, ...]) -> Settings:
             optimizer="shampoo",
             minibatch=1024,
             learning_rate=1.2e-3,
-            entropy_weight=0.01,
             anneal_steps=steps,
             anneal_to=0.02,
             anneal_again=False,
         ),
-        practice=PracticeSettings(true_starts=0.25, bold_steps=1),
+        practice=PracticeSettings(true_starts=0.25, retries=0.8, bold_steps=1),
         distillation=DistillationSettings(hold_steps=steps // 5, fade_steps=steps - steps // 5),
         evaluation=EvaluationSettings(every=steps // 10, episodes=8, confirming_episodes=32),
     )

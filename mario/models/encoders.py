@@ -79,9 +79,9 @@ class PixelEncoder(nn.Module):
         maps = pixels.flatten(0, 1)
         if self.fusable and maps.is_cpu and maps.dtype == torch.uint8 and quick_paths.get():
             return self._fused(maps, observation["previous_action"]).unflatten(0, pixels.shape[:2])
-        mean, scale = observation.get("pixels_mean"), observation.get("pixels_scale", 255)
+        mean, scale = observation.get("pixels_mean"), observation.get("pixels_scale", 255.0)
         for convolution in self.convolutions:
-            maps, mean, scale = convolution(maps, mean, scale), None, 1
+            maps, mean, scale = convolution(maps, mean, scale), None, 1.0
         features = self.norm(self.dense(maps.reshape(*pixels.shape[:2], -1)))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])

@@ -156,6 +156,12 @@ def test_watch_pauses_steps_hurries_and_takes_up_new_weights(desktop, shipped):
     assert "mario_1_1.pt at step 777,777" in second
 
 
+def test_watch_outlasts_a_task_that_closes_pygame(desktop):
+    desktop.open("watch", mario.train("CartPole-v1", steps=4096).checkpoint, "--episodes", 2)
+    desktop.send("keydown", "f")
+    assert "Episode 2" in desktop.ending()
+
+
 def test_the_environment_shows_itself_to_a_human(desktop):
     script = """
 import gymnasium, sys

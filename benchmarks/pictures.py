@@ -1,0 +1,82 @@
+"""The docs' pictures: `python -m benchmarks.pictures views|overlay|game|curve`."""
+
+from collections.abc import Callable
+from itertools import islice
+from pathlib import Path
+
+import imageio.v2 as imageio
+import numpy as np
+import tyro
+from matplotlib.figure import Figure
+
+import mario
+from benchmarks.processes import ROOT
+from benchmarks.ship import SHIPPED
+from mario.agent import checkpoint
+from mario.envs.smb import ram
+from mario.envs.smb.vector import MarioVectorEnv
+from mario.envs.task import Film
+from mario.evaluation import video
+from mario.evaluation.films import film_of
+from mario.training.metrics import read_rows
+
+DOCS, NETWORK = ROOT / "docs", SHIPPED / "mario_all.pt"
+PLACES = {"day": "1-1", "night": "3-1", "water": "2-2", "castle": "1-4"}
+LOOKS = {
+    **{power: (power, None) for power in ram.POWERS},
+    "starred": ("big", ram.STAR_TIMER),
+    "blinking": ("small", ram.INJURY_TIMER),
+}
+
+
+def views() -> None:
+    figure = Figure(figsize=(7.5, 7), layout="constrained")
+    for row, (place, stage) in zip(figure.subplots(4, 5), PLACES.items(), strict=True):
+        for panel, (look, (power, timer)) in zip(row, LOOKS.items(), strict=True):
+            env = MarioVectorEnv(stage=stage, power=power, skip=4, view="tracked", autoreset=False)
+            env.reset()
+            for action in [3] * 14 + [4] * 4:
+                if timer:
+                    env.game.ram[0, timer] = 30
+                pictures, *_ = env.step([action])
+            panel.imshow(pictures[0], "gray", vmin=0, vmax=255)
+            panel.set_title(f"{place}, {look}", fontsize="small")
+            panel.set_axis_off()
+    figure.savefig(DOCS / "tracked.png")
+
+
+def overlay() -> None:
+    agent = mario.load(NETWORK).on("8-2")
+    film = film_of(agent, agent.env_settings("varied"), 0, with_overlay=True)
+    assert film is not None
+    imageio.imwrite(DOCS / "overlay.png", next(islice(film.frames, 420, None)))
+
+
+def game(seed: int = 0, first: int = 900, last: int = 2700) -> None:
+    """Those frames of a whole game, at twice its speed."""
+    agent = mario.load(NETWORK).on("game")
+    film = film_of(agent, agent.env_settings("varied"), seed)
+    assert film is not None
+    video.write(Film(film.fps / 2, islice(film.frames, first, last, 4)), DOCS / "game.gif")
+
+
+def curve(metrics: Path = Path("checkpoints/mario_all.jsonl")) -> None:
+    """Of the run's own checks. It takes the run to have had one core."""
+    taught = checkpoint.read(NETWORK).guidance.teacher_seconds
+    checks = [row for row in read_rows(metrics) if "stages" in row]
+    hours = (taught + np.array([row["seconds"] for row in checks])) / 3600
+    figure = Figure(figsize=(7, 3.2), layout="constrained")
+    panel = figure.subplots()
+    panel.plot(hours, [100 * row["clear_rate"] for row in checks], "o-")
+    panel.set(
+        xlabel=f"core-hours, of which the teachers took the first {taught / 3600:.1f}",
+        ylim=(0, 100),
+    )
+    panel.set(ylabel="mean clear rate under varied, %", xlim=(taught / 3600, None))
+    panel.grid(alpha=0.3)
+    figure.savefig(DOCS / "one-network.png")
+
+
+if __name__ == "__main__":
+    parts: list[Callable[..., None]] = [views, overlay, game, curve]
+    tyro.extras.subcommand_cli_from_dict({part.__name__: part for part in parts})
