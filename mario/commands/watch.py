@@ -31,10 +31,7 @@ def _watch(options: PlayingOptions, playback: "Playback") -> None:
 
     first_seed = seeds.derive(seeds.Use.EVALUATION, options.seed)
     for episode in range(options.episodes) if options.episodes else itertools.count():
-        path = _newest(
-            source(options),
-            named=options.checkpoint is not None and Path(options.checkpoint).is_file(),
-        )
+        path = _newest(options)
         agents = finding.entrants(path, options.which, options.emulation, options.device)
         agent = agents[episode % len(agents)]
         if not isinstance(agent, Agent):
@@ -55,7 +52,12 @@ def _watch(options: PlayingOptions, playback: "Playback") -> None:
             playback.wait(lambda: (frame, lines))  # noqa: B023
 
 
-def _newest(path: Path, named: bool) -> Path:
-    """A run that is training on past its clear has newer weights beside that."""
+def _newest(options: PlayingOptions) -> Path:
+    """What `eval` would play, except that a run's latest weights come before its clear."""
+    from mario.training import finding
+
+    path, named = source(options), options.checkpoint
+    if path.is_dir():  # stages' own policies can't be shown as one player of a game
+        return finding.shipped_network() if named is None and options.which != "all" else path
     latest = path.with_name(path.name.replace("_clear.pt", ".pt"))
-    return latest if not named and latest.exists() else path
+    return latest if latest.exists() and (named is None or Path(named).is_dir()) else path

@@ -50,8 +50,11 @@ def for_every_stage(folder: Path, named: bool) -> Path:
     per_stage = any(stage_run(folder, stage) for stage in STAGES)
     if (own := one_network_run(folder)) and not (named and per_stage):
         return own
-    shipped = next(filter(None, map(one_network_run, SHIPPED_FOLDERS)), folder)
-    return folder if per_stage else shipped
+    return folder if per_stage else shipped_network()
+
+
+def shipped_network() -> Path:
+    return next(filter(None, map(one_network_run, SHIPPED_FOLDERS)))
 
 
 def entrants(path: Path, target: str | None, emulation: Emulation, device: str) -> list[Entrant]:

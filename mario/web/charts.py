@@ -9,7 +9,7 @@ from mario.web.runs import END_WIDTH
 
 Points = Sequence[tuple[float, float]]
 
-WIDTH, HEIGHT, LEFT, BOTTOM, PAD = 360, 190, 44, 22, 14
+WIDTH, HEIGHT, LEFT, BOTTOM, PAD = 360, 190, 54, 22, 14
 STRIP_HEIGHT, STRIP_ROW = 208, 1792  # pixels of the level
 
 
@@ -19,8 +19,9 @@ def _short(number: float) -> str:
 
 def _ticks(values: list[float], most: int) -> list[float]:
     low, high = min(values), max(values)
-    spread = 0 if high > low else abs(high) / 2 or 1
-    return [float(tick) for tick in MaxNLocator(most).tick_values(low - spread, high + spread)]
+    if low == high:
+        low, high = min(low, 0), max(high, 0) + (high == 0)
+    return [float(tick) for tick in MaxNLocator(most).tick_values(low, high)]
 
 
 def line_chart(curves: Mapping[str, Points], colours: Mapping[str, str]) -> str:

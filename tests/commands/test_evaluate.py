@@ -9,6 +9,7 @@ import pytest
 
 import mario
 from mario import MarioError
+from mario.commands.evaluate import EvalOptions, source
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.survey import survey
@@ -147,3 +148,22 @@ def test_a_varied_game_is_filmed_with_its_title_cards_and_counts_stages_and_live
     frames = find_task("game").film(settings, Emulation(), result.episodes[0].replay).frames
     black = [(frame[40::8, ::8] == 0).mean() > 0.95 for frame in islice(frames, 3500)]
     assert max(len(list(run)) for is_card, run in groupby(black) if is_card) > 100
+
+
+def test_a_game_is_the_shipped_networks_until_you_have_a_run_or_name_the_32(shipped):
+    def plays(checkpoint=None):
+        return source(EvalOptions(checkpoint, target="game"))
+
+    network = shipped.with_name("mario_all.pt")
+    assert (plays().samefile(network), plays(shipped.parent)) == (True, shipped.parent)
+    assert sum(each.numel() for each in mario.load(network).policy.parameters()) <= 3_000_000
+    Path("checkpoints").mkdir()
+    shutil.copy(shipped, "checkpoints")
+    assert plays() == Path("checkpoints")
+    shutil.copy(network, "checkpoints")
+    assert plays() == Path("checkpoints/mario_all.pt")
+
+
+def test_the_shipped_network_plays_on_from_stage_to_stage():
+    games = mario.evaluate(target="game", episodes=2, no_video=True).episodes
+    assert max(game.stages_cleared for game in games) >= 4
