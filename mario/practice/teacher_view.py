@@ -43,6 +43,6 @@ class TeacherView(VectorWrapper):
 
     def _with_teacher(self, observation: Info) -> Info:
         memory = self._game.ram
-        teacher = memory[:, ram.WORLD] * np.int64(4) + memory[:, ram.STAGE]
+        teacher = 4 * memory[:, ram.WORLD].astype(np.int64) + memory[:, ram.STAGE]
         teacher[memory[:, _UNFAMILIAR].any(1)] = NO_TEACHER
         return observation | {"teacher_pixels": self._stack, "teacher": teacher}

@@ -211,8 +211,8 @@ class MarioVectorEnv(VectorEnv):
             "y_pos": ram.y_position(memory),
             "time": self._clock.copy(),
             "flag_get": self.game.flags.copy(),
-            "world": memory[:, ram.WORLD] + np.int64(1),
-            "stage": memory[:, ram.STAGE] + np.int64(1),
+            "world": memory[:, ram.WORLD].astype(np.int64) + 1,
+            "stage": memory[:, ram.STAGE].astype(np.int64) + 1,
         }
         if self.game.target.whole_game:
             info["stages_cleared"] = self.game.stages_cleared.copy()
