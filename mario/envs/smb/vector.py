@@ -1,5 +1,6 @@
 """Mario as a Gymnasium VectorEnv, with same-step autoreset."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,15 @@ DRAWN_AHEAD = 64  # steps of sticky noise
 Info = dict[str, Any]
 Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
 METADATA: Info = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}
+
+
+def _window() -> Window | None:
+    """Without a display the environment still plays, since Gymnasium's checker tries every mode."""
+    try:
+        return Window('render_mode="human"')
+    except MarioError as error:
+        logging.getLogger("mario").warning("%s", error)
+        return None
 
 
 class MarioVectorEnv(VectorEnv):
@@ -100,7 +110,7 @@ class MarioVectorEnv(VectorEnv):
         # One each, so that an episode's seed decides its noise whatever batch it is in.
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
         self._lateness: list[np.ndarray] = []
-        self._window = Window('render_mode="human"') if render_mode == "human" else None
+        self._window = _window() if render_mode == "human" else None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
         super().reset(seed=seed)
