@@ -52,7 +52,7 @@ def overlay() -> None:
     imageio.imwrite(DOCS / "overlay.png", next(islice(film.frames, 420, None)))
 
 
-def game(seed: int = 0, first: int = 900, last: int = 2700) -> None:
+def game(seed: int = 0, first: int = 600, last: int = 3200) -> None:
     """Those frames of a whole game, at twice its speed."""
     agent = mario.load(NETWORK).on("game")
     film = film_of(agent, agent.env_settings("varied"), seed)

@@ -80,10 +80,7 @@ def _teachers(options: TrainOptions) -> "dict[str, Checkpoint] | None":
     if begun or options.resume:  # then its teachers are finished, wherever they are
         folders += [own, *finding.SHIPPED_FOLDERS]
 
-    def find(stage: str, *folders: Path) -> Path | None:
-        return next(filter(None, (finding.stage_run(each, stage) for each in folders)), None)
-
-    if lacking := [stage for stage in options.stages if not find(stage, *folders)]:
+    if lacking := [stage for stage in options.stages if not finding.first_run(stage, *folders)]:
         rate, steps = settings.distillation.teacher_rate, settings.distillation.teacher_steps
         say(f"Training {len(lacking)} teachers in {own}, each to {rate:.0%} or {steps:,} steps.")
         shared = {
@@ -96,7 +93,9 @@ def _teachers(options: TrainOptions) -> "dict[str, Checkpoint] | None":
             each.solved or each.steps >= steps for each in train_all(theirs, lacking).stages
         ):
             return None
-    paths = {stage: path for stage in options.stages if (path := find(stage, *folders, own))}
+    paths = {
+        stage: path for stage in options.stages if (path := finding.first_run(stage, *folders, own))
+    }
     homes = sorted({str(path.parent) for path in paths.values()})
     say(f"The teachers are in {' and '.join(homes)}.")
     return {stage: checkpoint.read(path) for stage, path in paths.items()}

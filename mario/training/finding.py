@@ -19,8 +19,10 @@ PACKAGE = Path(__file__).parents[1]
 SHIPPED_FOLDERS = (PACKAGE / "shipped", PACKAGE.parent / "checkpoints" / "shipped")  # wheel, clone
 
 
-def stage_run(folder: Path, stage: str) -> Path | None:
-    return RunFiles(folder, [find_task(stage)]).existing()
+def first_run(stage: str, *folders: Path) -> Path | None:
+    """The stage's own policy, from the first of the folders that has one."""
+    found = (RunFiles(folder, [find_task(stage)]).existing() for folder in folders)
+    return next(filter(None, found), None)
 
 
 def one_network_run(folder: Path, stages: str = ",".join(STAGES)) -> Path | None:
@@ -47,7 +49,7 @@ def for_every_stage(folder: Path, named: bool) -> Path:
 
     A folder that the user has `named` plays its stages' own policies, even beside one network.
     """
-    per_stage = any(stage_run(folder, stage) for stage in STAGES)
+    per_stage = any(first_run(stage, folder) for stage in STAGES)
     if (own := one_network_run(folder)) and not (named and per_stage):
         return own
     return folder if per_stage else shipped_network()
@@ -75,7 +77,7 @@ def entrants(path: Path, target: str | None, emulation: Emulation, device: str) 
 
 
 def _per_stage_agents(folder: Path, emulation: Emulation, device: str) -> dict[str, Agent]:
-    paths = {stage: find_checkpoint(folder, stage) for stage in STAGES}
+    paths = {stage: first_run(stage, folder, *SHIPPED_FOLDERS) or folder for stage in STAGES}
     if lacking := [stage for stage, path in paths.items() if path.parent != folder]:
         which = "every stage" if len(lacking) == len(STAGES) else ", ".join(lacking)
         say(f"{folder} has no run of its own for {which}, so the shipped policies play those.")

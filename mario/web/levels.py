@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
 import cv2
 
@@ -16,11 +15,12 @@ from mario.envs.task import Emulation, Replay
 def level_picture(stage: str) -> tuple[bytes, int]:
     """A PNG of the stage's longest room, as its shipped policy's route shows it, and its width."""
     from mario.agent import checkpoint  # torch is slow to load, and only this needs it
-    from mario.training.finding import SHIPPED_FOLDERS
+    from mario.training.finding import SHIPPED_FOLDERS, first_run
 
     target = Target.parse(stage)
-    paths = (Path(folder, f"{target.file_stem}.pt") for folder in SHIPPED_FOLDERS)
-    shipped = checkpoint.read(next(path for path in paths if path.exists()))
+    path = first_run(stage, *SHIPPED_FOLDERS)
+    assert path is not None
+    shipped = checkpoint.read(path)
     played = replace(shipped.settings.env, protocol="fixed"), Replay(0, shipped.guidance.route)
     found = survey(MarioTask(target), Emulation(threads=1), [played])
     picture = found.panorama(max(found.views, key=lambda area: len(found.views[area])))
