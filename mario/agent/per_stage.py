@@ -12,11 +12,10 @@ from mario.agent.agent import NEVER, Agent
 from mario.base.errors import MarioError
 from mario.envs.make import find_task
 from mario.envs.smb import ram
-from mario.envs.smb.actions import ACTION_SETS
+from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import EnvSettings
 
-ALL_ACTIONS = "complex"
 SENSES = ("skip", "stack", "view", "resize")
 
 

@@ -20,7 +20,7 @@ from mario.commands.options import (
     require_video_name,
 )
 from mario.envs.make import find_tasks
-from mario.envs.smb.targets import STAGES
+from mario.envs.smb.targets import STAGES, means_all
 from mario.envs.task import Replay
 from mario.training.run_files import RunFiles
 
@@ -59,7 +59,7 @@ class PlayingOptions(Emulating):
     @property
     def which(self) -> str | None:
         """The target, with `all` spelt one way."""
-        return "all" if str(self.target).strip().lower() == "all" else self.target
+        return "all" if means_all(self.target) else self.target
 
 
 @dataclass(frozen=True)

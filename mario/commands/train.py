@@ -22,7 +22,7 @@ from mario.commands.options import RunOptions, require_video_name
 from mario.config.settings import AlgorithmName, GuideName, Settings
 from mario.distributed.ray_runtime import connected
 from mario.envs.make import find_task, find_tasks
-from mario.envs.smb.targets import STAGES
+from mario.envs.smb.targets import STAGES, means_all
 from mario.envs.task import Emulation
 from mario.search.route import read as read_route
 from mario.training.budget import Budget
@@ -85,7 +85,7 @@ class TrainOptions(RunOptions):
     @property
     def stages(self) -> tuple[str, ...]:
         """Those that one network is to learn, in the game's order."""
-        if not self.one_network or str(self.target or "all").strip().lower() == "all":
+        if not self.one_network or means_all(self.target or "all"):
             return STAGES if self.one_network else ()
         return tuple(sorted({task.name for task in find_tasks(str(self.target))}))
 
@@ -179,7 +179,7 @@ def train_any(options: TrainOptions) -> TrainResult:
 
     if options.one_network:
         return train_one_network(options)
-    return train_all(options) if str(options.target).strip().lower() == "all" else train(options)
+    return train_all(options) if means_all(options.target) else train(options)
 
 
 def train(options: TrainOptions, make_guide: Callable[..., "Guide"] | None = None) -> TrainResult:

@@ -7,13 +7,12 @@ import numpy as np
 
 from mario.agent.agent import NEVER, Agent
 from mario.base.window import Window
-from mario.envs.smb.actions import ACTION_SETS, nearest_action
+from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS, nearest_action
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.evaluation.playback import Playback
 from mario.nes.console import Button
 from mario.search.route import Route
 
-ALL_ACTIONS = "complex"
 BUTTONS = {
     **{name: Button[name.upper()] for name in ("left", "right", "up", "down")},
     **{f"pad {name}": Button[name.upper()] for name in ("left", "right", "up", "down")},

@@ -22,6 +22,7 @@ _COMPLEX = (
 _PIPES = (*_SIMPLE, Button.DOWN)
 
 ACTION_SETS = {"right": _RIGHT, "simple": _SIMPLE, "pipes": _PIPES, "complex": _COMPLEX}
+ALL_ACTIONS = "complex"  # the set that holds every other
 
 
 def name_of(buttons: Button) -> str:

@@ -8,6 +8,10 @@ from mario.base.errors import MarioError
 STAGES = tuple(f"{world}-{stage}" for world in range(1, 9) for stage in range(1, 5))
 
 
+def means_all(target: object) -> bool:
+    return str(target).strip().lower() == "all"
+
+
 @dataclass(frozen=True)
 class Target:
     world: int = 1
