@@ -22,7 +22,7 @@ from mario.commands.options import RunOptions, require_video_name
 from mario.config.settings import AlgorithmName, GuideName, Settings
 from mario.distributed.ray_runtime import connected
 from mario.envs.make import find_task, find_tasks
-from mario.envs.smb.targets import STAGES, means_all
+from mario.envs.smb.targets import STAGES, is_stage, means_all
 from mario.envs.task import Emulation
 from mario.search.route import read as read_route
 from mario.training.budget import Budget
@@ -241,7 +241,7 @@ def _result(options: TrainOptions, runner: "Runner", target: str) -> TrainResult
     from mario.training.kept_clear import sticky_rate
 
     run, stored = runner.state, checkpoint.read(runner.result)
-    rate, one_stage = sticky_rate(stored.record), target in STAGES and not options.one_network
+    rate, one_stage = sticky_rate(stored.record), is_stage(target) and not options.one_network
     if rate is None and runner.solved and one_stage and options.emulator == "native":
         seed = seeds.derive(
             seeds.Use.CHECKS_IN_TRAINING, run.settings.seed, run.counters.evaluations

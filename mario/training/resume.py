@@ -15,7 +15,7 @@ from mario.config import file
 from mario.config.presets import fine_tuning, one_network, preset_for, with_search
 from mario.config.settings import AlgorithmName, GuideName, Lesson, Settings
 from mario.envs.make import find_task, find_tasks
-from mario.envs.smb.targets import STAGES
+from mario.envs.smb.targets import is_stage
 from mario.envs.task import Emulation, Task
 from mario.search.route import Route
 from mario.training.run_files import RunFiles
@@ -158,7 +158,7 @@ def _guide(
     earlier = start.settings if start else Settings()
     recurrent = overrides.tables.get("network", {}).get("recurrent", earlier.network.recurrent)
     needs = {
-        "one stage of Mario": len(curriculum) == 1 and curriculum[0].target in STAGES,
+        "one stage of Mario": len(curriculum) == 1 and is_stage(curriculum[0].target or ""),
         "--algo ppo": (overrides.algo or earlier.algo) == "ppo",
         "a policy without --recurrent": not (overrides.recurrent or recurrent),
     }

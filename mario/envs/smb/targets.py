@@ -8,6 +8,11 @@ from mario.base.errors import MarioError
 STAGES = tuple(f"{world}-{stage}" for world in range(1, 9) for stage in range(1, 5))
 
 
+def is_stage(name: str) -> bool:
+    """Whether a task of this name is one stage of Mario."""
+    return name in STAGES
+
+
 def means_all(target: object) -> bool:
     return str(target).strip().lower() == "all"
 
