@@ -10,13 +10,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import fmean, median
-from typing import Any
 
 import psutil
 import tyro
 
 from benchmarks.processes import hardware, train
-from mario.distributed.ray_runtime import private_head
+from benchmarks.two_nodes import two_nodes
 from mario.training.metrics import Row, read_rows
 
 KILL_AT = 10_000  # steps
@@ -25,25 +24,10 @@ METRICS = "mario_1_1.jsonl"
 
 def main(rounds: int = 3, steps: int = 122_880) -> None:
     print(f"On {hardware()}\n")
-    with _two_nodes() as address:
+    with two_nodes() as address:
         _compare_with_local(address, rounds, steps)
         _lose_a_worker(address)
     _serve_two_workers(steps)
-
-
-@contextmanager
-def _two_nodes() -> Iterator[str]:
-    with private_head():
-        from ray.cluster_utils import Cluster
-
-        node: dict[str, Any] = {"num_cpus": 1, "node_ip_address": "127.0.0.1"}
-        node["object_store_memory"] = 200 << 20
-        cluster = Cluster(True, head_node_args=node | {"include_dashboard": False})
-        try:
-            cluster.add_node(**node)
-            yield cluster.address
-        finally:
-            cluster.shutdown()
 
 
 @contextmanager

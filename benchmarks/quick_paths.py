@@ -22,7 +22,7 @@ def with_torchs_adam() -> None:
             self.all = [parameter for group in groups for parameter in group]
             super().__init__(self.all, eps=1e-5, fused=True)
 
-        def step(self, loss: Any, rates: Any, max_norm: float) -> Any:  # type: ignore[override]
+        def step(self, loss: Any, rates: Any, max_norm: float, group: Any) -> Any:  # type: ignore[override]
             self.zero_grad()
             loss.backward()
             norm = torch.nn.utils.clip_grad_norm_(self.all, max_norm)

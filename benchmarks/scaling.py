@@ -9,8 +9,7 @@ from benchmarks.ship import SHIPPED
 from benchmarks.timing import rate
 from mario.agent import checkpoint
 from mario.agent.agent import Agent
-from mario.algorithms.backends import Batch
-from mario.algorithms.experience import Experience
+from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.ppo import PPO
 from mario.algorithms.rollout import Collector
 from mario.distributed import wire

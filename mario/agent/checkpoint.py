@@ -18,7 +18,7 @@ from mario.base.errors import MarioError
 from mario.base.files import replacing
 from mario.config.settings import Settings
 
-FORMAT, VERSION = "mario", 2
+FORMAT, VERSION = "mario", 3
 
 ZIP_MAGIC = b"PK"
 LFS_MAGIC = b"version https://git-lfs"
@@ -96,13 +96,13 @@ def read(path: Path) -> Checkpoint:
 
 
 def _parse(stored: dict[str, Any], path: Path) -> Checkpoint:
-    if stored.get("version") not in (1, VERSION):
+    if stored.get("version") not in range(1, VERSION + 1):
         raise ValueError(
             f"has format version {stored.get('version')}, and this release reads up to {VERSION}: "
             "upgrade mario-rl"
         )
     try:
-        stored = migrations.from_version_1(stored) if stored["version"] == 1 else stored
+        stored = migrations.to_present(stored)
         return Checkpoint(
             _exactly(stored["settings"], Settings),
             {name: torch.as_tensor(tensor) for name, tensor in stored["weights"].items()},

@@ -61,9 +61,22 @@ NEW_IN_2: dict[str, Any] = {
     "guidance": {"gain_x": 0, "gain_step": 0, "teacher_steps": 0, "teacher_seconds": 0.0},
     "rom": None,
 }
+NEW_IN_3: dict[str, Any] = {
+    "settings": {
+        "env": {"wrapper": None},
+        "network": {"encoder": None},
+        "distillation": {"leave": False},
+    }
+}
 
 
-def from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
+def to_present(stored: dict[str, Any]) -> dict[str, Any]:
+    version = stored["version"]
+    stored = _from_version_1(stored) if version == 1 else stored
+    return _filled(stored, NEW_IN_3) if version <= 2 else stored
+
+
+def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:
     stored = _filled(_filled(stored, OPTIONAL_IN_1), NEW_IN_2)
     counters, guidance, algo = stored["counters"], stored["guidance"], stored["settings"]["algo"]
     rate = counters.pop("best_rate")

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Phase = Literal["search", "imitate", "widen", "practise", "finish", "distil", "kickstart"]
+Phase = Literal[
+    "search", "imitate", "widen", "practise", "finish", "distil", "kickstart", "improve"
+]
 
 
 @dataclass

@@ -12,7 +12,19 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from mario.algorithms.group import ALONE, Group
+
 MOMENTS = ("exp_avg", "exp_avg_sq")
+
+
+def gradients_of(loss: Tensor, parameters: Sequence[Tensor], group: Group) -> list[Tensor]:
+    """Of the group's mean loss."""
+    for parameter in parameters:
+        parameter.grad = None
+    loss.backward()
+    gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in parameters]
+    group.average(gradients)
+    return gradients
 
 
 class Adam:
@@ -28,23 +40,21 @@ class Adam:
             for parameter in self._parameters
         ]
 
-    def step(self, loss: Tensor, rates: Sequence[float], max_norm: float) -> Tensor:
+    def step(
+        self, loss: Tensor, rates: Sequence[float], max_norm: float, group: Group = ALONE
+    ) -> Tensor:
         """One step down the loss. Returns the gradient's norm, from before it was clipped."""
-        for parameter in self._parameters:
-            parameter.grad = None
-        loss.backward()
-        with torch.no_grad():
-            gradients = [
-                torch.zeros_like(each) if each.grad is None else each.grad
-                for each in self._parameters
-            ]
-            norm = torch.stack(torch._foreach_norm(gradients)).norm()
-            excess = (norm / max_norm).clamp(min=1)
-            if len(set(rates)) == 1:
-                self._step(slice(None), gradients, excess, rates[0])
-            else:
-                for group, rate in zip(self._groups, rates, strict=True):
-                    self._step(group, gradients[group], excess, rate)
+        return self.apply(gradients_of(loss, self._parameters, group), rates, max_norm)
+
+    @torch.no_grad()
+    def apply(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
+        norm = torch.stack(torch._foreach_norm(gradients)).norm()
+        excess = (norm / max_norm).clamp(min=1)
+        if len(set(rates)) == 1:
+            self._step(slice(None), gradients, excess, rates[0])
+        else:
+            for group, rate in zip(self._groups, rates, strict=True):
+                self._step(group, gradients[group], excess, rate)
         return norm
 
     def state_dict(self) -> dict[str, Any]:

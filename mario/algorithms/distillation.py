@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from mario.algorithms.backends import Batch
-from mario.algorithms.experience import Experience
+from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.settings import DistillationSettings
 from mario.models.heads import Categorical, Distribution
 from mario.models.policy import Policy

@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
 
 from mario.algorithms.gae import gae
+from mario.algorithms.group import Group
+from mario.algorithms.interface import FinishedEpisode
 from mario.algorithms.rollout import Rollout
 from mario.algorithms.settings import PPOSettings
 from mario.models.encoders import Observation
@@ -40,8 +42,13 @@ class Experience:
         observations = {key: change(*(each[key] for each in seen)) for key in self.observations}
         return type(self)(observations, *(change(*tensors) for tensors in rest))
 
-    def minibatches(self, settings: PPOSettings, generator: torch.Generator) -> Iterator[Self]:
-        """Every epoch's minibatches. Each is of short sequences: single steps, without memory."""
+    def minibatches(
+        self, settings: PPOSettings, generator: torch.Generator, group: Group
+    ) -> Iterator[Self]:
+        """Every epoch's minibatches. Each is of short sequences: single steps, without memory.
+
+        Its advantages are normalised, over it and its fellows in the rest of the group.
+        """
         steps, envs = self.targets.shape
         length = math.gcd(steps, settings.sequence_steps)
         # Each column lists one sequence's places in the flattened experience.
@@ -58,6 +65,19 @@ class Experience:
         # Every epoch's order goes to the device at once: a transfer waits for all work before it.
         epochs = range(settings.epochs)
         orders = torch.stack([torch.randperm(sequences, generator=generator) for _ in epochs])
-        for shuffled in places[:, orders].to(self.targets.device).unbind(1):
-            for where in shuffled.tensor_split(count, 1):
-                yield flat.map(partial(pick, where=where.flatten()))
+        chosen = [
+            where.flatten()
+            for shuffled in places[:, orders].to(self.targets.device).unbind(1)
+            for where in shuffled.tensor_split(count, 1)
+        ]
+        spreads = [torch.std_mean(flat.advantages[where], correction=0) for where in chosen]
+        deviations, means = map(torch.stack, zip(*spreads, strict=True))
+        means, variances = group.pool(means, deviations.square())
+        for where, mean, scale in zip(chosen, means, variances.sqrt() + 1e-8, strict=True):
+            minibatch = flat.map(partial(pick, where=where))
+            yield replace(minibatch, advantages=(minibatch.advantages - mean) / scale)
+
+
+class Batch(NamedTuple):
+    experience: Experience
+    episodes: list[FinishedEpisode]  # that ended in it

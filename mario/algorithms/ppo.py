@@ -1,14 +1,18 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
+import math
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from mario.algorithms.adam import Adam
-from mario.algorithms.backends import Batch, LocalRollouts, RolloutBackend, RolloutJob, Rollouts
 from mario.algorithms.distillation import Distillation
-from mario.algorithms.experience import Experience
+from mario.algorithms.experience import Batch, Experience
+from mario.algorithms.group import ALONE, share_failure_rates
 from mario.algorithms.interface import EnvMaker, Update
+from mario.algorithms.rollout import Collector
 from mario.algorithms.settings import PPOSettings
 from mario.algorithms.shampoo import Shampoo
 from mario.models.device import threads_for, to_floats
@@ -21,11 +25,6 @@ def clipped_policy_loss(log_ratio: Tensor, advantages: Tensor, clip: float) -> T
     """PPO's pessimistic surrogate. The tensors have one shape."""
     ratio = log_ratio.exp()
     return -torch.min(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages).mean()
-
-
-def normalised(advantages: Tensor) -> Tensor:
-    deviation, mean = torch.std_mean(advantages, correction=0)
-    return (advantages - mean) / (deviation + 1e-8)
 
 
 def explained_variance(values: Tensor, targets: Tensor) -> Tensor:
@@ -45,53 +44,48 @@ class PPO:
         policy: Policy,
         settings: PPOSettings,
         generator: torch.Generator,
-        backend: RolloutBackend = LocalRollouts,
         distillation: Distillation | None = None,
     ) -> None:
         self.policy, self.settings, self._generator = policy, settings, generator
-        self._backend, self._distillation = backend, distillation
-        self._rollouts: Rollouts | None = None
+        self.group, self.distillation = ALONE, distillation
+        self._collector: Collector | None = None
         groups = policy.actor_parameters(), policy.critic_parameters()
         self.optimizer = OPTIMIZERS[settings.optimizer](*groups)
 
     def play_in(self, make_env: EnvMaker, seed: int) -> None:
         """Have `collect` play in these environments from now on."""
         self.close()
-        job = RolloutJob(self.policy, self.settings, make_env, seed, self._generator)
-        self._rollouts = self._backend(job)
+        self._collector = Collector(make_env(), self.policy, seed, self._generator)
 
     def collect(self, most_steps: int) -> Batch | None:
-        assert self._rollouts is not None
-        batch = self._rollouts.collect(most_steps)
-        return batch and self._distillation.label(batch) if self._distillation else batch
+        collector, settings = self._collector, self.settings
+        assert collector is not None
+        steps = min(math.ceil(most_steps / collector.env.num_envs), settings.rollout_steps)
+        rollout = collector.collect(steps, settings.greedy)
+        batch = Batch(Experience.of(rollout, settings), rollout.episodes)
+        return self.distillation.label(batch) if self.distillation else batch
 
     def update(self, batch: Batch | None, step: int) -> Update | None:
         if batch is None:
             return None
-        experience, settings, share = (
-            batch.experience,
-            self.settings,
-            annealing(self.settings, step),
-        )
-        share *= self._distillation.settings.speed_at(step) if self._distillation else 1
-        actor_rate = settings.learning_rate
-        rates = share * actor_rate, share * (settings.critic_learning_rate or actor_rate)
-        history, log_ratios = [], []
+        experience, settings, group = batch.experience, self.settings, self.group
+        rates, history, log_ratios = self._learning_rates(step), [], []
         with threads_for(self.policy, settings.minibatch):
-            self.policy.track_returns(experience.targets)
-            for minibatch in experience.minibatches(settings, self._generator):
+            self.policy.track_returns(experience.targets, group)
+            for minibatch in experience.minibatches(settings, self._generator, group):
                 loss, parts, log_ratio = self.loss(minibatch, step)
-                parts["gradient_norm"] = self.optimizer.step(
-                    loss, rates, settings.max_gradient_norm
-                )
-                history += [part.detach() for part in parts.values()]
+                norm = self.optimizer.step(loss, rates, settings.max_gradient_norm, group)
+                history += [*(part.detach() for part in parts.values()), norm]
                 log_ratios.append(log_ratio.detach().flatten())
             # Only now, so that the update saw the observations as the rollout did.
-            self.policy.track_observations(experience.observations)
-            means = dict(zip(parts, torch.stack(history).view(-1, len(parts)).mean(0), strict=True))
-            statistics = to_floats(means | self._diagnostics(experience, torch.cat(log_ratios)))
-        statistics["learning_rate"] = rates[0]
-        return Update(experience.targets.numel(), batch.episodes, statistics)
+            self.policy.track_observations(experience.observations, group)
+            share_failure_rates(self._collector and self._collector.env, group)
+            names = [*parts, "gradient_norm"]
+            means = dict(zip(names, torch.stack(history).view(-1, len(names)).mean(0), strict=True))
+            means |= self._diagnostics(experience, torch.cat(log_ratios))
+            group.average(list(means.values()))
+        statistics = to_floats(means) | {"learning_rate": rates[0]}
+        return Update(group.size * experience.targets.numel(), batch.episodes, statistics)
 
     def loss(self, batch: Experience, step: int) -> tuple[Tensor, dict[str, Tensor], Tensor]:
         """A minibatch's loss, its parts, and the log of each action's probability ratio."""
@@ -99,20 +93,27 @@ class PPO:
         distribution, values, _ = self.policy(batch.observations, batch.states[0], batch.firsts)
         log_ratio = distribution.log_prob(batch.actions) - batch.log_probs
 
-        policy_loss = clipped_policy_loss(log_ratio, normalised(batch.advantages), settings.clip)
+        policy_loss = clipped_policy_loss(log_ratio, batch.advantages, settings.clip)
         value_loss = functional.mse_loss(values, batch.targets) / self.policy.value_scale**2
         entropy = distribution.entropy().mean()
         entropy_weight = annealing(settings, step) * settings.entropy_weight
         loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
         parts = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
-        if self._distillation is not None:
-            loss, parts["teacher_loss"] = self._distillation.mix(loss, distribution, batch, step)
+        if self.distillation is not None:
+            loss, parts["teacher_loss"] = self.distillation.mix(loss, distribution, batch, step)
         return loss, parts, log_ratio
 
     def close(self) -> None:
-        if self._rollouts is not None:
-            self._rollouts.close()
-        self._rollouts = None
+        if self._collector is not None:
+            self._collector.env.close()
+        self._collector = None
+
+    def _learning_rates(self, step: int) -> tuple[float, float]:
+        """The actor's and the critic's."""
+        actor, critic = self.settings.learning_rate, self.settings.critic_learning_rate
+        share = annealing(self.settings, step)
+        share *= self.distillation.settings.speed_at(step) if self.distillation else 1
+        return share * actor, share * (critic or actor)
 
     def _diagnostics(self, experience: Experience, log_ratio: Tensor) -> dict[str, Tensor]:
         drift, targets = log_ratio.expm1(), experience.targets  # the probability ratio, less 1
@@ -121,3 +122,6 @@ class PPO:
             "clip_fraction": (drift.abs() > self.settings.clip).float().mean(),
             "explained_variance": explained_variance(targets - experience.advantages, targets),
         }
+
+
+PPOMaker = Callable[[Policy, PPOSettings, torch.Generator, Distillation | None], PPO]

@@ -1,7 +1,7 @@
 """The algorithms' settings. They need no torch, so `--help` starts fast."""
 
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal, Self
 
 from msgspec import Meta
 
@@ -45,6 +45,12 @@ class PPOSettings:
         start = self.anneal_from + since - since % length
         return range(start, start + length)
 
+    def for_workers(self, workers: int) -> Self:
+        """Each one's settings, where so many share their gradients."""
+        speed = workers**0.5
+        critic = self.critic_learning_rate and speed * self.critic_learning_rate
+        return replace(self, learning_rate=speed * self.learning_rate, critic_learning_rate=critic)
+
 
 @dataclass(frozen=True)
 class DistillationSettings:
@@ -57,6 +63,7 @@ class DistillationSettings:
     weight: Positive = 0.5
     final_weight: Positive = 0.15
     fade_steps: Count = 28_000_000
+    leave: bool = False  # once it has fallen, so that PPO goes on alone
     # A teacher that has to be trained stops at this `sticky` rate, or after these steps.
     teacher_rate: Annotated[float, Meta(gt=0, le=1)] = 0.9
     teacher_steps: Count = 25_000_000
@@ -66,6 +73,9 @@ class DistillationSettings:
             return self.hold_weight
         faded = min((step - self.hold_steps) / self.fade_steps, 1)
         return self.weight * (self.final_weight / self.weight) ** faded
+
+    def gone_at(self, step: int) -> bool:
+        return self.leave and step >= self.hold_steps + self.fade_steps
 
     def speed_at(self, step: int) -> float:
         return self.hold_speed if step < self.hold_steps else 1.0

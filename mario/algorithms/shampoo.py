@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mario.algorithms.adam import Adam
+from mario.algorithms.adam import Adam, gradients_of
+from mario.algorithms.group import ALONE, Group
 
 SMALLEST_SIDE = 32  # biases, heads and other thin tensors are left to Adam
 MOMENTUM, MEMORY = 0.9, 0.95  # of the gradient, and of its covariances
@@ -33,7 +34,8 @@ class Shampoo:
     def __init__(self, *groups: Sequence[nn.Parameter]) -> None:
         parameters = [parameter for group in groups for parameter in group]
         self._matrices = [each for each in parameters if _is_matrix(each)]
-        self._adam = Adam([each for each in parameters if not _is_matrix(each)])
+        self._thin = [each for each in parameters if not _is_matrix(each)]
+        self._adam = Adam(self._thin)
         self._state = [
             {
                 "step": torch.zeros((), dtype=torch.int64),
@@ -45,14 +47,14 @@ class Shampoo:
         ]
         self._roots: dict[int, list[Tensor]] = {}
 
-    def step(self, loss: Tensor, rates: Sequence[float], max_norm: float) -> Tensor:
-        for matrix in self._matrices:
-            matrix.grad = None
-        norm = self._adam.step(loss, rates[:1], max_norm)
+    def step(
+        self, loss: Tensor, rates: Sequence[float], max_norm: float, group: Group = ALONE
+    ) -> Tensor:
+        gradients = gradients_of(loss, [*self._matrices, *self._thin], group)
+        norm = self._adam.apply(gradients[len(self._matrices) :], rates[:1], max_norm)
         with torch.no_grad():
             for number, matrix in enumerate(self._matrices):
-                assert matrix.grad is not None
-                direction = self._whitened(number, matrix.grad.flatten(1)).view(matrix.shape)
+                direction = self._whitened(number, gradients[number].flatten(1)).view(matrix.shape)
                 matrix.mul_(1 - rates[0] * WEIGHT_DECAY).sub_(direction, alpha=rates[0])
         return norm
 

@@ -10,11 +10,11 @@ from mario.agent.hub import localised
 from mario.base.errors import require_choice
 from mario.base.extras import require_extra
 from mario.base.files import require_writable
-from mario.commands.options import Options
+from mario.commands.options import Loading
 
 
 @dataclass(frozen=True)
-class ExportOptions(Options):
+class ExportOptions(Loading):
     checkpoint: Positional[Annotated[Path, arg(metavar="CHECKPOINT")]]
     """A .pt file, or hf://USER/REPO."""
     out: Annotated[Path | None, arg(metavar="FILE.onnx")] = None

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin, get_type_hints
 
@@ -10,6 +10,7 @@ from tyro.conf import Positional, Suppress, arg
 from tyro.constructors import PrimitiveConstructorSpec
 
 from mario.agent.hub import require_repository
+from mario.base import plugins
 from mario.base.errors import MarioError, require_choice, require_range
 from mario.base.extras import require_extra
 from mario.base.numbers import parse_count
@@ -31,6 +32,8 @@ _AS_TYPED = PrimitiveConstructorSpec[Any](
 )
 Count = Annotated[int, _AS_TYPED]
 OptionalCount = Annotated[int | None, _AS_TYPED]
+# A name on the command line, and from Python the function or class itself as well.
+OwnPart = Annotated[Any, replace(_AS_TYPED, metavar="MODULE:NAME")]
 FILE_SUFFIXES = (".pt", ".pth", ".json", ".jsonl", ".mp4", ".gif", ".png")
 
 # Of each option that is a number, whichever commands have it.
@@ -81,7 +84,19 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Emulating(Options):
+class Loading(Options):
+    allow_import: Annotated[str | None, arg(metavar="MODULE")] = None
+    """Let a checkpoint import this module, for its encoder, wrapper or reward. Use commas for
+    several."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.allow_import is not None:
+            plugins.allow(str(self.allow_import))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Emulating(Loading):
     emulator: Emulator = "native"
     """Our own core, or the far slower reference."""
     rom: Path | None = None

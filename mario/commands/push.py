@@ -13,7 +13,7 @@ from mario.base.errors import MarioError
 from mario.base.extras import require_extra
 from mario.base.files import require_writable
 from mario.commands.evaluate import EvalOptions, play
-from mario.commands.options import Count, Options, require_folder
+from mario.commands.options import Count, Loading, require_folder
 from mario.envs.make import find_task
 from mario.envs.protocols import PROTOCOLS
 from mario.training.run_files import metrics_beside
@@ -22,7 +22,7 @@ CARD = "README.md"
 
 
 @dataclass(frozen=True)
-class PushOptions(Options):
+class PushOptions(Loading):
     checkpoint: Positional[Annotated[Path, arg(metavar="CHECKPOINT")]]
     """The .pt file. Its curve is drawn from the metrics beside it."""
     repository: Positional[Annotated[str, arg(metavar="USER/REPO")]]

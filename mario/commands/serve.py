@@ -24,7 +24,7 @@ class ServeOptions(RunOptions, WithToken):
 
     def training(self) -> TrainOptions:
         shared = {each.name: getattr(self, each.name) for each in fields(RunOptions)}
-        return TrainOptions(**shared, guide="none", algo="ppo")
+        return TrainOptions(**shared, guide="none", algo="ppo", workers=1)
 
 
 def serve(options: ServeOptions) -> TrainResult:
@@ -43,7 +43,7 @@ def serve(options: ServeOptions) -> TrainResult:
     with ExitStack() as stack:
         listener = stack.enter_context(listen(options.host, options.port))
 
-        def make_guide(run: RunState, backend: object) -> Unguided:
+        def make_guide(run: RunState, new_ppo: object) -> Unguided:
             if run.settings.network.recurrent or len(run.settings.curriculum) > 1:
                 raise MarioError("mario serve takes one target, and a policy with no memory.")
             learner = HttpLearner(run, RunFiles(options.out, [run.agent.task]), options.max_lag)

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from tyro.conf import Suppress, arg
 
 from mario.agent.hub import localised
-from mario.base import seeds
+from mario.base import plugins, seeds
 from mario.base.console import duration
 from mario.base.errors import MarioError
 from mario.base.files import require_writable
 from mario.base.notebook import embedded
-from mario.commands.options import RunOptions, require_video_name
+from mario.commands.options import OwnPart, RunOptions, require_video_name
+from mario.commands.workers import Parallelism
 from mario.config.settings import AlgorithmName, GuideName, Settings
-from mario.distributed.ray_runtime import connected
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES, is_stage, means_all
 from mario.envs.task import Emulation
@@ -31,13 +31,13 @@ from mario.training.run_files import RunFiles, metrics_beside
 from mario.training.uploader import Uploader
 
 if TYPE_CHECKING:
-    from mario.algorithms.backends import RolloutBackend
     from mario.training.guides import Guide, GuideMaker
     from mario.training.resume import Overrides
     from mario.training.runner import Runner
     from mario.training.state import RunState
 
 QUICK_EPISODES = 32  # for the closing `sticky` rate
+OWN_PARTS = {"reward": "env", "wrapper": "env", "encoder": "network"}  # each one's table
 METHODS = {
     "ppo": "PPO alone",
     "search+ppo": "PPO along a route",
@@ -66,10 +66,18 @@ class TrainOptions(RunOptions):
     recurrent: bool = False
     """Give the policy an LSTM core."""
     workers: int | None = None
-    """For PPO, Ray actors, each with --num-envs emulators. For q and sarsa, processes that share
-    them: by default 2."""
+    """For PPO, processes that share gradients, each with --num-envs emulators: by default one for
+    each core, if the run is long. For q and sarsa, they share the emulators: by default 2."""
     cluster: Annotated[str | None, arg(metavar="ADDRESS")] = None
-    """Join this Ray cluster, instead of starting one here. By default with a worker a core."""
+    """Run the workers on this Ray cluster. By default one for each of its cores."""
+    reward: OwnPart = None
+    """Your own reward for Mario: a function from a batch's Transition to its rewards."""
+    wrapper: OwnPart = None
+    """Your own wrapper for Mario: it takes the batch of emulators, and gives a VectorEnv."""
+    encoder: OwnPart = None
+    """Your own encoder: it takes the observations' space and a size, and gives a torch module."""
+    callback: OwnPart = None
+    """It is given each row of the metrics and the agent, and ends the run by returning True."""
     dry_run: bool = False
     """Try the environment and one update, print the speed, and write nothing."""
     threads: Suppress[int | None] = None  # for the emulators
@@ -89,14 +97,17 @@ class TrainOptions(RunOptions):
             return STAGES if self.one_network else ()
         return tuple(sorted({task.name for task in find_tasks(str(self.target))}))
 
-    def on_ray(self, settings: Settings) -> bool:
-        return settings.algo == "ppo" and (self.workers, self.cluster) != (None, None)
+    def parallelism(self, first_clear: bool) -> Parallelism:
+        """`first_clear` says that the target is one that a single clear can finish."""
+        ends_soon = first_clear and self.until == "clear" and self.until_score is None
+        return Parallelism(self.workers or self.threads, self.cluster, ends_soon)
 
     def overrides(self) -> "Overrides":
         from mario.training.resume import Overrides
 
         named = "target", "preset", "guide", "algo", "seed", "num_envs", "workers", "recurrent"
         flags = {name: getattr(self, name) for name in (*named, "stages", "tables", "emulation")}
+        flags["tables"] = self._tables_with_own_parts()
         if self.route is not None:
             route = read_route(Path(self.route), self.rom)
             if find_task(self.target or route.stage).name != route.stage:
@@ -106,6 +117,17 @@ class TrainOptions(RunOptions):
             flags |= {"route": route, "target": route.stage, "guide": "search"}
         return Overrides(**flags, sticky=parse_rate(self.until) is not None)
 
+    def _tables_with_own_parts(self) -> dict[str, Any]:
+        """A part that the user names, by a flag or in a table, may be imported."""
+        tables = dict(self.tables)
+        for kind, table in OWN_PARTS.items():
+            part, written = getattr(self, kind), tables.get(table, {}).get(kind)
+            if part is None and written is not None and (kind != "reward" or ":" in written):
+                part = written
+            if part is not None:
+                tables[table] = tables.get(table, {}) | {kind: plugins.register(kind, part)}
+        return tables
+
     def budget(self, default_steps: int, start_step: int = 0) -> Budget:
         seconds = math.inf if self.minutes is None else 60 * self.minutes
         counted_from = start_step if self.resume else start_step - start_step % default_steps
@@ -114,9 +136,7 @@ class TrainOptions(RunOptions):
 
     @property
     def emulation(self) -> Emulation:
-        return Emulation(
-            self.emulator, self.rom, 1 if self.workers or self.cluster else self.threads
-        )
+        return Emulation(self.emulator, self.rom, self.threads)
 
 
 @dataclass(frozen=True)
@@ -183,13 +203,14 @@ def train_any(options: TrainOptions) -> TrainResult:
 
 
 def train(options: TrainOptions, make_guide: Callable[..., "Guide"] | None = None) -> TrainResult:
-    """`make_guide(run, backend)` stands in for the guide that the settings name."""
+    """`make_guide(run, new_ppo)` stands in for the guide that the settings name."""
     from mario.training import resume
     from mario.training.guides import guide_for
     from mario.training.runner import Runner
     from mario.training.state import RunState
 
     overrides = options.overrides()
+    callback = options.callback and plugins.register("callback", options.callback)
     start = resume.read_to_resume(localised(Path(options.resume))) if options.resume else None
     curriculum = resume.lessons(overrides, start)
     targets = options.stages or [lesson.target or "" for lesson in curriculum]
@@ -202,17 +223,17 @@ def train(options: TrainOptions, make_guide: Callable[..., "Guide"] | None = Non
         if options.dry_run:  # of PPO itself, which is where a long run's time goes
             settings = replace(settings, guide="none")
             return _rehearse(RunState(settings, start, options.emulation, options.device), budget)
-        guided, backend = (
-            resume.guided_settings(settings, overrides),
-            _backend(options, settings, stack),
-        )
         run = RunState(settings, start, options.emulation, options.device)
         if overrides.route:
             run.take_route(overrides.route)
-        guide = partial(make_guide or partial(guide_for, guided=guided), backend=backend)
+        first_clear = run.agent.task.goal == "clear" and not settings.stages
+        new_ppo = options.parallelism(first_clear).ppo_maker(run, budget, stack)
+        guided = resume.guided_settings(settings, overrides)
+        guide = partial(make_guide or partial(guide_for, guided=guided), new_ppo=new_ppo)
         until = Until(parse_rate(options.until), options.until_score, options.until != "never")
+        uploader = _uploader(options, settings)
         with _filming(options.film, run, guide) as guide_maker:
-            runner = Runner(run, guide_maker, files, budget, until, uploader := _uploader(options))
+            runner = Runner(run, guide_maker, files, budget, until, uploader, callback)
             runner.run()
         result = _result(options, runner, files.target)
         if uploader:
@@ -267,7 +288,7 @@ def _result(options: TrainOptions, runner: "Runner", target: str) -> TrainResult
 
 def _advice(options: TrainOptions, runner: "Runner", target: str, fragile: bool) -> str:
     """The commands that a user most likely wants next."""
-    rom = [f"--rom={options.rom}"] if options.rom else []
+    rom = [f"--rom={options.rom}"] * bool(options.rom) + _allowing(runner.state.settings)
     if not runner.solved:
         return (
             "To carry on, run it again, with more --steps if you gave those and without --fresh "
@@ -281,6 +302,13 @@ def _advice(options: TrainOptions, runner: "Runner", target: str, fragile: bool)
     return "\n".join(lines)
 
 
+def _allowing(settings: Settings) -> list[str]:
+    """The flag with which another command can load this run's own parts."""
+    names = [*settings.env.own_parts.values(), *filter(None, [settings.network.encoder])]
+    modules = sorted({name.partition(":")[0] for name in names})
+    return [f"--allow-import={','.join(modules)}"] * bool(modules)
+
+
 def _refuse_flags_of_ppo(options: TrainOptions, settings: Settings) -> None:
     if settings.algo != "ppo" and options.cluster is not None:
         raise MarioError(f"--cluster is for --algo ppo, not {settings.algo}.")
@@ -290,19 +318,12 @@ def _refuse_flags_of_ppo(options: TrainOptions, settings: Settings) -> None:
         )
 
 
-def _backend(options: TrainOptions, settings: Settings, stack: ExitStack) -> "RolloutBackend":
-    from mario.algorithms.backends import LocalRollouts
-
-    if not options.on_ray(settings):
-        return LocalRollouts
-    workers = stack.enter_context(connected(options.cluster, options.workers))
-    from mario.distributed.actor_pool import ActorPool
-
-    return ActorPool(workers)
-
-
-def _uploader(options: TrainOptions) -> Uploader | None:
-    flags = [f"--rom={options.rom}"] * bool(options.rom) + ["--private"] * options.private
+def _uploader(options: TrainOptions, settings: Settings) -> Uploader | None:
+    flags = (
+        [f"--rom={options.rom}"] * bool(options.rom)
+        + ["--private"] * options.private
+        + _allowing(settings)
+    )
     return Uploader(options.push, options.push_every, flags) if options.push else None
 
 

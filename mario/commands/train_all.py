@@ -84,12 +84,13 @@ def train_all(options: TrainOptions, stages: Sequence[str] = STAGES) -> AllResul
 def _workers(options: TrainOptions, settings: Settings, stack: ExitStack) -> "StageWorkers":
     from mario.training.stage_workers import LocalStageWorkers
 
-    if not options.on_ray(settings):
+    if options.cluster is None:
         # Every process would take its own context on a GPU, so only one may have it.
         on_cpu = options.device in ("auto", "cpu")
         options = replace(options, device="cpu") if on_cpu else options
-        size = min(usable_cores(), len(STAGES)) if on_cpu else 1
-        return LocalStageWorkers(size, partial(_train_stage, options))
+        size = min(options.workers or usable_cores(), len(STAGES)) if on_cpu else 1
+        each = replace(options, workers=None) if settings.algo == "ppo" else options
+        return LocalStageWorkers(size, partial(_train_stage, each))
     size = stack.enter_context(connected(options.cluster, options.workers))
     from mario.distributed.stage_tasks import RayStageWorkers
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from mario.agent import checkpoint
 from mario.agent.agent import spaces_of
-from mario.algorithms.backends import Batch
+from mario.algorithms.experience import Batch
 from mario.algorithms.interface import Update
 from mario.algorithms.ppo import PPO
 from mario.base.errors import MarioError

@@ -23,10 +23,17 @@ class EnvSettings:
     view: str = "small"
     resize: tuple[Size, Size] | None = None  # an RGB view becomes grey, of this height and width
     reward: str = "new-ground"
+    wrapper: str | None = None  # a user's own, as module:name. So may the reward be
     stall_frames: Count = 500  # ten seconds without getting further right
     power: Literal["small", "big", "fire"] | None = None  # by default as the protocol has it
     # Not Mario
     arguments: dict[str, Any] = field(default_factory=dict)  # for gymnasium.make
+
+    @property
+    def own_parts(self) -> dict[str, str]:
+        """The names of those that are a user's own, by their kinds."""
+        names = {"reward": self.reward, "wrapper": self.wrapper or ""}
+        return {kind: name for kind, name in names.items() if ":" in name}
 
 
 @dataclass(frozen=True)

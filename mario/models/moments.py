@@ -1,5 +1,7 @@
 """Running normalisation. The statistics are buffers, so they are saved with the policy."""
 
+from typing import Protocol
+
 import torch
 from torch import Tensor, nn
 
@@ -7,6 +9,15 @@ from mario.models.encoders import Observation
 
 LIMIT = 10.0  # standard deviations; an outlier is clipped to this
 PICTURES_SAMPLED = 64  # or so, from each update: all of them as floats would be a lot of memory
+
+
+class Pooling(Protocol):
+    """Learners who keep the same statistics, and each have as many samples."""
+
+    size: int
+
+    def pool(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and variance of all members' samples, given those of this member's."""
 
 
 class Moments(nn.Module):
@@ -26,11 +37,14 @@ class Moments(nn.Module):
     def scale(self) -> Tensor:
         return (self.variance + 1e-6).sqrt()
 
-    def update(self, samples: Tensor) -> None:
+    def update(self, samples: Tensor, group: Pooling | None = None) -> None:
         """Samples are [n, *shape]."""
-        self.count += len(samples)
-        share, shift = len(samples) / self.count, samples.mean(0) - self.mean
-        self.variance.lerp_(samples.var(0, correction=0), share)
+        count, mean, variance = len(samples), samples.mean(0), samples.var(0, correction=0)
+        if group is not None:
+            count, (mean, variance) = count * group.size, group.pool(mean, variance)
+        self.count += count
+        share, shift = count / self.count, mean - self.mean
+        self.variance.lerp_(variance, share)
         self.variance += share * (1 - share) * shift.square()
         self.mean += share * shift
 
@@ -54,8 +68,8 @@ class PixelMoments(Moments):
     def scale(self) -> Tensor:
         return (self.variance.mean() + 1).sqrt()
 
-    def update(self, samples: Tensor) -> None:
-        super().update(samples[:: len(samples) // PICTURES_SAMPLED | 1].float())
+    def update(self, samples: Tensor, group: Pooling | None = None) -> None:
+        super().update(samples[:: len(samples) // PICTURES_SAMPLED | 1].float(), group)
 
     def forward(self, observation: Observation) -> Observation:
         """For the first convolution, which normalises the pixels as it reads them."""
@@ -76,9 +90,9 @@ class ScaledLinear(nn.Linear):
         return super().forward(features) * self.targets.scale + self.targets.mean
 
     @torch.no_grad()
-    def rescale(self, targets: Tensor) -> None:
+    def rescale(self, targets: Tensor, group: Pooling | None = None) -> None:
         """Take in more targets, and change the weights so that no output changes."""
         mean, scale = self.targets.mean.clone(), self.targets.scale
-        self.targets.update(targets.flatten())
+        self.targets.update(targets.flatten(), group)
         self.weight *= scale / self.targets.scale
         self.bias.copy_((self.bias * scale + mean - self.targets.mean) / self.targets.scale)

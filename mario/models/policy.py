@@ -12,7 +12,8 @@ from mario.models.cores import LSTM, NoMemory
 from mario.models.device import to_device
 from mario.models.encoders import ENCODERS, Observation, ResidualBlock, orthogonal
 from mario.models.heads import Categorical, Distribution, EpsilonGreedyHead, Head, head_for
-from mario.models.moments import Moments, PixelMoments, ScaledLinear, VectorMoments
+from mario.models.moments import Moments, PixelMoments, Pooling, ScaledLinear, VectorMoments
+from mario.models.own_encoder import OwnEncoder
 from mario.models.settings import NetworkSettings
 
 
@@ -21,13 +22,12 @@ class Trunk(nn.Module):
 
     def __init__(self, observations: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()
-        self.encoders = nn.ModuleDict(
-            {
-                key: kind(observations, settings)
-                for key, kind in ENCODERS.items()
-                if key in observations.spaces
-            }
-        )
+        self.encoders = nn.ModuleDict()
+        if settings.encoder is not None:
+            self.encoders["own"] = OwnEncoder(settings.encoder, observations, settings.hidden)
+        else:
+            for key in (key for key in ENCODERS if key in observations.spaces):
+                self.encoders[key] = ENCODERS[key](observations, settings)
         self.blocks = nn.ModuleList(ResidualBlock(settings.hidden) for _ in range(settings.blocks))
         self.core = LSTM(settings.hidden) if settings.recurrent else NoMemory()
 
@@ -121,20 +121,20 @@ class Policy(nn.Module):
         return torch.zeros(batch, trunks * self.trunk.core.state_size, device=self.device)
 
     def actor_parameters(self) -> list[nn.Parameter]:
-        return [*self.trunk.parameters(), *self.head.parameters()]
+        return _trained(*self.trunk.parameters(), *self.head.parameters())
 
     def critic_parameters(self) -> list[nn.Parameter]:
         own_trunk = () if self.critic_trunk is None else self.critic_trunk.parameters()
-        return [*own_trunk, *self.critic.parameters()]
+        return _trained(*own_trunk, *self.critic.parameters())
 
-    def track_observations(self, observations: Observation) -> None:
+    def track_observations(self, observations: Observation, group: Pooling | None = None) -> None:
         for key, moments in self.moments.items():
             assert isinstance(moments, Moments)
-            moments.update(observations[key].flatten(0, 1))
+            moments.update(observations[key].flatten(0, 1), group)
 
-    def track_returns(self, returns: Tensor) -> None:
+    def track_returns(self, returns: Tensor, group: Pooling | None = None) -> None:
         if isinstance(self.critic, ScaledLinear):
-            self.critic.rescale(returns)
+            self.critic.rescale(returns, group)
 
     def peek(
         self, observation: Mapping[str, Any], state: Tensor
@@ -142,6 +142,10 @@ class Policy(nn.Module):
         """`forward` on arrays [batch, ...] from the middle of episodes, as one step of time."""
         tensors, first = step_tensors(observation, np.zeros(len(state), bool), state.device)
         return self(tensors, state, first)
+
+
+def _trained(*parameters: nn.Parameter) -> list[nn.Parameter]:
+    return [each for each in parameters if each.requires_grad]
 
 
 def step_tensors(

@@ -19,6 +19,7 @@ class NetworkSettings:
     previous_action: bool = True  # in Mario
     layer_norm: bool = False  # on the dense layer's sums of the pixels
     blocks: Annotated[int, Meta(ge=0, le=64)] = 0  # residual ones, of two dense layers each
+    encoder: str | None = None  # a user's own, as module:name, in place of those layers
     recurrent: bool = False
     separate_critic: bool = False  # so that it shares no layer with the actor
     normalise: bool = False  # observations and returns, by their running mean and variance

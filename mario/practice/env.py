@@ -19,7 +19,7 @@ from mario.practice.demonstrations import Demonstrations, beginnings
 from mario.practice.progress_reward import ProgressReward
 from mario.practice.route_cells import RouteCells, places
 from mario.practice.settings import PracticeSettings
-from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers
+from mario.practice.starts import RUN_UP, Section, Snapshot, Start, Starts, row_of, section_numbers
 
 TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is missing
 FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
@@ -125,6 +125,20 @@ class Practice(VectorWrapper):
         done = terminated | truncated
         info = self._begin_again(done, observation, info) if done.any() else {}
         return observation, rewards, terminated, truncated, info
+
+    @property
+    def failure_rates(self) -> np.ndarray:
+        """Of the stages and their sections, for workers to share."""
+        return np.array([each.failure_rate for each in self._rated()])
+
+    @failure_rates.setter
+    def failure_rates(self, rates: np.ndarray) -> None:
+        for each, rate in zip(self._rated(), rates.tolist(), strict=True):
+            each.failure_rate = rate
+
+    def _rated(self) -> list[Stage | Section]:
+        sections = [section for stage in self._stages for section in stage.starts.sections]
+        return [*self._stages, *sections]
 
     def _advance(self, machine: int, section: int, observation: Info) -> None:
         attempt = self._attempts[machine]

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
-from mario.algorithms.backends import LocalRollouts, RolloutBackend
 from mario.algorithms.interface import Algorithm, EnvMaker, Optimizer, Update
 from mario.algorithms.nstep_workers import AsynchronousNStep
-from mario.algorithms.ppo import PPO
+from mario.algorithms.ppo import PPO, PPOMaker
 from mario.base.console import say
 from mario.config.settings import Settings
 from mario.training.auto_guide import AutoGuide
@@ -47,9 +46,7 @@ class Unguided:
         return update
 
 
-def guide_for(
-    run: RunState, backend: RolloutBackend = LocalRollouts, guided: Settings | None = None
-) -> Guide:
+def guide_for(run: RunState, new_ppo: PPOMaker = PPO, guided: Settings | None = None) -> Guide:
     """`guided` are the settings that an `auto` run takes if search joins in."""
     agent, settings = run.agent, run.settings
     make_env = partial(agent.task.make_env, settings.lesson_env)
@@ -63,7 +60,7 @@ def guide_for(
         return Unguided(nstep, nstep.optimizer, nstep.close)
 
     def make_ppo() -> PPO:
-        return PPO(agent.policy, run.settings.ppo, run.generator, backend)
+        return new_ppo(agent.policy, run.settings.ppo, run.generator, None)
 
     ppo, can_search = make_ppo(), agent.emulation.emulator == "native"
     if settings.guide == "search" and can_search:

@@ -5,6 +5,7 @@ from collections import Counter
 from statistics import fmean
 
 from mario.algorithms.interface import Update
+from mario.base import plugins
 from mario.base.console import Display, duration, say
 from mario.evaluation.results import EvalResult, stage_table
 from mario.training.budget import Budget
@@ -18,7 +19,11 @@ SECONDS_BETWEEN_CURVES = 120
 
 
 class Logger:
-    def __init__(self, files: RunFiles, run: RunState, budget: Budget) -> None:
+    def __init__(
+        self, files: RunFiles, run: RunState, budget: Budget, callback: str | None
+    ) -> None:
+        """`callback` names a user's own, which is given every row."""
+        self._callback, self.asked_to_stop = callback, False
         self._files, self._run, self._counters, self._budget = files, run, run.counters, budget
         self._log = MetricsLog(files.metrics, files.tensorboard, run.counters.steps)
         self._display, self._board, self._greedy = Display(), SCOREBOARDS[run.agent.task.goal], "-"
@@ -36,7 +41,7 @@ class Logger:
     def update(self, update: Update | None) -> None:
         self._run.count_time()
         if update is not None:
-            self._log.write("update", self._counters.steps, self._row(update))
+            self._write("update", self._row(update))
         self._show()
         if time.monotonic() >= self._curve_due:
             self._draw_curve()
@@ -59,7 +64,7 @@ class Logger:
         if result.episodes[0].stages_cleared is not None:
             lost = Counter(episode.stage for episode in result.episodes if not episode.cleared)
             row |= {"target": "game", "lost_in": lost}
-        self._log.write("evaluation", self._counters.steps, row | more)
+        self._write("evaluation", row | more)
         self._show()
 
     def finish(self, outcome: str) -> None:
@@ -72,6 +77,13 @@ class Logger:
         self._display.close()
         self._log.close()
         self._draw_curve()
+
+    def _write(self, kind: str, figures: Row) -> None:
+        row = self._log.write(kind, self._counters.steps, figures)
+        if self._callback is not None:
+            with plugins.blaming("callback", self._callback):
+                answer = plugins.find("callback", self._callback)(row, self._run.agent)
+                self.asked_to_stop |= bool(answer)
 
     def _row(self, update: Update) -> Row:
         row: Row = {

@@ -48,7 +48,7 @@ class MetricsLog:
             Event(wall_time=time.time(), step=start_step + 1, session_log=restart)
         )
 
-    def write(self, kind: str, step: int, figures: Row) -> None:
+    def write(self, kind: str, step: int, figures: Row) -> Row:
         row = {"version": VERSION, "kind": kind, "step": step} | figures
         self._lines.write(json.dumps(row) + "\n")
         section = f"{kind}_{figures['protocol']}" if "protocol" in figures else kind
@@ -57,6 +57,7 @@ class MetricsLog:
             if isinstance(value, int | float):
                 event.summary.value.add(tag=f"{section}/{name}", simple_value=value)
         self._events.add_event(event)
+        return row
 
     def close(self) -> None:
         self._events.close()

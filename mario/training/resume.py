@@ -209,7 +209,7 @@ def _targets(curriculum: tuple[Lesson, ...]) -> list[str | None]:
 
 def _refuse_other_network(settings: Settings, start: Checkpoint) -> None:
     def fixed(of: Settings) -> dict[str, object]:
-        keys = "actions", "past_actions", "view", "resize", "stack"
+        keys = "actions", "past_actions", "view", "resize", "stack", "wrapper"
         senses = {key: getattr(of.env, key) for key in keys}
         return {"preset": of.preset, "algo": of.algo} | vars(of.network) | senses
 

@@ -32,6 +32,7 @@ class Runner:
         budget: Budget,
         until: Until,
         uploader: Uploader | None = None,
+        callback: str | None = None,
     ) -> None:
         self.state, self.counters, self.solved = state, state.counters, False
         self._files, self._budget, self._until, self._uploader = files, budget, until, uploader
@@ -43,7 +44,7 @@ class Runner:
         self.clear, self._signals = KeptClear(files, state.settings, state.rom), Signals()
         stages = [state.agent.on(stage) for stage in state.settings.stages]
         self._evaluator = Evaluator(*stages or [state.agent])
-        self._logger = Logger(files, state, budget)
+        self._logger = Logger(files, state, budget, callback)
         self._verdict = Verdict(cleared=False, met=False)  # the latest
         self._saved_step = self._evaluated_step = self.counters.steps
         self._saved_seconds, self._unsaved = state.seconds, False
@@ -104,7 +105,7 @@ class Runner:
 
     def _finished(self) -> bool:
         out_of_budget = self._steps_left() <= 0 or self.state.seconds >= self._budget.seconds
-        return out_of_budget or (self.solved and self._until.stops)
+        return out_of_budget or self._logger.asked_to_stop or (self.solved and self._until.stops)
 
     def _steps_left(self) -> int:
         return int(min(self._budget.steps, self._lesson_end()) - self.counters.steps)

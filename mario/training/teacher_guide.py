@@ -7,10 +7,9 @@ from functools import partial
 from mario.agent.agent import Agent
 from mario.agent.checkpoint import Checkpoint
 from mario.agent.progress import Phase
-from mario.algorithms.backends import RolloutBackend
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.interface import Algorithm, Update
-from mario.algorithms.ppo import PPO
+from mario.algorithms.ppo import PPOMaker
 from mario.base.errors import MarioError
 from mario.envs.make import find_task
 from mario.envs.smb.targets import STAGES
@@ -22,10 +21,13 @@ from mario.training.state import RunState
 
 
 class TeacherGuide:
-    """A Guide of two phases. In `distil` Mario is small, and in `kickstart` he has any power."""
+    """A Guide. In `distil` Mario is small, and in `kickstart` he has any power.
+
+    In `improve` the teachers have left, and only their routes are still used.
+    """
 
     def __init__(
-        self, run: RunState, teachers: Mapping[str, Checkpoint], backend: RolloutBackend
+        self, run: RunState, teachers: Mapping[str, Checkpoint], new_ppo: PPOMaker
     ) -> None:
         self._run, self._teachers, agent = run, teachers, run.agent
         self._their_view = next(iter(teachers.values())).settings.env
@@ -35,7 +37,7 @@ class TeacherGuide:
             restored = Agent.restore(teacher, agent.emulation, agent.policy.device.type)
             policies[STAGES.index(stage)] = restored.policy
         distillation = Distillation(policies, run.settings.distillation)
-        self._ppo = PPO(agent.policy, run.settings.ppo, run.generator, backend, distillation)
+        self._ppo = new_ppo(agent.policy, run.settings.ppo, run.generator, distillation)
         self.optimizer, self.close = self._ppo.optimizer, self._ppo.close
         self._phase: Phase | None = None  # that PPO's environments were made for
         if not run.counters.steps:
@@ -47,7 +49,8 @@ class TeacherGuide:
     def algorithm(self) -> Algorithm:
         run, settings = self._run, self._run.settings
         holding = run.counters.steps < settings.distillation.hold_steps
-        run.guidance.phase = "distil" if holding else "kickstart"
+        gone = settings.distillation.gone_at(run.counters.steps)
+        run.guidance.phase = "distil" if holding else "improve" if gone else "kickstart"
         if run.guidance.phase != self._phase:
             self._phase = run.guidance.phase
             env = replace(settings.env, power="small") if holding else settings.env
@@ -57,10 +60,11 @@ class TeacherGuide:
                     env,
                     run.agent.emulation,
                     [each.guidance.route],
-                    self._their_view,
+                    None if gone else self._their_view,
                 )
                 for stage, each in self._teachers.items()
             ]
+            self._ppo.distillation = None if gone else self._ppo.distillation
             practice = settings.practice.at(run.counters.steps + 1, finishing=False)
             self._ppo.play_in(
                 partial(Practice, stages, settings.num_envs, practice), run.episodes_seed()

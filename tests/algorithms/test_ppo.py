@@ -8,8 +8,7 @@ from torch.utils._pytree import tree_map_only
 
 from mario.agent.agent import Agent
 from mario.algorithms import ppo
-from mario.algorithms.backends import Batch
-from mario.algorithms.experience import Experience
+from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.rollout import Collector, Rollout
 from mario.algorithms.settings import PPOSettings
 from mario.commands.train import TrainOptions

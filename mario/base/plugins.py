@@ -1,0 +1,82 @@
+"""A user's own functions and classes, which settings know by name: `module:name`.
+
+Importing a module runs its code, so a name that comes from a checkpoint is only looked up once the
+user has given that part again, or has allowed its module.
+"""
+
+import importlib
+import re
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import Any
+
+from mario.base.errors import MarioError
+
+Part = str | Callable[..., Any]
+
+NAME = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
+
+_allowed_modules: set[str] = set()
+given: dict[str, Callable[..., Any]] = {}  # by name: all that this process may use
+
+
+def allow(modules: str) -> None:
+    """They are separated by commas."""
+    _allowed_modules.update(module.strip() for module in modules.split(","))
+
+
+def register(kind: str, part: Part) -> str:
+    """Take a part from the user, and give its name."""
+    if callable(part):
+        named = part if hasattr(part, "__qualname__") else getattr(part, "func", type(part))
+        given[name := f"{named.__module__}:{named.__qualname__}"] = part
+        return name
+    name = str(part).strip()
+    if not NAME.fullmatch(name):
+        raise MarioError(
+            f"The {kind} must be named as module:name, such as mine:{kind}, not {part!r}."
+        )
+    given[name] = _imported(kind, name)
+    return name
+
+
+def find(kind: str, name: str) -> Callable[..., Any]:
+    if name not in given:
+        if (module := name.partition(":")[0]) not in _allowed_modules:
+            raise MarioError(
+                f"This policy needs the {kind} {name!r}, and importing that would run its code. "
+                f"If you trust it, add --allow-import with its module, {module!r}."
+            )
+        given[name] = _imported(kind, name)
+    return given[name]
+
+
+@contextmanager
+def blaming(kind: str, name: str) -> Iterator[None]:
+    """Whatever is raised inside is that part's fault."""
+    try:
+        yield
+    except MarioError:
+        raise
+    except Exception as error:
+        module, frames = name.partition(":")[0], [*traceback.walk_tb(error.__traceback__)]
+        lines = [line for frame, line in frames if frame.f_globals.get("__name__") == module]
+        where = f" on line {lines[-1]}" if lines else ""
+        raise fault(kind, name, f"raised {error!r}{where}") from error
+
+
+def fault(kind: str, name: str, problem: str) -> MarioError:
+    return MarioError(f"The {kind} {name} {problem}. The last good checkpoint is untouched.")
+
+
+def _imported(kind: str, name: str) -> Callable[..., Any]:
+    module, _, attribute = name.partition(":")
+    try:
+        found = attrgetter(attribute)(importlib.import_module(module))
+    except Exception as error:
+        raise MarioError(f"The {kind} {name} can't be imported: {error!r}.") from error
+    if not callable(found):
+        raise MarioError(f"The {kind} {name} is not a function or a class.")
+    return found

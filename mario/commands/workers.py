@@ -1,0 +1,64 @@
+"""How many processes a run of PPO learns in, and from when."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from mario.base import plugins
+from mario.base.cores import usable_cores
+from mario.distributed.local_pool import LocalPool
+from mario.distributed.ray_runtime import connected
+from mario.distributed.workers import WorkerPool
+from mario.training.budget import Budget
+
+if TYPE_CHECKING:
+    from mario.algorithms.ppo import PPOMaker
+    from mario.training.state import RunState
+
+# A run is long if it has so much before it. Starting workers takes a few seconds.
+LONG_STEPS, LONG_SECONDS = 250_000, 30
+
+
+@dataclass(frozen=True)
+class Parallelism:
+    workers: int | None = None  # by default one for each core, if the run is long
+    cluster: str | None = None
+    ends_soon: bool = False  # it may, as its goal is a first clear
+
+    def ppo_maker(self, run: "RunState", budget: Budget, stack: ExitStack) -> "PPOMaker":
+        """Any workers last as long as the stack."""
+        from mario.algorithms.ppo import PPO
+        from mario.distributed.data_parallel import DataParallelPPO, Workers
+
+        size, steps_alone = self.workers or usable_cores(), 0
+        if self.cluster is not None:
+            size = stack.enter_context(connected(self.cluster, self.workers))
+        elif self.workers is None:
+            steps_alone = LONG_STEPS * self.ends_soon
+            size = size if _pays(run, budget, steps_alone) else 1
+        if size == 1 or run.settings.algo != "ppo":
+            return PPO
+        named = run.settings.env.own_parts.items()
+        pool, own_parts = self._pool(size), {name: plugins.find(kind, name) for kind, name in named}
+        stack.callback(pool.stop)
+        if not steps_alone:
+            pool.start()  # while rank 0 makes ready, and searches
+        return partial(DataParallelPPO, Workers(pool, own_parts, steps_alone))
+
+    def _pool(self, size: int) -> WorkerPool:
+        if self.cluster is None:
+            return LocalPool(size)
+        from mario.distributed.ray_pool import RayPool
+
+        return RayPool(size)
+
+
+def _pays(run: "RunState", budget: Budget, steps_alone: int) -> bool:
+    """Other people's environments may not bear being made in another process."""
+    from torch import distributed
+
+    steps = budget.steps - run.counters.steps - steps_alone
+    long = steps >= LONG_STEPS and budget.seconds >= LONG_SECONDS
+    suited = run.agent.task.family != "gymnasium" and run.agent.policy.device.type == "cpu"
+    return long and suited and distributed.is_available() and not distributed.is_initialized()

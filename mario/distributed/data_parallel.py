@@ -1,0 +1,145 @@
+"""Data-parallel PPO, as in DD-PPO (Wijmans et al., 2020). This is the side of rank 0.
+
+Every process plays in its own environments and takes its own backward passes. The gradients are
+averaged, so all take the same steps. Rank 0 alone evaluates, logs and saves, so the others hold
+nothing that a run can't do without.
+"""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from mario.algorithms.distillation import Distillation
+from mario.algorithms.experience import Batch
+from mario.algorithms.group import ALONE
+from mario.algorithms.interface import EnvMaker, Update
+from mario.algorithms.ppo import PPO
+from mario.algorithms.settings import PPOSettings
+from mario.base.console import say
+from mario.base.errors import MarioError
+from mario.distributed import workers
+from mario.distributed.learner import Job, on_threads
+from mario.distributed.process_group import ProcessGroup
+from mario.distributed.workers import WorkerLost, WorkerPool
+from mario.models.policy import Policy
+
+MOST_LOSSES = 3  # with no update in between: then starting the workers again is no cure
+SLOWEST = 10  # times as long as rank 0, that a worker may take before patience is needed
+
+
+@dataclass
+class Workers:
+    """A run's workers. They serve every phase and lesson, since they are slow to start."""
+
+    pool: WorkerPool
+    own_parts: dict[str, Any]  # the user's, that the environments need
+    steps_alone: int = 0  # that rank 0 has yet to take before they join
+    devices: list[str] | None = None  # of each rank, while they are connected
+    losses: int = 0  # since the last update
+
+    def call(self, method: str, *arguments: Any) -> None:
+        self.pool.call(method, [arguments] * (len(self.devices or ()) - 1))
+
+    def lose(self, cause: WorkerLost) -> None:
+        self.pool.stop()
+        self.devices, self.losses = None, self.losses + 1
+        if self.losses >= MOST_LOSSES:
+            raise MarioError(
+                f"A worker was lost {self.losses} times in a row ({cause}). Try fewer --workers or "
+                "--num-envs. On a cluster, every node needs this same release of mario-rl. The "
+                "last good checkpoint is untouched."
+            )
+        say(f"A worker was lost: {cause}. The workers start again from the present weights.")
+
+
+class DataParallelPPO(PPO):
+    def __init__(
+        self,
+        others: Workers,
+        policy: Policy,
+        settings: PPOSettings,
+        generator: torch.Generator,
+        distillation: Distillation | None = None,
+    ) -> None:
+        super().__init__(policy, settings, generator, distillation)
+        self._others, self._unscaled, self._briefed = others, settings, False
+
+    def play_in(self, make_env: EnvMaker, seed: int) -> None:
+        """The environments are made by the next `collect`, when the optimiser's state is known."""
+        self.close()
+        self._make_env, self._seed, self._briefed = make_env, seed, False
+
+    def collect(self, most_steps: int) -> Batch | None:
+        others = self._others
+        if others.steps_alone > 0:
+            if self._collector is None:
+                super().play_in(self._make_env, self._seed)
+            return super().collect(most_steps)
+        with self._in_step():
+            if not self._briefed:
+                self._brief()
+            assert isinstance(self.group, ProcessGroup)
+            began, share = time.monotonic(), math.ceil(most_steps / self.group.size)
+            others.call("collect", share)
+            self.group.broadcast([*self.policy.parameters()])  # unlike processors round unlike
+            batch = super().collect(share)
+            assert batch is not None
+            for episodes in self._results(began):
+                batch.episodes.extend(episodes)
+            return batch
+        return None
+
+    def update(self, batch: Batch | None, step: int) -> Update | None:
+        others = self._others
+        if batch is None or others.steps_alone > 0:
+            update = super().update(batch, step)
+            others.steps_alone -= update.steps if update else 0
+            return update
+        steps = self.group.size * batch.experience.targets.numel()
+        with self._in_step():
+            began = time.monotonic()
+            others.call("update", step)
+            update = super().update(batch, step)
+            self._results(began)
+            others.losses = 0
+            return update
+        return Update(steps, batch.episodes, {})  # the minibatches before the loss were learned
+
+    def _brief(self) -> None:
+        others = self._others
+        if others.devices is None:
+            others.pool.start()
+            others.devices = others.pool.connect(self.policy.device.type)
+            say(f"{len(others.devices)} workers share gradients from here on.")
+        began, self.group = time.monotonic(), ProcessGroup()
+        self.settings = self._unscaled.for_workers(self.group.size)
+        # Loading resets what an optimiser has worked out from its state, as it will in theirs.
+        self.optimizer.load_state_dict(state := self.optimizer.state_dict())
+        parts = self.distillation, state, self._make_env, others.own_parts
+        job = Job(self.policy, self.settings, *parts).packed()
+        # Far apart, since environments count up from a seed, and never used before.
+        ranks = range(1, self.group.size + 1)
+        *seeds, self._seed = (self._seed + (rank << 32) for rank in ranks)
+        devices = others.devices[1:]
+        others.pool.call("begin", [(job, *each) for each in zip(devices, seeds, strict=True)])
+        super().play_in(self._make_env, self._seed)
+        self._results(began)
+        self._briefed = True
+
+    def _results(self, began: float) -> list[Any]:
+        return self._others.pool.results(workers.PATIENCE + SLOWEST * (time.monotonic() - began))
+
+    @contextmanager
+    def _in_step(self) -> Iterator[None]:
+        """A loss inside ends the block. It comes between optimiser steps, so weights are sound."""
+        try:
+            with on_threads(self._others.pool.threads):
+                yield
+        except WorkerLost as cause:
+            self.group, self._briefed = ALONE, False
+            self._others.lose(cause)

@@ -1,0 +1,94 @@
+"""A worker's side of data-parallel PPO: it does as rank 0 does, in environments of its own."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+import torch
+
+from mario.algorithms.distillation import Distillation
+from mario.algorithms.interface import EnvMaker, FinishedEpisode
+from mario.algorithms.ppo import PPO
+from mario.algorithms.settings import PPOSettings
+from mario.base import plugins
+from mario.base.cores import keeping_to
+from mario.base.errors import MarioError
+from mario.distributed import process_group
+from mario.distributed.workers import WorkerLost
+from mario.models.policy import Policy
+
+
+@dataclass(frozen=True)
+class Job:
+    policy: Policy
+    settings: PPOSettings
+    distillation: Distillation | None
+    optimizer: dict[str, Any]
+    make_env: EnvMaker
+    own_parts: dict[str, Any]  # the user's, by name
+
+    def packed(self) -> bytes:
+        """For a worker of this same command, which puts the tensors on its own device."""
+        torch.save(self, buffer := io.BytesIO(), cloudpickle)
+        return buffer.getvalue()
+
+
+@contextmanager
+def on_threads(threads: int) -> Iterator[None]:
+    """Inside, torch and any emulators that are made keep to so many."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(threads, before))
+    try:
+        with keeping_to(threads):
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+class Learner:
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._ppo: PPO | None = None
+
+    def answer(self, method: str, *arguments: Any) -> Any:
+        """A method's result, or else an exception for rank 0 to raise."""
+        try:
+            with on_threads(self._threads):
+                return getattr(self, method)(*arguments)
+        except Exception as error:
+            process_group.leave()
+            if isinstance(error, MemoryError | torch.OutOfMemoryError):
+                return WorkerLost("it ran out of memory")
+            if isinstance(error, WorkerLost):
+                return error
+            cause = error if isinstance(error, MarioError) else repr(error)
+            return MarioError(f"A worker failed: {cause}")
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(*arguments)
+
+    def begin(self, packed: bytes, device: str, seed: int) -> None:
+        """Leaves the job before, if there was one."""
+        if self._ppo is not None:
+            self._ppo.close()
+        job = torch.load(io.BytesIO(packed), device, weights_only=False)
+        plugins.given.update(job.own_parts)
+        generator = torch.Generator().manual_seed(seed)
+        self._ppo = PPO(job.policy, job.settings, generator, job.distillation)
+        self._ppo.group = self._group = process_group.ProcessGroup()
+        self._ppo.optimizer.load_state_dict(job.optimizer)
+        self._ppo.play_in(job.make_env, seed)
+
+    def collect(self, most_steps: int) -> list[FinishedEpisode]:
+        assert self._ppo is not None
+        self._group.broadcast([*self._ppo.policy.parameters()])
+        self._batch = self._ppo.collect(most_steps)
+        assert self._batch is not None
+        return [episode.plain() for episode in self._batch.episodes]
+
+    def update(self, step: int) -> None:
+        assert self._ppo is not None
+        self._ppo.update(self._batch, step)

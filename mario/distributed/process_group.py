@@ -1,0 +1,86 @@
+"""A Group on torch.distributed's default process group."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from unittest.mock import patch
+
+import torch
+from torch import Tensor, distributed
+
+from mario.distributed.workers import WorkerLost
+
+
+@contextmanager
+def forming(interface: str) -> Iterator[None]:
+    """A process group that is formed inside keeps to this network interface.
+
+    It also leaves alone the way that this process reports exceptions, which torch would change.
+    """
+    names = {f"{backend}_SOCKET_IFNAME": interface for backend in ("GLOO", "NCCL")}
+    own_hook = patch.object(sys, "excepthook", sys.excepthook)
+    with patch.dict(os.environ, names), own_hook, _patient_threads(), _losing():
+        yield
+
+
+@contextmanager
+def _patient_threads() -> Iterator[None]:
+    """On Linux, threads that are started inside don't take the core from another when they wake.
+
+    Where every core is busy, gloo's would stop the thread that holds their lock and then spin on
+    it for a whole time slice, which makes an average exchange take twice as long.
+    """
+    usual = sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER
+    if usual:
+        with suppress(OSError):  # a sandbox may forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    try:
+        yield
+    finally:
+        if usual and os.sched_getscheduler(0) == os.SCHED_BATCH:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
+
+
+def leave() -> None:
+    """Any member that is waiting for this one then fails at once."""
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
+
+
+@contextmanager
+def _losing() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # gloo has no narrower kind
+        hung = "timed out" in str(error).lower()
+        raise WorkerLost("it does not answer" if hung else "its connection closed") from None
+
+
+class ProcessGroup:
+    """A call's tensors cross as one, since each message has a high fixed cost."""
+
+    def __init__(self) -> None:
+        self.size = distributed.get_world_size()
+        self._device = "cuda" if distributed.get_backend() == "nccl" else "cpu"
+
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        self._exchange(tensors, lambda flat: distributed.all_reduce(flat.div_(self.size)))
+
+    def broadcast(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor by that of rank 0."""
+        self._exchange(tensors, lambda flat: distributed.broadcast(flat, 0))
+
+    def pool(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
+        means = mean.cpu().double()  # a difference of squares needs the digits, which MPS lacks
+        self.average([both := torch.stack([means, variance.cpu() + means.square()])])
+        return both[0].to(mean), (both[1] - both[0].square()).clamp(min=0).to(variance)
+
+    @torch.no_grad()
+    def _exchange(self, tensors: Sequence[Tensor], collective: Callable[[Tensor], object]) -> None:
+        flat = torch.cat([tensor.flatten() for tensor in tensors]).to(self._device)
+        with _losing():
+            collective(flat)
+        parts = flat.to(tensors[0].device).split([tensor.numel() for tensor in tensors])
+        for tensor, part in zip(tensors, parts, strict=True):
+            tensor.copy_(part.view(tensor.shape))

@@ -1,0 +1,202 @@
+"""Real worker processes, on loopback."""
+
+import copy
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import torch
+from gymnasium import spaces
+
+import mario
+from mario.agent import checkpoint
+from mario.algorithms.experience import Batch, Experience
+from mario.algorithms.group import share_failure_rates
+from mario.algorithms.ppo import PPO
+from mario.algorithms.settings import PPOSettings
+from mario.commands import workers as choice
+from mario.commands.train import TrainOptions
+from mario.config.presets import AUTO_MARIO, FAST_VECTOR
+from mario.distributed import workers
+from mario.distributed.local_pool import LocalPool
+from mario.distributed.process_group import ProcessGroup
+from mario.envs.task import Emulation
+from mario.models.policy import Policy
+from mario.models.settings import NetworkSettings
+from mario.training.metrics import read_rows
+from mario.training.state import RunState
+
+METRICS = Path("checkpoints/cartpole_v1.jsonl")
+
+
+def workers_of(process):
+    return [each for each in process.children() if "local_pool" in " ".join(each.cmdline())]
+
+
+def steps_of_updates(path=METRICS):
+    return [row["step"] for row in read_rows(path) if "kl" in row] if path.exists() else []
+
+
+def on_both(pool, function, *for_each_rank):
+    ours, theirs = for_each_rank
+    pool.call("run", [(function, theirs)])
+    return function(ours), *pool.results(60)
+
+
+class TestTwoInAGroup:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def pool(cls):
+        pool = LocalPool(2)
+        pool.start()
+        try:
+            pool.connect("cpu")
+            yield pool
+        finally:
+            pool.stop()
+
+    @pytest.mark.parametrize("optimizer", ["adam", "shampoo"])
+    def test_their_update_equals_that_of_one_with_all_their_data(self, pool, optimizer):
+        torch.manual_seed(0)
+        space = spaces.Dict(vector=spaces.Box(-9, 9, (40,)))
+        network = NetworkSettings(hidden=32, separate_critic=True, normalise=True)
+        policy = Policy(space, spaces.Discrete(3), network)
+        settings = PPOSettings(epochs=3, minibatch=512, learning_rate=1e-3, optimizer=optimizer)
+
+        def experience(shift):
+            """The halves differ in mean and spread, so a statistic that is not shared shows."""
+            seen, advantages, targets = (
+                shift * (1 + torch.randn(16, 16, *size)) for size in ([40], [], [])
+            )
+            rest = torch.zeros(16, 16, 0), torch.zeros(16, 16).bool(), torch.randint(3, (16, 16))
+            return Experience(
+                {"vector": seen}, *rest, torch.full((16, 16), -1.1), advantages, targets
+            )
+
+        def learn(data, together=True):
+            ppo = PPO(copy.deepcopy(policy), settings, torch.Generator())
+            ppo.group = ProcessGroup() if together else ppo.group
+            return ppo.update(Batch(data, []), 0), ppo.policy.state_dict()
+
+        first, second = experience(1), experience(3)
+        (update, ours), (_, theirs) = on_both(pool, learn, first, second)
+        whole, alone = learn(first.map(lambda *parts: torch.cat(parts, 1), second), False)
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+        torch.testing.assert_close(ours, alone, rtol=1e-4, atol=2e-5)
+        assert (update.steps, update.statistics["value_loss"]) == (
+            whole.steps,
+            pytest.approx(whole.statistics["value_loss"], 1e-3),
+        )
+        with pytest.raises(AssertionError):
+            torch.testing.assert_close(learn(first, False)[1], alone, rtol=1e-4, atol=2e-5)
+
+    def test_they_share_their_failure_rates(self, pool, shipped):
+        def share(rate):
+            from mario.practice.demonstrations import Demonstrations
+            from mario.practice.env import Practice
+
+            agent, route = mario.load(shipped, "cpu"), checkpoint.read(shipped).guidance.route
+            shown = Demonstrations(agent.task, agent.settings.env, agent.emulation, [route])
+            env = Practice([shown], 1, agent.settings.practice)
+            env.failure_rates = np.full_like(env.failure_rates, rate)
+            share_failure_rates(env, ProcessGroup())
+            return env.failure_rates
+
+        for rates in on_both(pool, share, 0.25, 0.75):
+            assert len(rates) > 30
+            assert set(rates) == {0.5}
+
+    def test_they_listen_on_loopback_alone(self, pool):
+        (worker,) = workers_of(psutil.Process())
+        sockets = [each for each in worker.net_connections() if each.type == socket.SOCK_STREAM]
+        assert {each.laddr.ip for each in sockets} in ({"127.0.0.1"}, {"::1"})
+
+
+def test_a_script_with_no_main_guard_learns_with_workers_and_resumes_with_another_number():
+    Path("script.py").write_text(
+        "import mario\nprint('began')\n"
+        "print(mario.train('CartPole-v1', workers=2, until_score=150, steps=100_000).solved)"
+    )
+    run = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
+    assert run.stdout.split() == ["began", "True"]
+    steps = steps_of_updates()
+    each = FAST_VECTOR.num_envs * FAST_VECTOR.ppo.for_workers(2).rollout_steps
+    assert {later - earlier for earlier, later in pairwise(steps)} == {2 * each}
+    alone = mario.train("CartPole-v1", until="never", steps=steps[-1] + 512)
+    assert (alone.start_step, alone.steps) == (steps[-1], steps[-1] + 512)
+
+
+def test_a_killed_worker_is_replaced_and_ctrl_c_leaves_none(start_mario, wait_for):
+    process = start_mario("train", "CartPole-v1", "--workers", 2, "--until", "never")
+    wait_for(steps_of_updates, process)
+    (first,) = workers_of(psutil.Process(process.pid))
+    first.kill()
+    before = len(steps_of_updates())
+    wait_for(lambda: len(steps_of_updates()) > before + 3, process)
+    (second,) = workers_of(psutil.Process(process.pid))
+    process.send_signal(signal.SIGINT)
+    assert "A worker was lost" in process.communicate(timeout=60)[1]
+    assert (process.returncode, second.is_running()) == (130, False)
+    saved = checkpoint.read(METRICS.with_suffix(".pt"))
+    assert saved.counters.steps == steps_of_updates()[-1]
+
+
+def test_workers_end_when_the_main_process_is_killed(start_mario, wait_for):
+    process = start_mario("train", "CartPole-v1", "--workers", 2, "--until", "never")
+    wait_for(steps_of_updates, process)
+    (worker,) = workers_of(psutil.Process(process.pid))
+    process.kill()
+    wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_hung_worker_is_given_up_and_losing_them_again_and_again_stops_the_run(monkeypatch):
+    monkeypatch.setattr(workers, "PATIENCE", 2)
+    monkeypatch.setattr("mario.distributed.data_parallel.MOST_LOSSES", 1)
+
+    def freeze(row, agent):
+        for worker in workers_of(psutil.Process()) * ("kl" in row):
+            worker.suspend()
+
+    with pytest.raises(mario.MarioError, match=r"A worker was lost.*does not answer"):
+        mario.train("CartPole-v1", workers=2, callback=freeze)
+    assert not workers_of(psutil.Process())
+    assert checkpoint.read(METRICS.with_suffix(".pt")).counters.steps <= steps_of_updates()[-1]
+
+
+def test_a_run_that_turns_out_long_takes_every_core_from_then_on(monkeypatch):
+    monkeypatch.setattr(choice, "LONG_STEPS", 1024)
+    monkeypatch.setattr(choice, "usable_cores", lambda: 2)
+    mario.train("1-3", guide="none", steps=4096, device="cpu")
+    sizes = np.diff([0, *steps_of_updates(Path("checkpoints/mario_1_3.jsonl"))]).tolist()
+    assert sizes[:3] == [512, 512, 2 * 8 * AUTO_MARIO.ppo.for_workers(2).rollout_steps]
+
+
+@pytest.mark.parametrize(
+    ("target", "flags", "at_once"),
+    [
+        ("1-1", {}, False),
+        ("1-1", {"until": "0.9"}, True),
+        ("1-1", {"until": "0.9", "steps": 50_000}, False),
+        ("1-1", {"until": "never", "minutes": 0.2}, False),
+        ("1-1", {"until": "0.9", "workers": 1}, False),
+        ("CartPole-v1", {"until": "never"}, False),
+    ],
+)
+def test_only_a_run_that_is_sure_to_be_long_starts_workers_at_once(
+    monkeypatch, target, flags, at_once
+):
+    monkeypatch.setattr(choice, "usable_cores", lambda: 2)
+    settings = AUTO_MARIO if target == "1-1" else replace(FAST_VECTOR, target=target)
+    options, run = TrainOptions(target, **flags), RunState(settings, None, Emulation(), "cpu")
+    with ExitStack() as stack:
+        options.parallelism(target == "1-1").ppo_maker(run, options.budget(10**7), stack)
+        assert len(workers_of(psutil.Process())) == at_once
+    assert not workers_of(psutil.Process())
