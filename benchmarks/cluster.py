@@ -61,18 +61,19 @@ def _compare_with_local(address: str, rounds: int, steps: int) -> None:
         )
         return run["steps_per_second"]
 
-    pairs = [(speed(), speed("--cluster", address, "--workers", 1)) for _ in range(rounds)]
+    pairs = [(speed("--workers", 2), speed("--cluster", address)) for _ in range(rounds)]
     local, remote = map(median, zip(*pairs, strict=True))
-    print(f"Local: {local:,.0f} steps/s. One Ray worker: {remote:,.0f}, {remote / local:.0%}.")
+    print(
+        f"Two workers: {local:,.0f} steps/s. On two Ray nodes: {remote:,.0f}, {remote / local:.0%}."
+    )
 
 
 def _lose_a_worker(address: str) -> None:
-    """With no guide, so that all that the policy learns has come from the workers."""
     flags = "--cluster", address, "--guide", "none", "--steps", 2_000_000, "--json"
     with tempfile.TemporaryDirectory() as out, _mario("train", "--out", out, *flags) as process:
         _wait(lambda: any(row["step"] >= KILL_AT for row in _updates(out)), process)
         ours = psutil.Process().children(recursive=True)
-        next(each for each in ours if each.name().startswith("ray::RolloutWork")).kill()
+        next(each for each in ours if each.name().startswith("ray::Learner")).kill()
         result, said = _finish(process)
     print(
         f"Two Ray workers, one killed at step {KILL_AT:,}: {said.count('was lost')} replaced, "

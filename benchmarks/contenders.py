@@ -1,17 +1,19 @@
 """Our own parts, measured alone. `benchmarks.speed` runs each in a process of its own."""
 
 import itertools
+import sys
 import tempfile
-import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import tyro
 from gymnasium.vector import VectorEnv
 
 import mario
+from benchmarks.ship import SHIPPED
 from benchmarks.timing import keep_to, rate, report
-from mario.base.openmp import spin_briefly
+from mario.base.cores import usable_cores
 from mario.config.presets import FAST_MARIO, MARIO
 from mario.config.settings import GuideName
 from mario.envs.make import find_task
@@ -29,7 +31,7 @@ from mario.search.go_explore import Search
 
 ENVS, SKIP = FAST_MARIO.num_envs, FAST_MARIO.env.skip
 EPISODE = 60  # steps between restarts of a bare emulator; random play seldom dies sooner
-LEARNER_STEPS = 122_880  # for our PPO and the peer's, each alone
+LEARNER_STEPS = 122_880  # for the peer's PPO
 
 
 def random_buttons(machines: int) -> Bytes:
@@ -83,26 +85,6 @@ def training_environment(guide: GuideName) -> VectorEnv:
     return Practice([course], settings.num_envs, settings.practice)
 
 
-def learner(guide: GuideName) -> None:
-    """PPO's iterations and nothing else, which is all that the peer's `learn` does."""
-    spin_briefly()
-    import torch
-
-    from mario.agent.agent import Agent
-    from mario.algorithms.ppo import PPO
-
-    settings, generator = MARIO[guide], torch.Generator().manual_seed(0)
-    ppo = PPO(Agent(settings, device="cpu").policy, settings.ppo, generator)
-    env, steps = training_environment(guide), 0
-    began = time.perf_counter()
-    ppo.play_in(lambda: env, 0)
-    while steps < LEARNER_STEPS:
-        update = ppo.update(ppo.collect(LEARNER_STEPS - steps), steps)
-        assert update is not None
-        steps += update.steps
-    report(steps / (time.perf_counter() - began))
-
-
 def training(cores: str, steps: int) -> None:
     """Guided training on one thread, as each process of `mario train all` runs it."""
     keep_to(cores)
@@ -117,40 +99,22 @@ def training(cores: str, steps: int) -> None:
         )
 
 
-def limit(guide: GuideName) -> None:
-    """Training, if it were nothing but the bare emulator and the network's passes."""
-    import torch
+def one_network(cores: str, updates: int = 12) -> None:
+    """With a worker on each core. It is timed from its first update, since set-up is slow."""
+    keep_to(cores)
+    rows = []
 
-    from mario.agent.agent import Agent
-    from mario.models.device import threads_for
+    def time_it(row: dict[str, Any], agent: object) -> None:
+        rows.append(row)
+        if len(rows) > updates:
+            report((row["step"] - rows[0]["step"]) / (row["seconds"] - rows[0]["seconds"]))
+            sys.exit()
 
-    settings = MARIO[guide]
-    agent, envs, minibatch = (
-        Agent(settings, device="cpu"),
-        settings.num_envs,
-        settings.ppo.minibatch,
-    )
-
-    def forward(batch: int) -> Callable[[], torch.Tensor]:
-        observation, _ = agent.make_env(batch).reset()
-        tensors = {key: torch.as_tensor(part)[None] for key, part in observation.items()}
-        inputs = tensors, agent.policy.initial_state(batch), torch.zeros(1, batch, dtype=torch.bool)
-
-        def run() -> torch.Tensor:
-            distribution, values, _ = agent.policy(*inputs)
-            return distribution.logits.sum() + values.sum()
-
-        return run
-
-    seconds = 1 / (envs * rate(_bare_step("native", envs, settings.env.view)))
-    with torch.no_grad(), threads_for(agent.policy, envs):
-        seconds += 1 / (envs * rate(forward(envs)))
-    learn = forward(minibatch)
-    with threads_for(agent.policy, minibatch):
-        seconds += settings.ppo.epochs / (minibatch * rate(lambda: learn().backward()))
-    report(1 / seconds)
+    with tempfile.TemporaryDirectory() as out:
+        flags = {"one_network": True, "teachers": SHIPPED, "workers": usable_cores()}
+        mario.train("all", out=out, device="cpu", callback=time_it, **flags)
 
 
 if __name__ == "__main__":
-    parts: list[Callable[..., None]] = [emulator, environment, learner, training, limit]
+    parts: list[Callable[..., None]] = [emulator, environment, training, one_network]
     tyro.extras.subcommand_cli_from_dict({part.__name__: part for part in parts})

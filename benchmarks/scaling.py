@@ -1,64 +1,111 @@
-"""What limits many workers, from the costs of one: `python -m benchmarks.scaling`. Keep it idle."""
+"""What many workers would cost, from two: `python -m benchmarks.scaling`. Keep the machine idle.
 
-from contextlib import closing
+It reads Linux's count of the bytes that cross loopback.
+"""
 
+import math
+import tempfile
+import time
+from itertools import pairwise
+from statistics import median
+from typing import Any
+
+import psutil
 import torch
 
+import mario
 from benchmarks.processes import hardware
 from benchmarks.ship import SHIPPED
-from benchmarks.timing import rate
-from mario.agent import checkpoint
-from mario.agent.agent import Agent
-from mario.algorithms.experience import Batch, Experience
-from mario.algorithms.ppo import PPO
-from mario.algorithms.rollout import Collector
-from mario.distributed import wire
-from mario.distributed.batches import Layout, PushedBatch
-from mario.envs.task import Emulation
-from mario.practice.demonstrations import Demonstrations
-from mario.practice.env import Practice
+from benchmarks.timing import keep_to
+from mario.config.presets import GUIDED_MARIO, one_network
+from mario.config.settings import Settings
+from mario.distributed.local_pool import LocalPool
+from mario.distributed.process_group import ProcessGroup
+from mario.envs.smb.targets import STAGES
 
-WORKERS = (1, 8, 64, 512)
-LINK = 125e6  # bytes a second: one gigabit
+WORKERS = (8, 64, 512)
+LINKS = {"1 Gbit/s": 125e6, "10 Gbit/s": 1250e6}  # bytes a second
+UPDATES = 6
+STAGE = {"target": "1-1", "guide": "search"}
+NETWORK = {"target": "1-1,2-1,5-3,8-3", "one_network": True, "teachers": SHIPPED}
+
+
+def _iteration(**flags: Any) -> tuple[int, float, float, int]:
+    """Its steps, and the median of its seconds and of its bytes on loopback. Then the weights."""
+    marks, weights = [], []
+
+    def mark(row: dict[str, Any], agent: Any) -> bool:
+        if "kl" in row:
+            marks.append((row["step"], time.monotonic(), psutil.net_io_counters(True)["lo"][0]))
+            weights.append(sum(each.numel() for each in agent.policy.parameters()))
+        return len(marks) > UPDATES
+
+    with tempfile.TemporaryDirectory() as out:
+        mario.train(out=out, until="never", device="cpu", callback=mark, **flags)
+    steps, seconds, sent = (
+        median(b - a for a, b in pairwise(each)) for each in zip(*marks, strict=True)
+    )
+    return round(steps), seconds, sent, weights[0]
+
+
+def _exchange_seconds() -> float:
+    """Of one number, which is the fixed cost."""
+    group, times = ProcessGroup(), []
+    for _ in range(200):
+        began = time.monotonic()
+        group.average([torch.zeros(1)])
+        times.append(time.monotonic() - began)
+    return median(times)
+
+
+def _latency() -> float:
+    """Of one message. Two workers' all-reduce has two in a row."""
+    pool = LocalPool(2)
+    pool.start()
+    try:
+        pool.connect("cpu")
+        pool.call("run", [(_exchange_seconds,)])
+        return _exchange_seconds() / 2
+    finally:
+        pool.stop()
+
+
+def _project(name: str, settings: Settings, step: float, weights: int, latency: float) -> None:
+    """A ring all-reduce is 2(N - 1) messages in a row, each of an Nth of the gradient."""
+    for workers in WORKERS:
+        ppo = settings.ppo.for_workers(workers)
+        steps = settings.num_envs * ppo.rollout_steps
+        exchanges = 1 + ppo.epochs * math.ceil(steps / ppo.minibatch)  # with that of the weights
+        messages, cells = 2 * (workers - 1), []
+        for link in LINKS.values():
+            waiting = messages * (
+                (exchanges + 3) * latency + exchanges * 4 * weights / workers / link
+            )
+            cells.append(f"{workers * steps / (steps * step + waiting):,.0f}")
+        print(
+            f"| {name} | {workers} | {workers * steps:,} | {steps * step:.2f} |",
+            " | ".join(cells),
+            "|",
+        )
 
 
 def main() -> None:
-    stored, generator = checkpoint.read(SHIPPED / "mario_1_1.pt"), torch.Generator().manual_seed(0)
-    agent, route = Agent.restore(stored, device="cpu"), stored.guidance.route
-    settings, threads = agent.settings, torch.get_num_threads()
-    course = Demonstrations(agent.task, settings.env, Emulation(threads=1), [route])
-    with closing(Practice([course], settings.num_envs, settings.practice)) as env:
-        collector = Collector(env, agent.policy, 0, generator)
-        layout = Layout(env.single_observation_space, env.single_action_space, goal="clear")
-
-        def play() -> Experience:
-            return Experience.of(collector.collect(settings.ppo.rollout_steps), settings.ppo)
-
-        torch.set_num_threads(1)
-        plays, experience = rate(play), play()
-    torch.set_num_threads(threads)
-    ppo, steps = PPO(agent.policy, settings.ppo, generator), experience.targets.numel()
-    updates = rate(lambda: ppo.update(Batch(experience, []), 0))
-
-    sizes: list[int] = []
-    experience.map(lambda tensor: sizes.append(tensor.nbytes))
-    weights = {name: tensor.numpy() for name, tensor in agent.policy.state_dict().items()}
-    by_ray = sum(sizes), sum(array.nbytes for array in weights.values())
-    by_http = (
-        len(wire.encode(layout.pack(PushedBatch(0, experience, [])))),
-        len(wire.encode(weights)),
-    )
-
-    print(f"On {hardware()}, for batches of {steps:,} steps of 1-1\n")
-    print(f"Steps/s: a worker's {steps * plays:,.0f}, the learner's {steps * updates:,.0f}.")
-    for name, (up, down) in {"Ray": by_ray, "HTTP": by_http}.items():
-        print(f"{name}: {up / steps:,.0f} bytes a step up, and {down / steps:,.0f} down.")
-    print("\n| workers | playing, s | on a gigabit link, s | updating, s | steps/s |")
-    print("|---|---|---|---|---|")
-    for workers in WORKERS:
-        parts = 1 / plays, workers * sum(by_ray) / LINK, workers / updates
-        speed = workers * steps / sum(parts)
-        print(f"| {workers} |", *(f"{part:.2f} |" for part in parts), f"{speed:,.0f} |")
+    print(f"On {hardware()}\n\n| two workers on 1-1 | steps an iteration | its bytes on loopback |")
+    print("|---|---|---|")
+    for times in (1, 4):
+        ppo = {"rollout_steps": 32 * times, "minibatch": 512 * times}
+        steps, _, sent, _ = _iteration(**STAGE, workers=2, tables={"ppo": ppo})
+        print(f"| {times} times the rollout and minibatch | {steps:,} | {sent:,.0f} |")
+    latency = _latency()
+    keep_to("first")
+    torch.set_num_threads(1)
+    alone = {"one stage": (GUIDED_MARIO, STAGE), "one network": (one_network(STAGES), NETWORK)}
+    costs = {name: _iteration(**flags, workers=1) for name, (_, flags) in alone.items()}
+    print(f"\nA message takes {1000 * latency:.2f} ms.")
+    print("\n| run | workers | steps an iteration | computing, s |", " | ".join(LINKS), "|")
+    print("|---|---|---|---|---|---|")
+    for name, (steps, seconds, _, weights) in costs.items():
+        _project(name, alone[name][0], seconds / steps, weights, latency)
 
 
 if __name__ == "__main__":

@@ -7,14 +7,15 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
-from typing import Any
+from typing import Any, Literal, get_args
 
 import tyro
 
+from benchmarks import workers
 from benchmarks.processes import ROOT, hardware, run_json, train
 
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
-LONG = 512_000  # steps: the first annealing of the default recipe
+LONG = 512_000  # steps: the first annealing of the default recipe. `training` does it on each core
 EMULATOR_TURNS = 5  # in a round: each is two seconds, which one busy neighbour can spoil
 
 Contender = Callable[[], dict[str, Any]]
@@ -40,10 +41,6 @@ def training(steps: int, *flags: object) -> Contender:
     return partial(train, "--device", "cpu", "--until", "never", "--steps", steps, *flags)
 
 
-def by_guide(part: str, guide: str) -> Contender:
-    return partial(own_part, part, "--guide", guide)
-
-
 def two_apart(part: str, *flags: object) -> dict[str, Any]:
     """What a second core is worth with nothing shared. Far below 2 if the two are hyperthreads."""
     on_core = partial(own_part, part, *flags, "--cores")
@@ -65,16 +62,17 @@ EMULATORS: dict[str, Contender] = {
     "environment, one core": ours("environment", "native", "first"),
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
 }
-TRAINERS: dict[str, Contender] = {
-    "training, a tenth as long": training(LONG // 10, "--guide", "search"),
+WORKERS: dict[str, Contender] = {
     "training, two separate runs": partial(two_apart, "training", "--steps", LONG),
-    "the limit": by_guide("limit", "search"),
-    "training": training(LONG, "--guide", "search"),
+    "training": training(2 * LONG, "--guide", "search"),
     "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
-    "our PPO alone": by_guide("learner", "search"),
+    "one network, two separate runs": partial(two_apart, "one-network"),
+    "one network, two workers": partial(own_part, "one-network", "--cores", "two"),
+}
+TRAINERS: dict[str, Contender] = {
+    "training in one process": training(LONG, "--guide", "search", "--workers", 1),
     "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
     "classic on nes-py": training(3072, "--preset", "classic", "--emulator", "nes-py"),
-    "the plain limit": by_guide("limit", "none"),
     "plain training, 80 environments": training(LONG // 4, "--guide", "none", "--num-envs", 80),
     "plain training": training(LONG // 4, "--guide", "none"),
     "SB3, as our plain training": peer("peer_trainers", "like-ours", "--guide", "none"),
@@ -87,22 +85,31 @@ RATIOS = [
     ("core, two separate processes", "core, one core"),
     ("128 machines, two cores", "128 machines, one core"),
     ("environment, one core", "environment on nes-py, one core"),
-    ("training", "classic on nes-py"),
-    ("training", "SB3, Atari settings on nes-py"),
+    ("training", "training, two separate runs"),
+    ("one network, two workers", "one network, two separate runs"),
     ("training", "SB3, as our training"),
-    ("our PPO alone", "SB3, as our training"),
-    ("training", "the limit"),
-    ("training, two separate runs", "the limit"),
+    ("training in one process", "classic on nes-py"),
+    ("training in one process", "SB3, Atari settings on nes-py"),
     ("plain training", "SB3, as our plain training"),
-    ("plain training", "the plain limit"),
     ("plain training, 80 environments", "plain training"),
 ]
 
 
-def main(rounds: int = 3, peers: bool = True) -> None:
-    """Prints two tables, and then the same figures as one line of JSON."""
+Part = Literal["emulators", "trainers", "workers", "goal"]
+
+
+def main(rounds: int = 3, peers: bool = True, parts: tuple[Part, ...] = get_args(Part)) -> None:
+    """Prints two tables, and the same figures as one line of JSON. `goal` is a third table."""
+    of_part = {"emulators": [*EMULATORS.items()] * EMULATOR_TURNS}
+    of_part |= {"trainers": [*TRAINERS.items()], "workers": [*WORKERS.items()]}
+    if turns := [turn for part in parts for turn in of_part.get(part, ())]:
+        _compare(turns, rounds, peers)
+    if "goal" in parts:
+        workers.main()
+
+
+def _compare(turns: list[tuple[str, Contender]], rounds: int, peers: bool) -> None:
     runs = defaultdict(list)
-    turns = [*EMULATORS.items()] * EMULATOR_TURNS + [*TRAINERS.items()]
     chosen = [(name, each) for name, each in turns if peers or type(each) is not Peer]
     for number in range(rounds):
         for name, contender in chosen:

@@ -1,5 +1,6 @@
 """The algorithms' settings. They need no torch, so `--help` starts fast."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal, Self
 
@@ -8,6 +9,8 @@ from msgspec import Meta
 from mario.base.limits import Count, Positive, Share, Size, Weight
 
 LONGEST_SPAN = 16  # of an annealing, over the first
+ENOUGH_GRADIENT_STEPS = 5000
+SHORTEST_ROLLOUT = 8  # steps; shorter ones leave GAE little but the critic's guess
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,25 @@ class PPOSettings:
         return range(start, start + length)
 
     def for_workers(self, workers: int) -> Self:
-        """Each one's settings, where so many share their gradients."""
-        speed = workers**0.5
-        critic = self.critic_learning_rate and speed * self.critic_learning_rate
-        return replace(self, learning_rate=speed * self.learning_rate, critic_learning_rate=critic)
+        """Each one's settings, where so many share their gradients.
+
+        The batch grows with their number while an annealing still has enough gradient steps, and
+        past that with its square root, by shorter rollouts. The learning rate grows with the
+        batch's square root, which keeps the noise of Adam's steps the same.
+        """
+        spare = self.anneal_steps * self.epochs / self.minibatch / ENOUGH_GRADIENT_STEPS
+        wanted = self.rollout_steps * min(max(spare, workers**0.5), workers) / workers
+        length = math.gcd(self.rollout_steps, self.sequence_steps)
+        steps = length * math.ceil(max(round(wanted), SHORTEST_ROLLOUT) / length)
+        share = min(steps / self.rollout_steps, 1)
+        speed = (workers * share) ** 0.5
+        return replace(
+            self,
+            rollout_steps=min(steps, self.rollout_steps),
+            minibatch=math.ceil(share * self.minibatch),
+            learning_rate=speed * self.learning_rate,
+            critic_learning_rate=self.critic_learning_rate and speed * self.critic_learning_rate,
+        )
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Parallelism:
         from mario.algorithms.ppo import PPO
         from mario.distributed.data_parallel import DataParallelPPO, Workers
 
-        size, steps_alone = self.workers or usable_cores(), 0
+        size, steps_alone = self.workers or _cores(), 0
         if self.cluster is not None:
             size = stack.enter_context(connected(self.cluster, self.workers))
         elif self.workers is None:
@@ -52,6 +52,13 @@ class Parallelism:
         from mario.distributed.ray_pool import RayPool
 
         return RayPool(size)
+
+
+def _cores() -> int:
+    """torch counts no hyperthreads, and heeds OMP_NUM_THREADS."""
+    import torch
+
+    return min(usable_cores(), torch.get_num_threads())
 
 
 def _pays(run: "RunState", budget: Budget, steps_alone: int) -> bool:

@@ -29,7 +29,7 @@ def _patient_threads() -> Iterator[None]:
     """On Linux, threads that are started inside don't take the core from another when they wake.
 
     Where every core is busy, gloo's would stop the thread that holds their lock and then spin on
-    it for a whole time slice, which makes an average exchange take twice as long.
+    it for a whole time slice, which makes an average exchange take three times as long.
     """
     usual = sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER
     if usual:

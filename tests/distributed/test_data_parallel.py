@@ -173,7 +173,7 @@ def test_a_hung_worker_is_given_up_and_losing_them_again_and_again_stops_the_run
 
 def test_a_run_that_turns_out_long_takes_every_core_from_then_on(monkeypatch):
     monkeypatch.setattr(choice, "LONG_STEPS", 1024)
-    monkeypatch.setattr(choice, "usable_cores", lambda: 2)
+    monkeypatch.setattr(choice, "_cores", lambda: 2)
     mario.train("1-3", guide="none", steps=4096, device="cpu")
     sizes = np.diff([0, *steps_of_updates(Path("checkpoints/mario_1_3.jsonl"))]).tolist()
     assert sizes[:3] == [512, 512, 2 * 8 * AUTO_MARIO.ppo.for_workers(2).rollout_steps]
@@ -193,7 +193,7 @@ def test_a_run_that_turns_out_long_takes_every_core_from_then_on(monkeypatch):
 def test_only_a_run_that_is_sure_to_be_long_starts_workers_at_once(
     monkeypatch, target, flags, at_once
 ):
-    monkeypatch.setattr(choice, "usable_cores", lambda: 2)
+    monkeypatch.setattr(choice, "_cores", lambda: 2)
     settings = AUTO_MARIO if target == "1-1" else replace(FAST_VECTOR, target=target)
     options, run = TrainOptions(target, **flags), RunState(settings, None, Emulation(), "cpu")
     with ExitStack() as stack:
