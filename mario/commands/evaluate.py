@@ -20,7 +20,7 @@ from mario.commands.options import (
     require_video_name,
 )
 from mario.envs.make import find_tasks
-from mario.envs.smb.targets import STAGES, means_all
+from mario.envs.smb.targets import is_stage, means_all
 from mario.envs.task import Replay
 from mario.training.run_files import RunFiles
 
@@ -95,12 +95,12 @@ def play(options: EvalOptions) -> "EvalResult":
     name, stem = (
         (task.name, task.file_stem) if len(agents) == 1 else (f"{len(agents)} stages", "mario_all")
     )
-    if options.power is not None and task.name not in STAGES:
+    if options.power is not None and not is_stage(task.name):
         raise MarioError(f"--power is for stages of Mario, not {name}.")
     if options.overlay and path.is_dir() and task.name == "game":
         raise MarioError(f"--overlay shows one network, and {path} has a policy for each stage.")
     if options.strip is not None:
-        if name not in STAGES:
+        if not is_stage(name):
             raise MarioError(f"--strip draws one stage of Mario, not {name}.")
         require_writable(Path(options.strip))
     video = (

@@ -19,7 +19,7 @@ from mario.search import route
 @dataclass(frozen=True)
 class PlayOptions(Emulating):
     stage: Positional[Annotated[str, arg(metavar="STAGE")]] = "1-1"
-    """From 1-1 to 8-4."""
+    """From 1-1 to 8-4, or lost:1-1 to lost:4-4."""
     record: Annotated[Path | None, arg(metavar="FILE")] = None
     """Stop at the first clear, and save it as a route for `mario train --route`."""
     out: Path = Path("checkpoints")

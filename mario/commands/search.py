@@ -19,7 +19,7 @@ from mario.search.go_explore import Search
 @dataclass(frozen=True)
 class SearchOptions(Options):
     stage: Positional[Annotated[str, arg(metavar="STAGE")]]
-    """From 1-1 to 8-4."""
+    """From 1-1 to 8-4, or lost:1-1 to lost:4-4."""
     out: Path | None = None
     """The route's file. By default checkpoints/mario_1_1_route.json, for stage 1-1."""
     seed: int = 0
@@ -54,7 +54,8 @@ def search(options: SearchOptions) -> SearchResult:
     if target.whole_game:
         raise MarioError("A search takes one stage, from 1-1 to 8-4.")
     path = require_writable(options.out or Path(f"checkpoints/{target.file_stem}_route.json"))
-    explorer = Search(target, load_rom(options.rom), options.seed, 60 * options.minutes)
+    rom = load_rom(options.rom, target.game)
+    explorer = Search(target, rom, options.seed, 60 * options.minutes)
     found = explorer.run()
     if found is None:
         return SearchResult(

@@ -15,7 +15,7 @@ from mario.envs.smb.targets import Target
 from mario.envs.smb.task import MarioTask
 from mario.envs.task import Task
 
-MARIO_NAME = re.compile(r"\d+([-_]\d+)?|game|SuperMarioBros.*", re.IGNORECASE)
+MARIO_NAME = re.compile(r"(lost:)?(\d+([-_]\d+)?|game)|lost:all|SuperMarioBros.*", re.IGNORECASE)
 ATARI_NAME = re.compile(r"ALE/.*|.*NoFrameskip-v\d")
 
 

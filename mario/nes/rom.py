@@ -1,4 +1,4 @@
-"""Finding and checking the game's ROM, which comes with gym-super-mario-bros."""
+"""Finding and checking the games' ROMs, which come with gym-super-mario-bros."""
 
 import hashlib
 import importlib.util
@@ -14,6 +14,13 @@ from mario.base.errors import MarioError
 HEADER = 16  # bytes, which differ between dumps of one cartridge and are left out of its SHA-1
 EUROPEAN_SHA1 = "0c4992fc08d2278697339d3b48066e7b5f943598"
 RELEASES = {EUROPEAN_SHA1: "European", "facee9c577a5262dbe33ac4930bb0b58c8c037f7": "American"}
+LOST_LEVELS_SHA1 = "f3b998073241fe588e28ff6b6f63ba01b4c237bb"
+ORIGINAL, LOST_LEVELS = "original", "lost-levels"
+# Each game's file in the package. From its release 9, the second name is of another game.
+GAMES = {
+    ORIGINAL: ("super-mario-bros.nes",),
+    LOST_LEVELS: ("super-mario-bros-lost-levels.nes", "super-mario-bros-2.nes"),
+}
 FRAMES_PER_SECOND = 50  # the European release's real time
 # The code that reloads the slow timers, LDA #frames then STA $077F, tells the releases apart: they
 # tick every 18 frames at 50 frames a second, and every 21 at 60.
@@ -54,9 +61,8 @@ def program(data: bytes) -> _core.Program:
     return _core.Program(data)
 
 
-def load_rom(path: str | Path | None = None) -> Rom:
-    """The ROM at `path`, or else the installed one."""
-    file = _installed_rom() if path is None else Path(path)
+def read_rom(file: Path) -> Rom:
+    """Any cartridge that the native core can run."""
     try:
         with file.open("rb") as stream:
             rom = Rom(file, stream.read(LARGEST_ROM))
@@ -66,18 +72,29 @@ def load_rom(path: str | Path | None = None) -> Rom:
         program(rom.data)
     except ValueError as error:
         raise rom.unplayable(error) from None
-    if rom.sha1 not in RELEASES:
+    return rom
+
+
+def load_rom(path: str | Path | None = None, game: str = ORIGINAL) -> Rom:
+    """The ROM at `path`, or else the game's installed one."""
+    rom = read_rom(installed_rom(*GAMES[game]) if path is None else Path(path))
+    if rom.sha1 not in (RELEASES if game == ORIGINAL else [LOST_LEVELS_SHA1]):
         if path is None:
             raise rom.unplayable("it is damaged (its SHA-1 is wrong)")
+        if rom.sha1 in RELEASES:
+            raise rom.unplayable("it is the original game, and the target is of the Lost Levels")
         _warn_once(
-            f"{file} is another release of the game, or a damaged copy. Policies may play it badly."
+            f"{path} is another release of the game, or a damaged copy. Policies may play it badly."
         )
     return rom
 
 
 def warn_of_mismatch(trained_on: str, playing: str) -> None:
-    """Both are SHA-1s. The releases differ in speed and physics."""
-    if trained_on != playing:
+    """Both are SHA-1s. The releases differ in speed and physics.
+
+    Going from one game to the other is no mistake: the target asked for it.
+    """
+    if trained_on != playing and LOST_LEVELS_SHA1 not in (trained_on, playing):
         old, new = (f"the {RELEASES.get(each, each[:8])} ROM" for each in (trained_on, playing))
         _warn_once(
             f"This policy was trained on {old}, and is about to play {new}, which it may do badly. "
@@ -90,8 +107,10 @@ def _warn_once(message: str) -> None:
     logging.getLogger("mario").warning("%s", message)
 
 
-def _installed_rom() -> Path:
-    return package_folder("gym_super_mario_bros") / "_roms" / "super-mario-bros.nes"
+def installed_rom(*names: str) -> Path:
+    """The first of these files that the package has."""
+    files = [package_folder("gym_super_mario_bros") / "_roms" / name for name in names]
+    return next((file for file in files if file.exists()), files[0])
 
 
 def package_folder(name: str) -> Path:

@@ -10,7 +10,7 @@ from mario.agent.per_stage import PerStageAgent
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.envs.make import find_task, find_tasks
-from mario.envs.smb.targets import STAGES
+from mario.envs.smb.targets import LOST_STAGES, STAGES
 from mario.envs.task import Emulation
 from mario.evaluation.episodes import Entrant
 from mario.training.run_files import RunFiles
@@ -35,6 +35,8 @@ def find_checkpoint(folder: Path, target: str) -> Path:
     found = [own.existing()]
     if set(own.target.split(",")) <= set(STAGES):
         found += [one_network_run(folder, target), one_network_run(folder)]
+    if own.target in LOST_STAGES:  # which have no shipped policies of their own
+        found += [one_network_run(folder), shipped_network()]
     found += [shipped / own.latest.name for shipped in SHIPPED_FOLDERS]
     if path := next((each for each in found if each and each.exists()), None):
         return path

@@ -32,7 +32,8 @@ class RouteSearch:
         agent, env = self._agent, self._agent.settings.env
         if (search := self._search) is None:
             seed = seeds.derive(seeds.Use.SEARCH, agent.settings.seed, self._guidance.search_steps)
-            target, rom = Target.parse(agent.task.name), load_rom(agent.emulation.rom)
+            target = Target.parse(agent.task.name)
+            rom = load_rom(agent.emulation.rom, target.game)
             search = Search(target, rom, seed, math.inf, env.actions, env.skip, shun_pipes=True)
         before = search.steps
         route = search.run(ITERATION_STEPS)

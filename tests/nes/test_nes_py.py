@@ -7,7 +7,7 @@ import pytest
 
 from mario.envs.smb import ram, views
 from mario.envs.smb.actions import ACTION_SETS
-from mario.envs.smb.targets import STAGES
+from mario.envs.smb.targets import LOST_STAGES, STAGES
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.nes import palette
 from mario.nes.nes_py import NesPyConsole
@@ -51,7 +51,7 @@ def shifts_midway(ours, theirs, by):
     return by > 0 and np.array_equal(theirs[settled : 256 - by], ours[settled + by :])
 
 
-@pytest.mark.parametrize("stage", [*STAGES, "game"])
+@pytest.mark.parametrize("stage", [*STAGES, "game", *LOST_STAGES[::5]])
 def test_memory_endings_and_pictures_agree_on_every_frame(stage, player, request):
     frames, seed = request.config.getoption("--frames"), sum(map(ord, stage))
     memory, pictures, endings = film(player(stage), seed, frames)

@@ -41,6 +41,6 @@ def test_a_changed_byte_is_an_error_in_the_installed_rom_and_a_warning_in_anothe
     path.write_bytes(patched(rom.load_rom().data, 40_000, b"\x55\xaa"))
     rom.load_rom(path)
     assert "another release of the game, or a damaged copy" in caplog.text
-    monkeypatch.setattr(rom, "_installed_rom", lambda: path)
+    monkeypatch.setattr(rom, "installed_rom", lambda name: path)
     with pytest.raises(MarioError, match="SHA-1"):
         rom.load_rom()

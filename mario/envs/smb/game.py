@@ -14,7 +14,6 @@ from mario.nes.console import Button, Bytes, Console
 from mario.nes.rom import Rom
 
 LAST_LEVEL = (8, 4)
-WORLDS_WITH_AN_INTRO_AREA = (1, 2, 4, 7)  # a walk to a pipe, between stages 1 and 2
 LONGEST_WAIT = 5000  # frames; no scene in the game is that long
 
 # Every frame on which the rules have something to do.
@@ -188,13 +187,12 @@ class Game:
     def _boot(self, machine: int) -> object:
         """From power-on to the first tick of the stage's clock. Returns that state."""
         memory, target = self.ram[machine], self.target
-        past_intro = target.world in WORLDS_WITH_AN_INTRO_AREA and target.stage > 1
 
         def choose_stage() -> None:
             self._press(machine, Button.START)
             memory[ram.WORLD] = target.world - 1
             memory[ram.STAGE] = target.stage - 1
-            memory[ram.AREA] = target.stage - 1 + past_intro
+            memory[ram.AREA] = target.area - 1
             self._press(machine, Button.NONE)
             memory[ram.SCREEN_TIMER] = 0
 

@@ -27,7 +27,7 @@ class MarioTask:
     threshold: float | None = None
 
     def __init__(self, target: Target) -> None:
-        self.name, self.file_stem = str(target), target.file_stem
+        self.name, self.file_stem, self._game = str(target), target.file_stem, target.game
 
     def make_env(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
@@ -38,7 +38,7 @@ class MarioTask:
         return PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
 
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
-        place = int(info["x_pos"]), f"{info['world']}-{info['stage']}"
+        place = int(info["x_pos"]), str(Target(info["world"], info["stage"], game=self._game))
         tally = [int(info[key]) for key in ("stages_cleared", "lives_lost") if key in info]
         return Ending(info["end"], *place, *tally)
 
@@ -46,11 +46,11 @@ class MarioTask:
         return [*map(name_of, ACTION_SETS[settings.actions])]
 
     def rom(self, emulation: Emulation) -> str | None:
-        return load_rom(emulation.rom).sha1
+        return load_rom(emulation.rom, self._game).sha1
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
         return Film(
-            load_rom(emulation.rom).frames_per_second,
+            load_rom(emulation.rom, self._game).frames_per_second,
             self._every_frame(settings, emulation, replay),
         )
 

@@ -23,7 +23,7 @@ from mario.envs.wrappers.batches import reset_mask
 from mario.nes.console import Bytes, Console
 from mario.nes.native import NativeConsole
 from mario.nes.nes_py import NesPyConsole
-from mario.nes.rom import FRAMES_PER_SECOND, load_rom
+from mario.nes.rom import FRAMES_PER_SECOND, ORIGINAL, load_rom
 
 EMULATORS = ("native", "nes-py")
 MOST_ENVS = 4096
@@ -52,6 +52,7 @@ class MarioVectorEnv(VectorEnv):
         self,
         num_envs: int = 1,
         *,
+        game: str = ORIGINAL,
         stage: str = "1-1",
         actions: str = "simple",
         emulator: str = "native",
@@ -75,7 +76,8 @@ class MarioVectorEnv(VectorEnv):
         require_choice("protocol", protocol, PROTOCOLS)
         if power is not None:
             require_choice("power", power, ram.POWERS)
-        target, cartridge = Target.parse(stage), load_rom(rom)
+        target = Target.parse(stage, game)
+        cartridge = load_rom(rom, target.game)
         if power is not None and target.whole_game:
             raise MarioError("A whole game begins with small Mario. A power is for one stage.")
 

@@ -1,0 +1,106 @@
+"""Whether the recipe is general, on a game that it was not tuned on.
+
+`python -m benchmarks.lost_levels clears`, `first-sight` or `transfer`
+"""
+
+import json
+import zlib
+from pathlib import Path
+from statistics import mean, median
+from typing import Any, Literal
+
+import tyro
+
+from benchmarks.processes import run_json, train
+from mario.envs.smb.targets import LOST_STAGES, Target
+from mario.training.finding import shipped_network
+
+FOLDER = Path("checkpoints/lost_levels")
+Start = Literal["nothing", "network"]
+# Stage n of world n, a rule that was fixed before any run: every world, and every place in one.
+DIAGONAL = tuple(f"lost:{number}-{number}" for number in range(1, 5))
+SEEDS = (0, 1, 2)
+
+
+def clears(folder: Path = FOLDER, steps: int = 3_000_000) -> None:
+    """`mario train` on each stage, with no setting changed. A run is given up after `steps`."""
+    print("| stage | solved by | steps | search steps | `sticky` rate |\n|---|---|---|---|---|")
+    solved = 0
+    for stage in LOST_STAGES:
+        run = _once(folder / f"clear_{_stem(stage)}_{steps}.json", stage, "--steps", steps)
+        solved += run["solved"]
+        if "error" in run:
+            print(f"| {stage} | not solved: {run['error']} | | | |", flush=True)
+            continue
+        how, rate = (run["method"], f"{run['sticky_rate']:.0%}") if run["solved"] else ("-", "")
+        print(f"| {stage} | {how} | {run['steps']:,} | {run['search_steps']:,} | {rate} |")
+    print(f"\n{solved} of {len(LOST_STAGES)} cleared")
+
+
+def first_sight(episodes: int = 32) -> None:
+    """The shipped one network, which has seen only the original game."""
+    command = "-m", "mario", "eval", shipped_network(), "--target", ",".join(LOST_STAGES)
+    print("| protocol | mean clear rate | mean x at the end | stages ever cleared |")
+    print("|---|---|---|---|")
+    for protocol in ("sticky", "varied"):
+        flags = "--protocol", protocol, "--episodes", episodes, "--no-video", "--json"
+        result = run_json(*command, *flags)
+        rates = {each["stage"]: each["clear_rate"] for each in result["stages"]}
+        ever = ", ".join(f"{stage} ({rate:.0%})" for stage, rate in rates.items() if rate)
+        x = mean(episode["x"] for episode in result["episodes"])
+        print(f"| `{protocol}` | {result['clear_rate']:.1%} | {x:,.0f} | {ever or 'none'} |")
+
+
+def transfer(
+    starts: tuple[Start, ...] = ("nothing", "network"),
+    folder: Path = FOLDER,
+    cap: int = 1_500_000,
+    stages: tuple[str, ...] = DIAGONAL,
+    seeds: tuple[int, ...] = SEEDS,
+) -> None:
+    """The policy's steps to 80% under `sticky`, from nothing and from the shipped one network."""
+    print("| stage | from |", *(f"seed {seed} |" for seed in seeds), "median |")
+    print("|---" * (len(seeds) + 3) + "|")
+    for stage in stages:
+        for start in starts:
+            needed = [_steps_to_goal(stage, start, seed, cap, folder) for seed in seeds]
+            cells = (f"{n:,.0f}" if n < 2 * cap else "over" for n in (*needed, median(needed)))
+            print(f"| {stage} | {start} |", *(f"{cell} |" for cell in cells), flush=True)
+    print(f"\nover: not within {cap:,} steps")
+
+
+def _steps_to_goal(stage: str, start: Start, seed: int, cap: int, folder: Path) -> float:
+    name, flags, earlier = str(start), list[object](), 0
+    if start == "network":
+        from mario.agent import checkpoint
+
+        network = shipped_network()
+        name += f"_{zlib.crc32(network.read_bytes()):08x}"  # another network is another run
+        flags, earlier = ["--resume", network], checkpoint.read(network).counters.steps
+    flags += ["--seed", seed, "--until", 0.8, "--steps", earlier + cap]
+    run = _once(folder / f"{name}_{_stem(stage)}_{seed}_{cap}.json", stage, *flags)
+    return run["steps"] - run["start_step"] if run["solved"] else float("inf")
+
+
+def _once(result: Path, *arguments: object) -> dict[str, Any]:
+    """A run's result, which is kept so that a benchmark that was stopped can carry on."""
+    if not result.exists():
+        try:
+            run = train(*arguments, "--device", "cpu")
+        except SystemExit as failure:
+            last_line = str(failure).strip().splitlines()[-1]
+            if "No route" not in last_line:
+                raise
+            run = {"solved": False, "error": last_line}
+        result.parent.mkdir(parents=True, exist_ok=True)
+        result.write_text(json.dumps(run))
+    return json.loads(result.read_text())
+
+
+def _stem(stage: str) -> str:
+    return Target.parse(stage).file_stem
+
+
+if __name__ == "__main__":
+    parts = {"clears": clears, "first-sight": first_sight, "transfer": transfer}
+    tyro.extras.subcommand_cli_from_dict(parts)
