@@ -1,7 +1,7 @@
 """Teach an agent to play Super Mario Bros. from pixels.
 
-The names in `__all__`, the environment `mario:Mario-v0` and the `mario` command are the public
-interface. Submodules are not.
+The names in `__all__`, the environment `mario:Mario-v0`, `mario.dropin` and the `mario` command are
+the public interface. Other submodules are not.
 """
 
 from pathlib import Path
@@ -11,13 +11,14 @@ import gymnasium
 
 from mario.base.errors import MarioError
 from mario.base.openmp import spin_briefly
+from mario.envs.smb.save_state import SaveState
 
 if TYPE_CHECKING:
     from mario.agent.agent import Agent
     from mario.commands.train import TrainResult
     from mario.evaluation.results import EvalResult
 
-__all__ = ["MarioError", "evaluate", "load", "train"]
+__all__ = ["MarioError", "SaveState", "evaluate", "load", "train"]
 
 gymnasium.register(
     "Mario-v0",

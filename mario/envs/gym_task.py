@@ -14,7 +14,16 @@ from gymnasium.wrappers import TimeLimit
 
 from mario.base.errors import MarioError, require_choice
 from mario.envs.checked import Checked
-from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, ending_by_score, stem_for
+from mario.envs.task import (
+    Emulation,
+    Ending,
+    EnvSettings,
+    Film,
+    Replay,
+    ending_by_score,
+    not_pixels,
+    stem_for,
+)
 from mario.envs.wrappers import PixelsAndVector, StandardActions
 
 LONGEST_EPISODE = 10_000  # steps, for a task with no limit of its own: a greedy policy can loop
@@ -70,6 +79,8 @@ class GymTask:
             env = gymnasium.make(
                 self.name, max_episode_steps=-1, disable_env_checker=True, **arguments
             )
+            if env.metadata.get("pixels") is False:
+                raise not_pixels(f"This view of {self.name}")
             env = TimeLimit(Checked(env, self.name), limit if limit > 0 else LONGEST_EPISODE)
             return PixelsAndVector(StandardActions(env), settings.stack)
         except (TypeError, ValueError, ImportError, gymnasium.error.Error) as error:

@@ -9,6 +9,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from gymnasium.vector import VectorEnv
 
+from mario.base.errors import MarioError
 from mario.base.limits import Count, Size
 
 
@@ -110,6 +111,13 @@ class Task(Protocol):
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film | None:
         """None if the task can't draw itself."""
+
+
+def not_pixels(view: str) -> MarioError:
+    return MarioError(
+        f"{view} is read from RAM, and a Mario policy here sees only pixels and its own past "
+        "actions. Choose another view, or use this one from a trainer of your own."
+    )
 
 
 def stem_for(name: str) -> str:

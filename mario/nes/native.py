@@ -12,6 +12,11 @@ from mario.nes.console import HEIGHT, SHRINK, WIDTH, Bytes, Mark, Window
 from mario.nes.rom import Rom, program
 
 
+def state_from_bytes(data: bytes) -> _core.State:
+    """The reverse of `bytes(state)`. A ValueError says why these are not safe to run."""
+    return _core.State(data)
+
+
 class NativeConsole:
     shares_states = True
 
@@ -46,9 +51,10 @@ class NativeConsole:
             raise self._rom.unplayable(error) from None
         return self._stopped.nonzero()[0].tolist() if any_stopped else ()
 
-    def rgb(self) -> Bytes:
+    def rgb(self, torn: bool = False) -> Bytes:
+        """With `torn`, as nes-py shows them: the top rows are already those of the next picture."""
         pictures = np.empty((len(self.ram), HEIGHT, WIDTH, 3), np.uint8)
-        self._batch.draw_rgb(palette.RGB, pictures)
+        self._batch.draw_rgb(palette.RGB, torn, pictures)
         return pictures
 
     def small(self, shades: Bytes, rows: int) -> Bytes:

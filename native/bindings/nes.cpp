@@ -9,6 +9,7 @@
 #include "bindings/arrays.hpp"
 #include "nes/batch.hpp"
 #include "nes/draw.hpp"
+#include "nes/snapshot.hpp"
 
 using namespace nb::literals;
 using namespace nes;
@@ -54,11 +55,11 @@ bool run(Batch& batch, Array<const uint8_t, -1, -1> buttons, Array<int32_t, -1> 
   return batch.run(buttons.data(), buttons.shape(1), played.data(), stopped.data());
 }
 
-void rgb(Batch& batch, Array<const uint8_t, kColours, 3> palette,
+void rgb(Batch& batch, Array<const uint8_t, kColours, 3> palette, bool torn,
          Array<uint8_t, -1, kHeight, kWidth, 3> out) {
   require_row_each(batch, out);
   const nb::gil_scoped_release released;
-  batch.draw_rgb(palette.data(), out.data());
+  batch.draw_rgb(palette.data(), torn, out.data());
 }
 
 void small(Batch& batch, Array<const uint8_t, kColours> shades,
@@ -107,10 +108,13 @@ NB_MODULE(_core, module) {
   bind_convolution(module);
   bind_encoder(module);
 
-  // Opaque, so that no state can be loaded that a machine did not reach.
-  nb::class_<State>(module, "State").def("__bytes__", [](const State& state) {
-    return nb::bytes(&state, sizeof state);
-  });
+  // Opaque, so that no state can be loaded unchecked.
+  nb::class_<State>(module, "State")
+      .def("__init__",
+           [](State* state, nb::bytes bytes) {
+             new (state) State(state_from_bytes({bytes.c_str(), bytes.size()}));
+           })
+      .def("__bytes__", [](const State& state) { return nb::bytes(&state, sizeof state); });
 
   nb::class_<Program>(module, "Program")
       .def("__init__", [](Program* program,
@@ -124,7 +128,7 @@ NB_MODULE(_core, module) {
       .def_prop_ro("ram", ram, nb::rv_policy::reference_internal)
       .def("watch", watch)
       .def("run", run, "buttons"_a, "played"_a.noconvert(), "stopped"_a.noconvert())
-      .def("draw_rgb", rgb, "palette"_a, "out"_a.noconvert())
+      .def("draw_rgb", rgb, "palette"_a, "torn"_a, "out"_a.noconvert())
       .def("draw_small", small, "shades"_a, "out"_a.noconvert())
       .def("draw_window", window<&Batch::draw_window>, "shades"_a, "shade"_a, "left"_a, "above"_a,
            "top"_a, "out"_a.noconvert())

@@ -45,10 +45,14 @@ bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopp
   return std::any_of(stopped, stopped + size(), [](bool fired) { return fired; });
 }
 
-void Batch::draw_rgb(const uint8_t* rgb, uint8_t* out) {
+void Batch::draw_rgb(const uint8_t* rgb, bool torn, uint8_t* out) {
   const size_t bytes = kHeight * kWidth * 3;
   pool::run(threads_, size(), [&](int i) {
-    nes::draw_rgb(cartridge_, states_[i].ppu.finished, rgb, out + i * bytes);
+    const Ppu& ppu = states_[i].ppu;
+    nes::draw_rgb(cartridge_, ppu.finished, rgb, out + i * bytes);
+    if (!torn) return;
+    const int drawn = ppu.pixels_drawn(states_[i].frames * kCyclesPerFrame * kDotsPerCycle);
+    nes::draw_rgb(cartridge_, ppu.live, rgb, out + i * bytes, drawn);
   });
 }
 

@@ -42,7 +42,8 @@ class Batch {
   // goes, until a watch stops it. Sets stopped[i], and returns whether any is set.
   bool run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped);
 
-  void draw_rgb(const uint8_t* rgb, uint8_t* out);
+  // With `torn`, what has been drawn of the next picture lies over the top of the last whole one.
+  void draw_rgb(const uint8_t* rgb, bool torn, uint8_t* out);
   void draw_small(const uint8_t* shades, int top, uint8_t* out);
   void draw_window(const uint8_t* shades, Window window, uint8_t* out);
   void draw_tracked(const uint8_t* shades, Window window, uint8_t* out);

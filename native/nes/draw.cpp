@@ -231,10 +231,18 @@ void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shad
 
 }  // namespace
 
-void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out) {
-  Canvas canvas(cartridge, scene, kIdentity.data(), {0, 0, kWidth, kHeight});
-  for (int y = 0; y < kHeight; ++y) {
-    for (int x = 0; x < kWidth; ++x, out += 3) std::memcpy(out, rgb + canvas.row(y)[x] * 3, 3);
+void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out,
+              int pixels) {
+  uint32_t words[kColours] = {};
+  for (int i = 0; i < kColours; ++i) std::memcpy(words + i, rgb + i * 3, 3);
+  Canvas canvas(cartridge, scene, kIdentity.data(), {0, 0, kWidth, (pixels + kWidth - 1) / kWidth});
+  for (int y = 0; y * kWidth < pixels; ++y) {
+    // A whole word is quicker to write than three bytes, and the next pixel covers its fourth.
+    const uint8_t* colour = canvas.row(y);
+    const uint8_t* const last = colour + std::min(kWidth, pixels - y * kWidth) - 1;
+    for (; colour < last; ++colour, out += 3) std::memcpy(out, words + *colour, 4);
+    std::memcpy(out, words + *last, 3);
+    out += 3;
   }
 }
 

@@ -11,8 +11,9 @@ namespace nes {
 constexpr int kColours = 64;
 constexpr int kShrink = 4;
 
-// Writes kHeight x kWidth x 3 bytes, given three for each NES colour.
-void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out);
+// Writes three bytes for each of a picture's first `pixels`, given three for each NES colour.
+void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out,
+              int pixels = kHeight * kWidth);
 
 // Gives each NES colour a shade, and writes the mean, rounded down, of each kShrink x kShrink
 // block from line `top` on. `top` is a multiple of kShrink.

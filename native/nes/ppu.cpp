@@ -1,12 +1,10 @@
 #include "nes/ppu.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace nes {
 namespace {
 
-constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
 constexpr int kDotsPerLine = 341, kVblankLine = 241, kVblankLines = 20;
 // Dots within a line, counted from 1.
 constexpr int kResetXDot = 258, kResetYDot = 304, kLastPreRenderDot = 340;
@@ -144,6 +142,12 @@ int64_t Ppu::earliest_status_change() const {
   const int next_line = std::max(line + (event == kEndLine), top);
   if ((status & kSpriteZeroHit) || next_line >= top + 16) return std::min(vblank, hit_dot);
   return std::min({vblank, hit_dot, vblank - (kVblankLine - next_line) * kDotsPerLine});
+}
+
+int Ppu::pixels_drawn(int64_t dot) const {
+  if (event == kBeginLine || event == kFinishPicture) return line * kWidth;
+  if (event != kEndLine) return 0;
+  return line * kWidth + std::clamp<int64_t>(dot - (event_dot - (kResetXDot - 1)), 0, kWidth);
 }
 
 uint8_t& Ppu::video_memory(const Cartridge& cartridge, int at) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "nes/cartridge.hpp"
 #include "nes/scene.hpp"
@@ -22,6 +23,8 @@ struct Ppu {
     kBeginVblank,
   };
 
+  static constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+
   void power_on();
 
   // Runs every dot before `dot`.
@@ -30,6 +33,9 @@ struct Ppu {
   // Neither can happen before the dot returned, unless the CPU writes to a register.
   int64_t earliest_vblank() const;
   int64_t earliest_status_change() const;
+
+  // How many pixels of `live`, counted along its lines, have been drawn before `dot`.
+  int pixels_drawn(int64_t dot) const;
 
   uint8_t read(const Cartridge& cartridge, int reg);
   void write(const Cartridge& cartridge, int reg, uint8_t value);

@@ -61,7 +61,7 @@ class Game:
 
         self._rom = rom
         self.target, self._uncut = target, uncut and target.whole_game
-        self._levels = [(target.world, target.stage)] * self.size  # where each should be
+        self.levels = [(target.world, target.stage)] * self.size  # where each should be
         console.watch(WATCHED)
         self._starts = [self._boot(0)]
         for machine in range(1, self.size):
@@ -80,7 +80,7 @@ class Game:
         """Begin an episode from a Console's state, which may be of any stage."""
         self.console.load(machine, state)
         self.ends.pop(machine, None)
-        self._levels[machine] = ram.level(self.ram[machine])
+        self.levels[machine] = ram.level(self.ram[machine])
         self.stages_cleared[machine] = self.lives_lost[machine] = 0
 
     def respawn(self, machine: int, power: str, settling_frames: int) -> None:
@@ -94,7 +94,7 @@ class Game:
             self._skip_death(machine)
             _repeat(lambda: self.idle(machine, 1), lambda: memory[ram.PLAYER_STATE] != ram.DEAD)
             memory[ram.POWER], memory[ram.IS_SMALL] = ram.POWERS.index(power), power == "small"
-            self._skip_scenes(machine)
+            self.skip_scenes(machine)
             self.idle(machine, idle_frames)
         self.on_frame, self.cuts[machine] = on_frame, False
 
@@ -128,7 +128,7 @@ class Game:
             self.stages_cleared[machine] += 1
             if not whole_game or ram.level(memory) == LAST_LEVEL:
                 return End.CLEAR
-            self._skip_rescue(machine)
+            self.skip_rescue(machine)
         elif died:
             self.deaths[machine] = True
             self.lives_lost[machine] += 1
@@ -137,16 +137,16 @@ class Game:
             self._skip_death(machine)
         if (self._uncut or not whole_game) and not cleared and self._warped(machine):
             return End.DEATH
-        if not self._skip_scenes(machine):
+        if not self.skip_scenes(machine):
             return End.STALL
         if cleared or died:
-            self._levels[machine] = ram.level(memory)
+            self.levels[machine] = ram.level(memory)
             if self.on_entry:
                 self.on_entry(machine)
         return None
 
     def _warped(self, machine: int) -> bool:
-        return ram.level(self.ram[machine]) != self._levels[machine]
+        return ram.level(self.ram[machine]) != self.levels[machine]
 
     def _skip_death(self, machine: int) -> None:
         memory = self.ram[machine]
@@ -156,13 +156,13 @@ class Game:
             memory[ram.PLAYER_STATE] = ram.DEAD
             self.idle(machine, 1)
 
-    def _skip_rescue(self, machine: int) -> None:
+    def skip_rescue(self, machine: int) -> None:
         memory = self.ram[machine]
         if memory[ram.MODE] == ram.AXE_TAKEN:
             clock = ram.clock(memory)
             _repeat(lambda: self.idle(machine, 1), until=lambda: ram.clock(memory) != clock)
 
-    def _skip_scenes(self, machine: int) -> bool:
+    def skip_scenes(self, machine: int) -> bool:
         """Hurry through pipes, title cards and whatever else ignores the pad.
 
         False if the game has locked up, as it does when a pole is touched at the screen's edge.

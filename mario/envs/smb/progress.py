@@ -1,8 +1,10 @@
 """How far Mario has come: the measure behind rewards and stalls."""
 
 import numpy as np
+from msgspec.structs import astuple
 
 from mario.envs.smb import ram
+from mario.envs.smb.save_state import Ground
 from mario.nes.console import Bytes
 
 TOP_SPEED = 8  # pixels a frame; more than this is a pipe or a maze's loop, not running
@@ -44,6 +46,21 @@ class Progress:
         """The change in x in the last update, leftward too."""
         floor = self._best_before_jump
         return np.maximum(self.x, floor) - np.maximum(self._previous_x, floor)
+
+    def save(self, machine: int) -> Ground:
+        x, stuck, best, before, since = (int(each[machine]) for each in self._lasting())
+        bests = [(area, int(x)) for area, x in self._best_by_area[machine].items()]
+        return Ground(x, stuck, best, before, since, self._areas[machine], bests)
+
+    def load(self, machine: int, ground: Ground) -> None:
+        *numbers, self._areas[machine], bests = astuple(ground)
+        self._best_by_area[machine] = dict(bests)
+        for each, number in zip(self._lasting(), numbers, strict=True):
+            each[machine] = number
+
+    def _lasting(self) -> tuple[np.ndarray, ...]:
+        """What the next update depends on, in the order of Ground's fields."""
+        return self.x, self.stuck_frames, self._best, self._best_before_jump, self._best_since_jump
 
     def _land(self, machine: int, x: int) -> None:
         bests, area = self._best_by_area[machine], ram.area(self._memory[machine])

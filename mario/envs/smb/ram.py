@@ -9,12 +9,14 @@ from mario.nes.console import Bytes
 
 FRAME_COUNTER = 0x0009
 PLAYER_STATE = 0x000E
+ACTOR_PRESENT, ACTOR_KIND, ACTOR_SLOTS = 0x000F, 0x0016, 6  # enemies, lifts and the like
 FOOTING = 0x001D
 X_PAGE, X_IN_PAGE = 0x006D, 0x0086
 Y_SCREEN = 0x00B5  # 0 above the screen, 1 on it, more below it
 Y_IN_SCREEN = 0x00CE
 Y_AS_DRAWN = 0x03B8
 AREA_DATA = 0x00E7  # two bytes
+BLOCKS = 0x0500  # two pages of 13 rows of 16
 AREA_CHANGE_TIMER = 0x06DE
 SWIMMING = 0x0704
 SCROLL_PAGE, SCROLL_IN_PAGE = 0x071A, 0x071C
@@ -29,7 +31,7 @@ MODE, MODE_TASK = 0x0770, 0x0772
 INTERVAL_TIMER = 0x077F  # counts down the frames to the slow timers' next tick
 INJURY_TIMER, STAR_TIMER, SCREEN_TIMER = 0x079E, 0x079F, 0x07A0
 RANDOM = 0x07A7  # seven bytes
-CLOCK = 0x07F8  # three decimal digits
+SCORE, COINS_SHOWN, CLOCK = 0x07DE, 0x07ED, 0x07F8  # six, two and three decimal digits
 
 # Values of PLAYER_STATE
 ON_FLAGPOLE, LEAVING_FLAGPOLE = 0x04, 0x05

@@ -13,7 +13,8 @@ from mario.envs.smb.actions import ACTION_SETS, name_of
 from mario.envs.smb.game import End
 from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import MarioVectorEnv
-from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay
+from mario.envs.smb.views import VIEWS
+from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, not_pixels
 from mario.envs.wrappers import FrameStack, GreyResize, PreviousAction
 from mario.nes.rom import load_rom
 
@@ -59,6 +60,8 @@ class MarioTask:
     ) -> MarioVectorEnv:
         if settings.arguments:
             raise MarioError("env.arguments are for Atari and Gymnasium tasks, not for Mario.")
+        if settings.view in VIEWS and not VIEWS[settings.view].pixels:
+            raise not_pixels(f"The {settings.view} view")
         if settings.view.startswith("rgb") == (settings.resize is None):
             raise MarioError("env.resize is needed with an RGB view, and only with one.")
         return MarioVectorEnv(

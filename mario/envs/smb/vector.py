@@ -1,6 +1,5 @@
 """Mario as a Gymnasium VectorEnv, with same-step autoreset."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +9,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mario.base.errors import MarioError, require_choice, require_range
-from mario.base.window import Window
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.smb import luck, ram
 from mario.envs.smb.actions import ACTION_SETS
 from mario.envs.smb.game import End, Game
 from mario.envs.smb.progress import Progress
 from mario.envs.smb.rewards import REWARDS
+from mario.envs.smb.save_state import Draws, Episode, SaveState, machine_of
+from mario.envs.smb.screen import Screen
 from mario.envs.smb.targets import Target
 from mario.envs.smb.views import VIEWS
 from mario.envs.wrappers.batches import reset_mask
@@ -32,15 +32,6 @@ DRAWN_AHEAD = 64  # steps of sticky noise
 Info = dict[str, Any]
 Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
 METADATA: Info = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}
-
-
-def _window() -> Window | None:
-    """Without a display the environment still plays, since Gymnasium's checker tries every mode."""
-    try:
-        return Window('render_mode="human"')
-    except MarioError as error:
-        logging.getLogger("mario").warning("%s", error)
-        return None
 
 
 class MarioVectorEnv(VectorEnv):
@@ -86,8 +77,11 @@ class MarioVectorEnv(VectorEnv):
         self.metadata = METADATA | {
             "autoreset_mode": AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED,
             "render_fps": cartridge.frames_per_second,
+            "pixels": VIEWS[view].pixels,
         }
-        self.single_observation_space = spaces.Box(0, 255, VIEWS[view].shape, np.uint8)
+        self.single_observation_space = spaces.Box(
+            0, VIEWS[view].highest, VIEWS[view].shape, np.uint8
+        )
         self.single_action_space = spaces.Discrete(len(ACTION_SETS[actions]))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -102,7 +96,7 @@ class MarioVectorEnv(VectorEnv):
         self.game = Game(self._console, cartridge, target, uncut=self._noise.varied)
         if self._noise.varied:
             self.game.on_entry = self._delay
-        self._power, self._interval = power, cartridge.interval
+        self._power, self._rom, self._interval = power, cartridge, cartridge.interval
         self._draws_power = self._noise.varied and not (power or target.whole_game)
         self._progress = Progress(self.game.ram)
         self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
@@ -112,7 +106,14 @@ class MarioVectorEnv(VectorEnv):
         # One each, so that an episode's seed decides its noise whatever batch it is in.
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
         self._lateness: list[np.ndarray] = []
-        self._window = _window() if render_mode == "human" else None
+        self._window = Screen() if render_mode == "human" else None
+
+    @property
+    def ram(self) -> Bytes:
+        """[num_envs, 2048], read-only. It changes as the games go on."""
+        memory = self.game.ram.view()
+        memory.flags.writeable = False
+        return memory
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
         super().reset(seed=seed)
@@ -152,8 +153,35 @@ class MarioVectorEnv(VectorEnv):
         self._show()
         return observations, rewards, terminated, truncated, info
 
+    def clone_state(self, index: int, include_rng: bool = False) -> SaveState:
+        """All that decides how one environment's episode goes on. Its noise too, if asked."""
+        self._require_save_states(index)
+        game, machine = self.game, bytes(self._console.save(index))
+        tally = int(game.stages_cleared[index]), int(game.lives_lost[index])
+        held, ground = int(self._held[index]), self._progress.save(index)
+        episode = Episode(held, game.levels[index], *tally, game.ends.get(index), ground)
+        return SaveState(self._rom.sha1, machine, episode, self._draws() if include_rng else None)
+
+    def restore_state(self, index: int, state: SaveState) -> tuple[Bytes, Info]:
+        """Have one environment carry on from there. Returns what `reset` does, for them all."""
+        self._require_save_states(index)
+        game, machine = self.game, machine_of(state, self._rom)
+        if state.draws is not None:
+            self._restore_draws(state.draws)
+        game.load(index, machine)
+        self._held[index] = 0
+        self._begin(index)
+        if isinstance(episode := state.episode, Episode):
+            self._held[index], game.levels[index] = episode.held, episode.level
+            game.stages_cleared[index] = episode.stages_cleared
+            game.lives_lost[index] = episode.lives_lost
+            self._progress.load(index, episode.ground)
+            if episode.end is not None:
+                game.ends[index], game.flags[index] = episode.end, episode.end is End.CLEAR
+        return self._picture(), self._info()
+
     def save(self, machine: int) -> Moment:
-        """The middle of an episode, for `restore`. Only the native core can keep more than one."""
+        """For `restore`: quicker than `clone_state`, and without the episode so far."""
         return self._console.save(machine), int(self._held[machine])
 
     def restore(self, machine: int, moment: Moment) -> None:
@@ -172,13 +200,39 @@ class MarioVectorEnv(VectorEnv):
         if self._window is not None:
             self._window.close()
 
+    def _require_save_states(self, index: int) -> None:
+        if not self._console.shares_states:
+            raise MarioError('Save states need emulator="native": nes-py can not give its own out.')
+        require_range("The environment's index", index, 0, self.num_envs - 1)
+
+    def _only_generator(self) -> np.random.BitGenerator:
+        if self.num_envs > 1:  # whose noise is drawn ahead for all at once
+            raise MarioError("A state with include_rng is for a single environment, not a batch.")
+        return self._generators[0].bit_generator
+
+    def _draws(self) -> Draws:
+        now = self._only_generator().state
+        state, increment = (now["state"][key].to_bytes(16) for key in ("state", "inc"))
+        spare = now["uinteger"] if now["has_uint32"] else None
+        return Draws(state, increment, spare, [int(row[0]) for row in self._lateness])
+
+    def _restore_draws(self, draws: Draws) -> None:
+        generator = self._only_generator()
+        generator.state = {
+            **generator.state,
+            "state": {
+                "state": int.from_bytes(draws.state),
+                "inc": int.from_bytes(draws.increment) | 1,
+            },
+            "has_uint32": draws.spare is not None,
+            "uinteger": draws.spare or 0,
+        }
+        self._lateness = [np.array([frames]) for frames in draws.lateness]
+
     def _show(self) -> None:
         """The first machine's picture, at the game's own speed."""
-        if self._window is not None and not self._window.closed:
+        if self._window is not None:
             self._window.show(self._console.rgb()[0], self.metadata["render_fps"] / self._skip)
-            self._window.events()
-            if self._window.closed:
-                self._window.close()
 
     def _buttons_for(self, actions: Any) -> Bytes:
         """[num_envs, skip]: what each frame of the step holds."""

@@ -1,12 +1,13 @@
-"""The views: the pictures that a policy can be given. A stored policy depends on their bytes."""
+"""The views: what an observation shows. A stored policy depends on their bytes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from mario.envs.smb import tiles
 from mario.nes import palette
-from mario.nes.console import HEIGHT, SHRINK, WIDTH, Bytes, Console, Mark, Window
+from mario.nes.console import HEIGHT, RAM_SIZE, SHRINK, WIDTH, Bytes, Console, Mark, Window
 
 # In plain grey, Mario and his enemies are nearly the shade of the sky. So a shade is the brighter
 # of red and green, which favours them, and the two blue hues of sky and water are keyed out to
@@ -40,6 +41,8 @@ class View:
     draw: Callable[[Console], Bytes]
     marks: tuple[Mark, ...] = ()  # that the console must track
     pooled: bool = False  # an observation is the maximum of a step's last two frames
+    pixels: bool = True  # else it is read from RAM, and no policy of ours may see it
+    highest: int = 255
 
 
 VIEWS = {
@@ -51,5 +54,12 @@ VIEWS = {
         AROUND_HIS_FEET.shape,
         lambda console: console.window(WITH_BLACK, AROUND_HIS_FEET),
         MARIO_MARKS,
+    ),
+    "ram": View((RAM_SIZE,), lambda console: console.ram.copy(), pixels=False),
+    "tiles": View(
+        (tiles.ROWS, tiles.COLUMNS),
+        lambda console: tiles.tile_grid(console.ram),
+        pixels=False,
+        highest=tiles.MARIO,
     ),
 }

@@ -1,0 +1,117 @@
+"""Save states: a moment of play, and its stored form. docs/formats.md describes that."""
+
+import zlib
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from mario.base.errors import MarioError
+from mario.envs.smb.game import End
+from mario.nes.native import state_from_bytes
+from mario.nes.rom import Rom
+
+MAGIC, VERSION = b"mario-state\n", 1
+GZIP = 16 + zlib.MAX_WBITS  # zlib's name for that container, which has a CRC-32
+LARGEST = 1 << 20  # bytes, once unpacked
+
+Byte = Annotated[int, Meta(ge=0, le=255)]
+Number = Annotated[int, Meta(ge=0, lt=1 << 31)]
+Word = Annotated[bytes, Meta(min_length=16, max_length=16)]
+Area = tuple[Number, ...]
+
+
+class Ground(Struct, frozen=True):
+    """What `Progress` knows of one machine."""
+
+    x: Number
+    stuck_frames: Number
+    best: Number
+    best_before_jump: Number
+    best_since_jump: Number
+    area: Area
+    best_by_area: list[tuple[Area, Number]]
+
+
+class Episode(Struct, frozen=True, tag="Mario-v0"):
+    """What `Mario-v0` remembers beside the machine."""
+
+    held: Byte
+    level: tuple[Number, Number]
+    stages_cleared: Number
+    lives_lost: Number
+    end: End | None
+    ground: Ground
+
+
+class DropInEpisode(Struct, frozen=True, tag="drop-in"):
+    """What the drop-in does: the x and the clock that it last paid for."""
+
+    x: Number
+    clock: Number
+    over: bool
+
+
+class Draws(Struct, frozen=True):
+    """A protocol's noise to come: its PCG64 generator, and the lateness that is already drawn."""
+
+    state: Word
+    increment: Word
+    spare: Annotated[int, Meta(ge=0, lt=1 << 32)] | None  # half of its last number
+    lateness: list[Number]
+
+
+class SaveState(Struct, frozen=True):
+    """From an environment's `clone_state`, for `restore_state`. Its fields are internal."""
+
+    rom: str  # its SHA-1
+    machine: bytes
+    episode: Episode | DropInEpisode
+    draws: Draws | None = None
+
+    def to_bytes(self) -> bytes:
+        return MAGIC + bytes([VERSION]) + zlib.compress(msgspec.msgpack.encode(self), wbits=GZIP)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "SaveState":
+        """It runs no code, and refuses bytes that are damaged or of something else."""
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise MarioError(f"from_bytes takes bytes, not {type(data).__name__}.")
+        try:
+            state = msgspec.msgpack.decode(_unpacked(bytes(data)), type=cls)
+            state_from_bytes(state.machine)
+        except (zlib.error, msgspec.DecodeError, RecursionError) as error:
+            raise MarioError(f"This save state can't be read: it is damaged ({error}).") from None
+        except ValueError as error:
+            raise MarioError(f"This save state can't be read: {error}.") from None
+        return state
+
+    def __repr__(self) -> str:
+        return f"<SaveState {zlib.crc32(self.machine):08x}>"
+
+
+def machine_of(state: Any, rom: Rom) -> Any:
+    """What to load into a Console that plays this ROM."""
+    if not isinstance(state, SaveState):
+        raise MarioError(
+            f"restore_state takes a SaveState, not {type(state).__name__}. Get one from "
+            "clone_state, or from mario.SaveState.from_bytes."
+        )
+    if state.rom != rom.sha1:
+        raise MarioError(
+            f"This save state is of another game or ROM than {rom.path.name}. Restore it in an "
+            "environment like the one that it came from."
+        )
+    return state_from_bytes(state.machine)
+
+
+def _unpacked(data: bytes) -> bytes:
+    if not data.startswith(MAGIC) or data == MAGIC:
+        raise ValueError("it does not begin as those from to_bytes do")
+    if (version := data[len(MAGIC)]) != VERSION:
+        raise ValueError(f"it is of version {version}, and this release reads version {VERSION}")
+    stream = zlib.decompressobj(GZIP)
+    unpacked = stream.decompress(data[len(MAGIC) + 1 :], LARGEST)
+    if not stream.eof or stream.unused_data:
+        raise ValueError("it is cut short, or too long")
+    return unpacked
