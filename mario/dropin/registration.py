@@ -1,0 +1,56 @@
+"""gym-super-mario-bros's ids."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec
+
+from mario.base.errors import MarioError, nearest
+from mario.dropin.env import ROM_MODES
+from mario.envs.smb.targets import LOST_STAGES, STAGES, Target
+from mario.nes.rom import LOST_LEVELS, ORIGINAL
+
+UNREACHED = 9_999_999  # as an episode's length and as its score
+
+
+def _specs() -> Iterator[EnvSpec]:
+    def spec(name: str, entry: str = "SuperMarioBrosEnv", **arguments: Any) -> EnvSpec:
+        limits: dict[str, Any] = {"reward_threshold": UNREACHED, "max_episode_steps": UNREACHED}
+        return EnvSpec(
+            name, f"mario.dropin:{entry}", kwargs=arguments, disable_env_checker=True, **limits
+        )
+
+    for game, title, stages in (ORIGINAL, "", STAGES), (LOST_LEVELS, "2", LOST_STAGES):
+        for version, mode in enumerate(ROM_MODES[game]):
+            rom: dict[str, Any] = {"rom_mode": mode, "lost_levels": game == LOST_LEVELS}
+            yield spec(f"SuperMarioBros{title}-v{version}", **rom)
+            for each in map(Target.parse, stages):
+                name = f"SuperMarioBros{title}-{each.world}-{each.stage}-v{version}"
+                yield spec(name, target=(each.world, each.stage), **rom)
+    for version, mode in enumerate(ROM_MODES[ORIGINAL]):
+        name = f"SuperMarioBrosRandomStages-v{version}"
+        yield spec(name, "SuperMarioBrosRandomStagesEnv", rom_mode=mode)
+
+
+SPECS = {spec.id: spec for spec in _specs()}
+
+
+def make(id: str, **arguments: Any) -> gymnasium.Env:
+    """As `gymnasium.make`, but always of these environments, whoever has registered the id."""
+    if id not in SPECS:
+        raise MarioError(f"Unknown id {id!r}. The nearest is {nearest(str(id), SPECS)}.")
+    try:
+        return gymnasium.make(SPECS[id], **arguments)
+    except TypeError as error:
+        if "apply_api_compatibility" in arguments:
+            raise MarioError(
+                "apply_api_compatibility is the old gym's. Import mario.dropin.old_gym instead."
+            ) from None
+        raise MarioError(f"{id} can't be made: {error}") from None
+
+
+def register_ids() -> None:
+    """For `gymnasium.make`, unless the real package has been there first."""
+    if SPECS.keys().isdisjoint(gymnasium.registry):
+        gymnasium.registry.update(SPECS)
