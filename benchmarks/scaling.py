@@ -26,8 +26,8 @@ from mario.envs.smb.targets import STAGES
 WORKERS = (8, 64, 512)
 LINKS = {"1 Gbit/s": 125e6, "10 Gbit/s": 1250e6}  # bytes a second
 UPDATES = 6
-STAGE = {"target": "1-1", "guide": "search"}
-NETWORK = {"target": "1-1,2-1,5-3,8-3", "one_network": True, "teachers": SHIPPED}
+STAGE: dict[str, Any] = {"target": "1-1", "guide": "search"}
+NETWORK: dict[str, Any] = {"target": "1-1,2-1,5-3,8-3", "one_network": True, "teachers": SHIPPED}
 
 
 def _iteration(**flags: Any) -> tuple[int, float, float, int]:

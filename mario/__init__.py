@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
+from mario.base import plugins
 from mario.base.errors import MarioError
 from mario.base.openmp import spin_briefly
 from mario.envs.smb.save_state import SaveState
@@ -46,11 +47,21 @@ def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResul
     return play(EvalOptions(path, **options))
 
 
-def load(checkpoint: str | Path, device: str = "auto", rom: str | Path | None = None) -> "Agent":
-    """The agent in a file or at `hf://USER/REPO`, to step with `make_env` and `act`."""
+def load(
+    checkpoint: str | Path,
+    device: str = "auto",
+    rom: str | Path | None = None,
+    allow_import: str | None = None,
+) -> "Agent":
+    """The agent in a file or at `hf://USER/REPO`, to step with `make_env` and `act`.
+
+    `allow_import` names the modules that it may import, for an encoder or a wrapper of your own.
+    """
     from mario.agent.agent import Agent
     from mario.agent.checkpoint import read
     from mario.agent.hub import localised
     from mario.envs.task import Emulation
 
+    if allow_import is not None:
+        plugins.allow(allow_import)
     return Agent.restore(read(localised(Path(checkpoint))), Emulation(rom=rom), device)

@@ -27,7 +27,8 @@ NEVER = 10**9  # frames to a stall, where a policy that is stuck loses a life to
 
 def spaces_of(settings: Settings, emulation: Emulation) -> tuple[Space, Space]:
     """Of observations, and of actions."""
-    with closing(find_task(settings.target).make_env(settings.lesson_env, emulation, 1)) as env:
+    unpaid = replace(settings.lesson_env, reward="standard")  # a user's own need not be imported
+    with closing(find_task(settings.target).make_env(unpaid, emulation, 1)) as env:
         return env.single_observation_space, env.single_action_space
 
 

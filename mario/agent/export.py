@@ -50,6 +50,8 @@ class SelfContained(nn.Module):
 def export(agent: Agent, path: Path) -> dict[str, Any]:
     """Returns the arguments of `mario:Mario-v0` that it is to play, which the file also holds."""
     env = agent.settings.env
+    if own := env.wrapper or agent.settings.network.encoder:
+        raise MarioError(f"mario export takes no policy with parts of your own, such as {own}.")
     if agent.task.family != "mario" or env.resize:
         raise MarioError(
             "mario export takes a policy for Mario that sees one of the small views, and this one "

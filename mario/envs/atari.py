@@ -11,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
+from mario.base.cores import usable_cores
 from mario.base.errors import MarioError, require_choice
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, ending_by_score, stem_for
@@ -111,7 +112,7 @@ class AtariTask:
             "frameskip": settings.skip,
             "noop_max": noise.delays[-1],
             "repeat_action_probability": noise.stickiness,
-            "num_threads": emulation.threads or 0,
+            "num_threads": emulation.threads or min(usable_cores(), num_envs),
         }
         fixed: dict[str, Any] = {
             "autoreset_mode": AutoresetMode.SAME_STEP,

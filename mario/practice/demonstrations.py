@@ -44,8 +44,11 @@ class Demonstrations:
     teachers: EnvSettings | None = None  # how they see, if there are any
 
     def make_env(self, num_envs: int, **changes: Any) -> VectorEnv:
-        """A batch whose episodes wait for a reset, with these changes to the settings."""
-        settings = replace(self.settings, **changes)
+        """A batch whose episodes wait for a reset, with these changes to the settings.
+
+        Practice has a reward of its own, so it leaves out the settings'.
+        """
+        settings = replace(self.settings, reward=EnvSettings.reward, **changes)
         env = self.task.make_env(settings, self.emulation, num_envs, one_episode=True)
         return env if self.teachers is None else TeacherView(env, self.teachers)
 

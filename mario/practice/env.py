@@ -13,6 +13,7 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.smb.game import End
+from mario.envs.smb.own_parts import OwnReward, Transition
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.envs.wrappers.frame_stack import pushed
 from mario.practice.demonstrations import Demonstrations, beginnings
@@ -69,6 +70,8 @@ class Practice(VectorWrapper):
         self._mario, self._settings, self._demonstrations = env.unwrapped, settings, demonstrations
         self._stages = [Stage(*shown.cells_and_starts(settings)) for shown in demonstrations]
         self._varied = PROTOCOLS[demonstrations[0].settings.protocol].varied
+        own_reward = demonstrations[0].settings.own_parts.get("reward")
+        self._own_reward = OwnReward(own_reward) if own_reward else None
         self._progress, self._step = ProgressReward(num_envs), 0
         self._starts = [self._stages[0].starts] * num_envs
         self._attempts: dict[int, Attempt] = {}
@@ -93,6 +96,7 @@ class Practice(VectorWrapper):
         return observation, {}
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
+        before = self._mario.game.ram.copy() if self._own_reward else None
         observation, _, terminated, truncated, info = self.env.step(actions)
         self._step += 1
         settings, progress, now = self._settings, self._progress, places(self._mario.game.ram)
@@ -122,6 +126,11 @@ class Practice(VectorWrapper):
             else:
                 rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
                 terminated[machine], truncated[machine] = True, False
+        if self._own_reward and before is not None:
+            after = self._mario.game.ram.copy()
+            rewards = self._own_reward(
+                Transition(rewards, terminated, truncated, info, before, after)
+            )
         done = terminated | truncated
         info = self._begin_again(done, observation, info) if done.any() else {}
         return observation, rewards, terminated, truncated, info

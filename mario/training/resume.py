@@ -9,6 +9,7 @@ from mario.agent import checkpoint
 from mario.agent.agent import spaces_of
 from mario.agent.checkpoint import Checkpoint, UnreadableCheckpoint
 from mario.algorithms.settings import PPOSettings
+from mario.base import plugins
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.config import file
@@ -104,6 +105,7 @@ def resolve_settings(
     if start is not None:
         _refuse_other_network(settings, start)
     _refuse_mismatches(settings)
+    _require_own_parts(settings, task)
     _refuse_unlike_lessons(settings, overrides.emulation)
     _mention_shorter_sequences(settings.ppo)
     return settings.for_lesson(_lesson_to_begin(settings, start))
@@ -230,6 +232,18 @@ def _refuse_mismatches(settings: Settings) -> None:
         raise MarioError(f"--recurrent is for --algo ppo, not {settings.algo}.")
     if not settings.nstep.final_epsilons:
         raise MarioError("nstep.final_epsilons needs at least one value.")
+
+
+def _require_own_parts(settings: Settings, task: Task) -> None:
+    for kind, name in settings.env.own_parts.items():
+        if task.family != "mario":
+            raise MarioError(
+                f"--{kind} is for Mario. For {task.name}, register a Gymnasium environment that "
+                "wraps it, and train on that."
+            )
+        if settings.algo != "ppo":
+            raise MarioError(f"--{kind} is for --algo ppo, not {settings.algo}.")
+        plugins.find(kind, name)
 
 
 def _refuse_unlike_lessons(settings: Settings, emulation: Emulation) -> None:

@@ -18,6 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("save_states.py", "clear at x 3161"),
         ("ram_and_tiles.py", ".......M....E...\n################"),
         ("lost_levels.py 1-4", "of lost:1-4"),
+        ("own_parts.py 512", "Cleared 0 of 1"),
     ],
 )
 def test_an_example_runs(command, said, monkeypatch, capsys):

@@ -11,11 +11,13 @@ from gymnasium.vector import VectorEnv
 from mario.base.errors import MarioError
 from mario.envs.smb.actions import ACTION_SETS, name_of
 from mario.envs.smb.game import End
+from mario.envs.smb.own_parts import with_own_parts
 from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.smb.views import VIEWS
 from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, not_pixels
 from mario.envs.wrappers import FrameStack, GreyResize, PreviousAction
+from mario.envs.wrappers.same_step_autoreset import SameStepAutoreset
 from mario.nes.rom import load_rom
 
 # A film runs on, with no buttons held, so that the ending can be seen.
@@ -33,7 +35,11 @@ class MarioTask:
     def make_env(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
     ) -> VectorEnv:
-        env: VectorEnv = self.emulators(settings, emulation, num_envs, not one_episode)
+        restarts, own = not one_episode, settings.own_parts
+        env: VectorEnv = self.emulators(settings, emulation, num_envs, restarts and not own)
+        if own:
+            env = with_own_parts(env, own)
+            env = SameStepAutoreset(env) if restarts else env
         if settings.resize:
             env = GreyResize(env, *settings.resize)
         return PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
@@ -70,7 +76,7 @@ class MarioTask:
             actions=settings.actions,
             skip=settings.skip,
             view=settings.view,
-            reward=settings.reward,
+            reward=EnvSettings.reward if "reward" in settings.own_parts else settings.reward,
             protocol=settings.protocol,
             stall_frames=settings.stall_frames,
             power=settings.power,
@@ -92,12 +98,15 @@ class MarioTask:
                 frames.append(distinct.setdefault(hashlib.sha1(frame.data).digest(), frame))
 
             game.on_frame = keep_frame
-            env.reset(seed=replay.seed)
+            played = with_own_parts(env, settings.own_parts)
+            played.reset(seed=replay.seed)
             for action in replay.actions:
-                env.step([action])
+                played.step(np.array([action]))
                 yield from frames
                 frames.clear()
                 distinct.clear()
-            seconds = SECONDS_AFTER_CLEAR if game.ends[0] is End.CLEAR else SECONDS_AFTER_FAILURE
+            seconds = (
+                SECONDS_AFTER_CLEAR if game.ends.get(0) is End.CLEAR else SECONDS_AFTER_FAILURE
+            )
             game.idle(0, seconds * env.metadata["render_fps"])
             yield from frames

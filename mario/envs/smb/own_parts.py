@@ -1,0 +1,113 @@
+"""A user's own reward and wrapper for Mario, held to what training expects of them.
+
+Both go around a batch that does not restart its episodes, so they see how each one ended.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
+
+from mario.base import plugins
+from mario.envs.smb.game import End
+from mario.envs.smb.vector import MarioVectorEnv
+from mario.envs.wrappers.batches import Step
+from mario.nes.console import Bytes
+
+
+@dataclass(frozen=True)
+class Transition:
+    """One step of a batch, from before any of its episodes is restarted. Arrays are [envs, ...]."""
+
+    reward: np.ndarray  # that training would have paid
+    terminated: np.ndarray
+    truncated: np.ndarray
+    info: dict[str, Any]
+    previous_ram: Bytes
+    ram: Bytes
+
+
+class OwnReward:
+    def __init__(self, name: str) -> None:
+        self._name, self._function = name, plugins.find("reward", name)
+
+    def __call__(self, transition: Transition) -> np.ndarray:
+        with plugins.blaming("reward", self._name):
+            rewards = self._function(transition)
+            return _checked("reward", self._name, rewards, len(transition.reward))
+
+
+class Rewarded(VectorWrapper):
+    def __init__(self, env: VectorEnv, reward: OwnReward) -> None:
+        super().__init__(env)
+        assert isinstance(env.unwrapped, MarioVectorEnv)
+        self._ram, self._reward = env.unwrapped.game.ram, reward
+
+    def step(self, actions: Any) -> Step:
+        before = self._ram.copy()
+        pictures, rewards, terminated, truncated, info = self.env.step(actions)
+        transition = Transition(rewards, terminated, truncated, info, before, self._ram.copy())
+        return pictures, self._reward(transition), terminated, truncated, info
+
+
+class OwnWrapper(VectorWrapper):
+    def __init__(self, env: VectorEnv, name: str) -> None:
+        self._name, wrap = name, plugins.find("wrapper", name)
+        with plugins.blaming("wrapper", name):
+            wrapped = wrap(env)
+        if not isinstance(wrapped, VectorEnv) or wrapped.unwrapped is not env.unwrapped:
+            raise self._fault("must return a gymnasium.vector.VectorWrapper of what it is given")
+        super().__init__(wrapped)
+        space = self.single_observation_space
+        like = isinstance(space, spaces.Box) and len(space.shape) == len(
+            env.single_observation_space.shape or ()
+        )
+        if not (like and space.dtype == np.uint8):
+            raise self._fault(
+                f"must show pictures of uint8, with the axes that it is given, not {space}"
+            )
+        if self.single_action_space != env.single_action_space:
+            raise self._fault("must keep the action space. Choose that with env.actions")
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Bytes, dict[str, Any]]:
+        with plugins.blaming("wrapper", self._name):
+            pictures, info = self.env.reset(seed=seed, options=options)
+        return self._fitting(pictures), info
+
+    def step(self, actions: Any) -> Step:
+        with plugins.blaming("wrapper", self._name):
+            pictures, rewards, terminated, truncated, info = self.env.step(actions)
+            rewards = _checked("wrapper", self._name, rewards, self.num_envs)
+        if (unexplained := (terminated | truncated) & ~info.get("_end", np.False_)).any():
+            ends = np.where(unexplained, End.TIMEOUT.value, info.get("end", np.array(None)))
+            info = info | {"end": ends, "_end": terminated | truncated}
+        return self._fitting(pictures), rewards, terminated, truncated, info
+
+    def _fitting(self, pictures: Any) -> Bytes:
+        shape = (self.num_envs, *(self.single_observation_space.shape or ()))
+        if (pictures := np.asarray(pictures)).shape != shape or pictures.dtype != np.uint8:
+            found = f"{pictures.dtype} {list(pictures.shape)}"
+            raise self._fault(f"returned observations of {found}, not uint8 {list(shape)}")
+        return pictures
+
+    def _fault(self, problem: str) -> Exception:
+        return plugins.fault("wrapper", self._name, problem)
+
+
+def with_own_parts(env: VectorEnv, names: dict[str, str]) -> VectorEnv:
+    env = OwnWrapper(env, names["wrapper"]) if "wrapper" in names else env
+    return Rewarded(env, OwnReward(names["reward"])) if "reward" in names else env
+
+
+def _checked(kind: str, name: str, rewards: Any, envs: int) -> np.ndarray:
+    numbers = np.asarray(rewards)
+    if numbers.dtype.kind not in "biuf" or numbers.shape != (envs,):
+        found = f"{numbers.dtype} {list(numbers.shape)}"
+        raise plugins.fault(kind, name, f"returned rewards of {found}, not the shape {[envs]}")
+    with np.errstate(over="ignore"):
+        numbers = numbers.astype(np.float32)
+    if not np.isfinite(numbers).all():
+        raise plugins.fault(kind, name, "returned a reward that is NaN or infinite")
+    return numbers
