@@ -43,7 +43,7 @@ def main(steps: int = 512_000) -> None:
     for part in parts:
         time_as(*part)
     with tempfile.TemporaryDirectory() as out:
-        mario.train(guide="search", out=out, steps=steps, until="never", device="cpu")
+        mario.train(guide="search", out=out, steps=steps, until="never", device="cpu", workers=1)
     total = time.perf_counter() - began
     seconds["the rest"] += total - sum(seconds.values())
     print(f"{steps:,} steps in {total:.0f} seconds on {hardware()}\n\n| part | share |\n|---|---|")

@@ -143,7 +143,16 @@ def test_version_2_opens_whole_and_resumes(fixtures):
     assert (result.start_step, result.updates) == (2048, 5)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+def test_version_3_opens_whole_and_resumes(fixtures):
+    shutil.copytree(fixtures / "version_3", "run")
+    settings = checkpoint.read(Path("run/mario_1_1.pt")).settings
+    own = [*settings.env.own_parts.values(), settings.network.encoder]
+    assert own == ["users_parts:leftwards", "users_parts:top_half", "users_parts:Flat"]
+    result = mario.train(out="run", steps=1536, allow_import="users_parts")
+    assert (result.start_step, result.updates) == (1024, 3)
+
+
+@pytest.mark.parametrize("version", [1, 3])
 @pytest.mark.parametrize(
     ("change", "key"),
     [
