@@ -38,7 +38,7 @@ def main(
                 print(f"{stage}, seed {seed}, on {count}", file=sys.stderr)
                 flags = "--until", 0.9, "--steps", MOST_STEPS, "--seed", seed, "--device", "cpu"
                 with _on_cores(count):
-                    runs.append(train(stage, *flags, "--workers", count))
+                    runs.append(train(stage, "--guide", "search", *flags, "--workers", count))
             ratios.append(runs[1]["wall_seconds"] / runs[0]["wall_seconds"])
             cells = [
                 f"{run['wall_seconds']:.0f} s, {run['steps']:,} steps"

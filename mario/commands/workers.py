@@ -2,8 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mario.base import plugins
 from mario.base.cores import usable_cores
@@ -31,20 +30,31 @@ class Parallelism:
         from mario.algorithms.ppo import PPO
         from mario.distributed.data_parallel import DataParallelPPO, Workers
 
-        size, steps_alone = self.workers or _cores(), 0
+        size, by_default = self.workers or _cores(), (self.workers, self.cluster) == (None, None)
+
+        def may_end_soon() -> bool:
+            """As `auto`'s first part does, whose batches are also too small to share well."""
+            return by_default and (self.ends_soon or run.settings.guide == "auto")
+
         if self.cluster is not None:
             size = stack.enter_context(connected(self.cluster, self.workers))
-        elif self.workers is None:
-            steps_alone = LONG_STEPS * self.ends_soon
-            size = size if _pays(run, budget, steps_alone) else 1
+        elif by_default and not _pays(run, budget, LONG_STEPS * self.ends_soon):
+            size = 1
         if size == 1 or run.settings.algo != "ppo":
             return PPO
-        named = run.settings.env.own_parts.items()
-        pool, own_parts = self._pool(size), {name: plugins.find(kind, name) for kind, name in named}
-        stack.callback(pool.stop)
-        if not steps_alone:
-            pool.start()  # while rank 0 makes ready, and searches
-        return partial(DataParallelPPO, Workers(pool, own_parts, steps_alone))
+        own_parts = {
+            name: plugins.find(kind, name) for kind, name in run.settings.env.own_parts.items()
+        }
+        others = Workers(self._pool(size), own_parts, steps_alone=LONG_STEPS)
+        stack.callback(others.pool.stop)
+        if not (by_default and self.ends_soon):
+            others.pool.start()  # while rank 0 makes ready, and searches
+
+        def make(*arguments: Any) -> PPO:
+            others.steps_alone *= may_end_soon()
+            return DataParallelPPO(others, *arguments)
+
+        return make
 
     def _pool(self, size: int) -> WorkerPool:
         if self.cluster is None:

@@ -57,6 +57,11 @@ def _losing() -> Iterator[None]:
         raise WorkerLost("it does not answer" if hung else "its connection closed") from None
 
 
+def _in_memory_order(tensor: Tensor) -> Tensor:
+    """A view that is copied without transposing. Every member's tensors are laid out alike."""
+    return tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
+
+
 class ProcessGroup:
     """A call's tensors cross as one, since each message has a high fixed cost."""
 
@@ -78,6 +83,7 @@ class ProcessGroup:
 
     @torch.no_grad()
     def _exchange(self, tensors: Sequence[Tensor], collective: Callable[[Tensor], object]) -> None:
+        tensors = [*map(_in_memory_order, tensors)]
         flat = torch.cat([tensor.flatten() for tensor in tensors]).to(self._device)
         with _losing():
             collective(flat)

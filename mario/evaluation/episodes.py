@@ -16,7 +16,7 @@ from mario.evaluation.results import Episode, EvalResult
 from mario.models.device import threads_for
 from mario.models.policy import Player
 
-WAVE = 32  # episodes played side by side
+WAVE, NATIVE_WAVE = 32, 128  # episodes played side by side; the native core's cost little
 
 
 Entrant = Agent | PerStageAgent
@@ -35,7 +35,8 @@ class Evaluator:
         played = list[Episode]()
         generator = torch.Generator().manual_seed(seed) if sample else None
         for number, agent in enumerate(self._agents, 1):
-            while size := min(number * episodes - len(played), WAVE):
+            native = agent.task.family == "mario" and agent.emulation.emulator == "native"
+            while size := min(number * episodes - len(played), NATIVE_WAVE if native else WAVE):
                 with threads_for(agent.policy, size):
                     env = self._env(agent, protocol, size)
                     player = agent.player(env, generator)
