@@ -15,6 +15,7 @@ from mario.algorithms.interface import EnvMaker, Update
 from mario.algorithms.rollout import Collector
 from mario.algorithms.settings import PPOSettings
 from mario.algorithms.shampoo import Shampoo
+from mario.base import heap
 from mario.models.device import threads_for, to_floats
 from mario.models.policy import Policy
 
@@ -61,6 +62,7 @@ class PPO:
         collector, settings = self._collector, self.settings
         assert collector is not None
         steps = min(math.ceil(most_steps / collector.env.num_envs), settings.rollout_steps)
+        heap.trim_now_and_then()
         rollout = collector.collect(steps, settings.greedy)
         batch = Batch(Experience.of(rollout, settings), rollout.episodes)
         return self.distillation.label(batch) if self.distillation else batch

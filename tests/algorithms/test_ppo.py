@@ -150,3 +150,22 @@ def test_a_greedy_share_of_the_environments_takes_the_likeliest_action(lamps, po
     rollout = Collector(lamps, policy, 0, generator).collect(24, greedy=0.25)
     distribution, _, _ = policy(rollout.observations, rollout.states[0], rollout.firsts)
     assert (rollout.actions == distribution.mode()).all(0).tolist() == [True] * 2 + [False] * 6
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3, 8, 64, 1024])
+@pytest.mark.parametrize("anneal_steps", [100_000, 10**7, 10**10])
+@pytest.mark.parametrize(("rollout_steps", "sequence_steps"), [(32, 1), (64, 16), (4, 1)])
+def test_workers_keep_the_number_of_minibatches_and_whole_sequences(
+    workers, anneal_steps, rollout_steps, sequence_steps
+):
+    one = PPOSettings(rollout_steps, sequence_steps=sequence_steps, anneal_steps=anneal_steps)
+    each = one.for_workers(workers)
+    growth = workers * each.rollout_steps / one.rollout_steps
+    assert each.rollout_steps / each.minibatch == one.rollout_steps / one.minibatch
+    assert each.rollout_steps % sequence_steps == 0
+    assert min(8, rollout_steps) <= each.rollout_steps <= rollout_steps
+    assert each.learning_rate == pytest.approx(one.learning_rate * growth**0.5)
+    if anneal_steps == 10**10 or workers == 1:
+        assert growth == workers
+    elif (anneal_steps, workers, rollout_steps) == (100_000, 8, 32):
+        assert growth == 8 * 11 / 32

@@ -1,0 +1,57 @@
+"""Whether many workers' batch wastes steps: `python -m benchmarks.batches`.
+
+One process is given the whole batch, so it needs no more cores than there are.
+"""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import tyro
+
+import mario
+from mario.algorithms.settings import PPOSettings
+from mario.config.presets import GUIDED_MARIO
+
+STAGES, EPISODES = ("1-1", "2-3"), 128
+
+
+def _rate(stage: str, workers: int, each: PPOSettings, seed: int) -> float:
+    ppo = vars(replace(each, minibatch=workers * each.minibatch))
+    tables = {"ppo": ppo, "evaluation": {"every": 10**8}}
+    with tempfile.TemporaryDirectory() as out:
+        flags = {"num_envs": workers * GUIDED_MARIO.num_envs, "steps": each.anneal_steps}
+        mario.train(
+            stage,
+            guide="search",
+            until="never",
+            out=out,
+            seed=seed,
+            workers=1,
+            tables=tables,
+            **flags,
+        )
+        (last,) = Path(out).glob("mario_?_?.pt")
+        return mario.evaluate(last, protocol="sticky", episodes=EPISODES, no_video=True).clear_rate
+
+
+def main(steps: int = 384_000, seed: int = 0) -> None:
+    one = replace(GUIDED_MARIO.ppo, anneal_steps=steps)
+    batches = {"1 worker": (1, one)}
+    for workers in (2, 8):
+        in_full = replace(one, learning_rate=one.learning_rate * workers**0.5)
+        batches[f"{workers} workers, by the rule"] = workers, one.for_workers(workers)
+        batches[f"{workers} workers, grown in full"] = workers, in_full
+    print("| batch of | environments, rollout, minibatch, learning rate |", " | ".join(STAGES), "|")
+    print("|---|---|---|---|")
+    for name, (workers, each) in batches.items():
+        sizes = workers * GUIDED_MARIO.num_envs, each.rollout_steps, workers * each.minibatch
+        rates = " | ".join(f"{_rate(stage, workers, each, seed):.0%}" for stage in STAGES)
+        print(
+            f"| {name} | {', '.join(map(str, sizes))}, {each.learning_rate:.1e} | {rates} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

@@ -1,0 +1,17 @@
+"""Giving the heap's free pages back to the system, which glibc only does at its top."""
+
+import ctypes
+import time
+
+SECONDS_BETWEEN = 3  # pages that are wanted again have to be faulted in
+
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+_due = time.monotonic() + SECONDS_BETWEEN
+
+
+def trim_now_and_then() -> None:
+    """Saved states that outlive the tensors around them leave holes, larger in all than they."""
+    global _due
+    if _trim is not None and time.monotonic() >= _due:
+        _trim(0)
+        _due = time.monotonic() + SECONDS_BETWEEN
