@@ -7,11 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import tyro
 
 from benchmarks.processes import ROOT, hardware
-from benchmarks.real_package import MAJOR, RELEASE, compare
+from benchmarks.real_package import MAJOR, RELEASE, compare, make_pair
+from benchmarks.timing import rate
 
 # Land by day and by night, underground, water, treetops, castles and a maze.
 STAGES = ("1-1", "1-2", "1-4", "2-2", "3-1", "4-2", "5-3", "8-4")
@@ -26,6 +28,8 @@ COLUMNS = (
     "observation differs",
     "most rows at once",
 )
+
+RUN_RIGHT, SKIP = 3, 4
 
 OUR_IMPORTS = """import mario.dropin as gym_super_mario_bros
 from mario.dropin import SIMPLE_MOVEMENT, JoypadSpace
@@ -55,6 +59,8 @@ def speed(steps: int = 1024, rounds: int = 1) -> None:
         )
     print(f"Steps a second, of four frames each, against release {RELEASE}, on {hardware()}\n")
     print("| script | before | after | ratio |\n|---|---|---|---|")
+    quick, slow = map(_rate_alone, make_pair(IDS[0]))
+    print(f"| the environment alone | {slow:,.0f} | {quick:,.0f} | {quick / slow:.1f} |")
     for name in ("sb3_ppo.py", "cleanrl_ppo.py"):
         after = (ROOT / "examples" / name).read_text()
         assert OUR_IMPORTS in after
@@ -63,7 +69,16 @@ def speed(steps: int = 1024, rounds: int = 1) -> None:
         slow, quick = map(median, zip(*pairs, strict=True))
         print(f"| `{name}` | {slow:,.0f} | {quick:,.0f} | {quick / slow:.1f} |", flush=True)
     batch = (ROOT / "examples" / "sb3_batch.py").read_text()
-    print(f"| `sb3_batch.py` | | {median(_rate(batch, 8 * steps) for _ in range(rounds)):,.0f} | |")
+    print(f"| `sb3_batch.py` | | {median(_rate(batch, 2 * steps) for _ in range(rounds)):,.0f} | |")
+
+
+def _rate_alone(env: Any) -> float:
+    def run_right() -> None:
+        if env.step(RUN_RIGHT)[2]:
+            env.reset()
+
+    env.reset()
+    return rate(run_right) / SKIP
 
 
 def _rate(source: str, steps: int) -> float:

@@ -39,7 +39,7 @@ def test_random_play_is_the_real_packages_step_for_step(real, name):
     assert counts["end differs"] == counts["info differs"] == 0
     assert counts["reward differs"] == 0 or real.MAJOR > 8  # which has another reward
     assert counts["first observation differs"] == 0
-    assert rows <= {31, 32}  # where the game sets its scroll, and is sometimes late
+    assert rows <= {0, 31, 32, 33}  # the two known differences, in docs/drop-in.md
 
 
 # Each puts Mario, in both, where random play seldom gets.

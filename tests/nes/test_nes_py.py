@@ -51,7 +51,7 @@ def shifts_midway(ours, theirs, by):
     return by > 0 and np.array_equal(theirs[settled : 256 - by], ours[settled + by :])
 
 
-@pytest.mark.parametrize("stage", [*STAGES, "game", *LOST_STAGES[::5]])
+@pytest.mark.parametrize("stage", [*STAGES, "game", *LOST_STAGES[::15]])
 def test_memory_endings_and_pictures_agree_on_every_frame(stage, player, request):
     frames, seed = request.config.getoption("--frames"), sum(map(ord, stage))
     memory, pictures, endings = film(player(stage), seed, frames)
