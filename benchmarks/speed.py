@@ -66,8 +66,8 @@ WORKERS: dict[str, Contender] = {
     "training, two separate runs": partial(two_apart, "training", "--steps", LONG),
     "training": training(2 * LONG, "--guide", "search"),
     "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
-    "one network, two separate runs": partial(two_apart, "one-network"),
-    "one network, two workers": partial(own_part, "one-network", "--cores", "two"),
+    "one network, two separate runs": partial(two_apart, "one_network"),
+    "one network, two workers": partial(own_part, "one_network", "--cores", "two"),
 }
 TRAINERS: dict[str, Contender] = {
     "training in one process": training(LONG, "--guide", "search", "--workers", 1),

@@ -26,7 +26,7 @@ TRIALS = {
     "hidden-control": Trial(f"{HIDDEN} --until-score 495", 150_000, 475),  # it should fail
     "q": Trial("CartPole-v1 --algo q --workers 2 --until-score 495", 500_000, 475),
     "sarsa": Trial("CartPole-v1 --algo sarsa --workers 2 --until-score 495", 500_000, 475),
-    "pong": Trial("ALE/Pong-v5 --until-score 19", 3_000_000, 18, episodes=32),
+    "pong": Trial("ALE/Pong-v5 --until-score 19 --workers 1", 3_000_000, 18, episodes=32),
 }
 
 

@@ -39,7 +39,7 @@ def train_one_network(options: TrainOptions) -> TrainResult:
                 f"--one-network has its own recipe: leave out --{flag.replace('_', '-')}."
             )
     if strangers := [stage for stage in options.stages if stage not in STAGES]:
-        raise MarioError(f"--one-network learns stages of Mario, not {strangers[0]}.")
+        raise MarioError(f"--one-network learns stages from 1-1 to 8-4, not {strangers[0]}.")
     if "curriculum" in options.tables:
         raise MarioError("--one-network learns its stages together, and a curriculum in turn.")
     if options.teachers is not None and not Path(options.teachers).is_dir():

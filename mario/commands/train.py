@@ -227,13 +227,15 @@ def train(options: TrainOptions, make_guide: Callable[..., "Guide"] | None = Non
         if overrides.route:
             run.take_route(overrides.route)
         first_clear = run.agent.task.goal == "clear" and not settings.stages
-        new_ppo = options.parallelism(first_clear).ppo_maker(run, budget, stack)
+        new_ppo, new_evaluator = options.parallelism(first_clear).makers(run, budget, stack)
         guided = resume.guided_settings(settings, overrides)
         guide = partial(make_guide or partial(guide_for, guided=guided), new_ppo=new_ppo)
         until = Until(parse_rate(options.until), options.until_score, options.until != "never")
         uploader = _uploader(options, settings)
         with _filming(options.film, run, guide) as guide_maker:
-            runner = Runner(run, guide_maker, files, budget, until, uploader, callback)
+            runner = Runner(
+                run, guide_maker, files, budget, until, uploader, callback, new_evaluator
+            )
             runner.run()
         result = _result(options, runner, files.target)
         if uploader:

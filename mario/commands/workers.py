@@ -1,7 +1,9 @@
 """How many processes a run of PPO learns in, and from when."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mario.base import plugins
@@ -13,6 +15,7 @@ from mario.training.budget import Budget
 
 if TYPE_CHECKING:
     from mario.algorithms.ppo import PPOMaker
+    from mario.evaluation.episodes import Evaluator
     from mario.training.state import RunState
 
 # A run is long if it has so much before it. Starting workers takes a few seconds.
@@ -25,10 +28,14 @@ class Parallelism:
     cluster: str | None = None
     ends_soon: bool = False  # it may, as its goal is a first clear
 
-    def ppo_maker(self, run: "RunState", budget: Budget, stack: ExitStack) -> "PPOMaker":
-        """Any workers last as long as the stack."""
+    def makers(
+        self, run: "RunState", budget: Budget, stack: ExitStack
+    ) -> tuple["PPOMaker", Callable[..., "Evaluator"]]:
+        """Of the run's PPO and its evaluator. Any workers last as long as the stack."""
         from mario.algorithms.ppo import PPO
         from mario.distributed.data_parallel import DataParallelPPO, Workers
+        from mario.distributed.shared_evaluator import SharedEvaluator
+        from mario.evaluation.episodes import Evaluator
 
         size, by_default = self.workers or _cores(), (self.workers, self.cluster) == (None, None)
 
@@ -41,7 +48,7 @@ class Parallelism:
         elif by_default and not _pays(run, budget, LONG_STEPS * self.ends_soon):
             size = 1
         if size == 1 or run.settings.algo != "ppo":
-            return PPO
+            return PPO, Evaluator
         own_parts = {
             name: plugins.find(kind, name) for kind, name in run.settings.env.own_parts.items()
         }
@@ -54,7 +61,7 @@ class Parallelism:
             others.steps_alone *= may_end_soon()
             return DataParallelPPO(others, *arguments)
 
-        return make
+        return make, partial(SharedEvaluator, others)
 
     def _pool(self, size: int) -> WorkerPool:
         if self.cluster is None:

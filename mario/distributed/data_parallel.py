@@ -1,7 +1,7 @@
 """Data-parallel PPO, as in DD-PPO (Wijmans et al., 2020). This is the side of rank 0.
 
 Every process plays in its own environments and takes its own backward passes. The gradients are
-averaged, so all take the same steps. Rank 0 alone evaluates, logs and saves, so the others hold
+averaged, so all take the same steps. Rank 0 alone logs and saves, so the others hold
 nothing that a run can't do without.
 """
 
@@ -20,10 +20,11 @@ from mario.algorithms.group import ALONE
 from mario.algorithms.interface import EnvMaker, Update
 from mario.algorithms.ppo import PPO
 from mario.algorithms.settings import PPOSettings
+from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.distributed import workers
-from mario.distributed.learner import Job, on_threads
+from mario.distributed.learner import Job, on_threads, packed
 from mario.distributed.process_group import ProcessGroup
 from mario.distributed.workers import WorkerLost, WorkerPool
 from mario.models.policy import Policy
@@ -44,6 +45,10 @@ class Workers:
 
     def call(self, method: str, *arguments: Any) -> None:
         self.pool.call(method, [arguments] * (len(self.devices or ()) - 1))
+
+    def results(self, began: float) -> list[Any]:
+        """Of a call that was made at that time, and whose like rank 0 has now finished."""
+        return self.pool.results(workers.PATIENCE + SLOWEST * (time.monotonic() - began))
 
     def lose(self, cause: WorkerLost) -> None:
         self.pool.stop()
@@ -81,7 +86,7 @@ class DataParallelPPO(PPO):
                 super().play_in(self._make_env, self._seed)
             return super().collect(most_steps)
         with self._in_step():
-            if not self._briefed:
+            if not self._briefed or others.devices is None:
                 self._brief()
             assert isinstance(self.group, ProcessGroup)
             began, share = time.monotonic(), math.ceil(most_steps / self.group.size)
@@ -89,7 +94,7 @@ class DataParallelPPO(PPO):
             self.group.broadcast([*self.policy.parameters()])  # unlike processors round unlike
             batch = super().collect(share)
             assert batch is not None
-            for episodes in self._results(began):
+            for episodes in others.results(began):
                 batch.episodes.extend(episodes)
             return batch
         return None
@@ -105,7 +110,7 @@ class DataParallelPPO(PPO):
             began = time.monotonic()
             others.call("update", step)
             update = super().update(batch, step)
-            self._results(began)
+            others.results(began)
             others.losses = 0
             return update
         return Update(steps, batch.episodes, {})  # the minibatches before the loss were learned
@@ -121,18 +126,15 @@ class DataParallelPPO(PPO):
         # Loading resets what an optimiser has worked out from its state, as it will in theirs.
         self.optimizer.load_state_dict(state := self.optimizer.state_dict())
         parts = self.distillation, state, self._make_env, others.own_parts
-        job = Job(self.policy, self.settings, *parts).packed()
-        # Far apart, since environments count up from a seed, and never used before.
-        ranks = range(1, self.group.size + 1)
-        *seeds, self._seed = (self._seed + (rank << 32) for rank in ranks)
-        devices = others.devices[1:]
-        others.pool.call("begin", [(job, *each) for each in zip(devices, seeds, strict=True)])
+        job = packed(Job(self.policy, self.settings, *parts))
+        # Rank 0's comes last, and the next briefing's follow from it, so that none is used twice.
+        ranks, use = range(self.group.size), seeds.Use.TRAINING_EPISODES
+        *theirs, self._seed = (seeds.derive(use, self._seed, rank) for rank in ranks)
+        pairs = zip(others.devices[1:], theirs, strict=True)
+        others.pool.call("begin", [(job, device, seed) for device, seed in pairs])
         super().play_in(self._make_env, self._seed)
-        self._results(began)
+        others.results(began)
         self._briefed = True
-
-    def _results(self, began: float) -> list[Any]:
-        return self._others.pool.results(workers.PATIENCE + SLOWEST * (time.monotonic() - began))
 
     @contextmanager
     def _in_step(self) -> Iterator[None]:

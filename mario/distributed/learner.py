@@ -18,6 +18,8 @@ from mario.base.cores import keeping_to
 from mario.base.errors import MarioError
 from mario.distributed import process_group
 from mario.distributed.workers import WorkerLost
+from mario.evaluation.episodes import Evaluator
+from mario.evaluation.results import Episode
 from mario.models.policy import Policy
 
 
@@ -30,10 +32,15 @@ class Job:
     make_env: EnvMaker
     own_parts: dict[str, Any]  # the user's, by name
 
-    def packed(self) -> bytes:
-        """For a worker of this same command, which puts the tensors on its own device."""
-        torch.save(self, buffer := io.BytesIO(), cloudpickle)
-        return buffer.getvalue()
+
+def packed(thing: object) -> bytes:
+    """For a worker of this same command, which puts the tensors on its own device."""
+    torch.save(thing, buffer := io.BytesIO(), cloudpickle)
+    return buffer.getvalue()
+
+
+def _unpacked(data: bytes, device: str) -> Any:
+    return torch.load(io.BytesIO(data), device, weights_only=False)
 
 
 @contextmanager
@@ -52,6 +59,7 @@ class Learner:
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._ppo: PPO | None = None
+        self._evaluator = Evaluator()
 
     def answer(self, method: str, *arguments: Any) -> Any:
         """A method's result, or else an exception for rank 0 to raise."""
@@ -70,11 +78,12 @@ class Learner:
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
-    def begin(self, packed: bytes, device: str, seed: int) -> None:
+    def begin(self, packed_job: bytes, device: str, seed: int) -> None:
         """Leaves the job before, if there was one."""
         if self._ppo is not None:
             self._ppo.close()
-        job = torch.load(io.BytesIO(packed), device, weights_only=False)
+        self._evaluator.close()  # another lesson may have other settings
+        job = _unpacked(packed_job, device)
         plugins.given.update(job.own_parts)
         generator = torch.Generator().manual_seed(seed)
         self._ppo = PPO(job.policy, job.settings, generator, job.distillation)
@@ -92,3 +101,9 @@ class Learner:
     def update(self, step: int) -> None:
         assert self._ppo is not None
         self._ppo.update(self._batch, step)
+
+    def evaluate(
+        self, packed_agents: bytes, device: str, numbers: range, *how: Any
+    ) -> list[Episode]:
+        self._evaluator.agents = _unpacked(packed_agents, device)
+        return self._evaluator.play(numbers, *how)

@@ -8,8 +8,7 @@ from unittest.mock import patch
 
 import ray
 from ray.exceptions import GetTimeoutError, OutOfMemoryError, RayError
-from ray.util import collective
-from ray.util.collective.types import Backend
+from ray.util.collective.collective import GroupManager
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from torch.distributed import distributed_c10d
 
@@ -20,10 +19,13 @@ from mario.distributed.workers import WorkerLost
 
 
 def join(name: str, rank: int, size: int, patience: float) -> None:
-    """Ray gives torch no time limit, so a hung worker would hold the rest for half an hour."""
+    """Through the groups' manager, since `init_collective_group` takes no driver as a member.
+
+    Ray gives torch no time limit, so a hung worker would hold the rest for half an hour.
+    """
     limit = patch.object(distributed_c10d, "default_pg_timeout", timedelta(seconds=patience))
     with process_group.forming(os.environ.get("GLOO_SOCKET_IFNAME") or _interface()), limit:
-        collective.init_collective_group(size, rank, Backend("gloo"), name, int(1000 * patience))
+        GroupManager().create_collective_group("gloo", size, rank, name, int(1000 * patience))
 
 
 def _interface() -> str:
@@ -48,7 +50,7 @@ class RayPool:
 
     def __init__(self, size: int) -> None:
         """`size` counts this process too."""
-        self._size, self._name = size, ""
+        self._size = size
         self._actor_class: Any = ray.remote(num_cpus=1)(Learner)
         self._actors: list[Any] = []
         self._promises: list[Any] = []
@@ -73,10 +75,9 @@ class RayPool:
             ray.kill(self._actors.pop(number))
         if (size := len(self._actors) + 1) < self._size:
             say(f"The cluster has cores for only {size} of the {self._size} workers.")
-        self._name = f"mario-{uuid.uuid4().hex}"
-        patience = workers.PATIENCE
-        self.call("run", [(join, self._name, rank, size, patience) for rank in range(1, size)])
-        join(self._name, 0, size, patience)
+        name, patience = f"mario-{uuid.uuid4().hex}", workers.PATIENCE
+        self.call("run", [(join, name, rank, size, patience) for rank in range(1, size)])
+        join(name, 0, size, patience)
         self.results(patience)
         return [device] + ["cpu"] * len(self._actors)
 
@@ -97,8 +98,4 @@ class RayPool:
     def stop(self) -> None:
         while self._actors:
             ray.kill(self._actors.pop())
-        if self._name:
-            if collective.is_group_initialized(self._name):
-                collective.destroy_collective_group(self._name)
-            process_group.leave()
-        self._name = ""
+        process_group.leave()

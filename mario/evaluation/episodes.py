@@ -27,21 +27,34 @@ class Evaluator:
 
     def __init__(self, *agents: Entrant, power: str | None = None) -> None:
         """Each of the agents plays its own target."""
-        self._agents, self._power = agents, power
+        self.agents, self._power = agents, power
         self._envs: dict[tuple[str, str, int], VectorEnv] = {}
 
     def evaluate(self, protocol: str, episodes: int, seed: int, sample: bool = False) -> EvalResult:
         """Episode i gets the noise of `seed + i`. Each plays to its end, so none is left out."""
-        played = list[Episode]()
         generator = torch.Generator().manual_seed(seed) if sample else None
-        for number, agent in enumerate(self._agents, 1):
+        every = range(len(self.agents) * episodes)
+        return EvalResult(self.play(every, protocol, episodes, seed, generator))
+
+    def play(
+        self,
+        numbers: range,
+        protocol: str,
+        episodes: int,
+        seed: int,
+        generator: torch.Generator | None = None,
+    ) -> list[Episode]:
+        """Some of an evaluation's episodes, of which each agent in turn has `episodes`."""
+        played = list[Episode]()
+        while (number := numbers.start + len(played)) < numbers.stop:
+            agent = self.agents[number // episodes]
             native = agent.task.family == "mario" and agent.emulation.emulator == "native"
-            while size := min(number * episodes - len(played), NATIVE_WAVE if native else WAVE):
-                with threads_for(agent.policy, size):
-                    env = self._env(agent, protocol, size)
-                    player = agent.player(env, generator)
-                    played += _play_wave(player, agent.task, env, seed + len(played))
-        return EvalResult(played)
+            left = min(numbers.stop - number, episodes - number % episodes)
+            size = min(left, NATIVE_WAVE if native else WAVE)
+            with threads_for(agent.policy, size):
+                env = self._env(agent, protocol, size)
+                played += _play_wave(agent.player(env, generator), agent.task, env, seed + number)
+        return played
 
     def close(self) -> None:
         while self._envs:

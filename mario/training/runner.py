@@ -1,6 +1,7 @@
 """The runner: the one training loop, for every target and every algorithm."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 
 from mario.agent import checkpoint
@@ -33,6 +34,7 @@ class Runner:
         until: Until,
         uploader: Uploader | None = None,
         callback: str | None = None,
+        new_evaluator: Callable[..., Evaluator] = Evaluator,
     ) -> None:
         self.state, self.counters, self.solved = state, state.counters, False
         self._files, self._budget, self._until, self._uploader = files, budget, until, uploader
@@ -43,7 +45,7 @@ class Runner:
             say(f"The earlier run of {files.target} is now in {kept}.")
         self.clear, self._signals = KeptClear(files, state.settings, state.rom), Signals()
         stages = [state.agent.on(stage) for stage in state.settings.stages]
-        self._evaluator = Evaluator(*stages or [state.agent])
+        self._evaluator = new_evaluator(*stages or [state.agent])
         self._logger = Logger(files, state, budget, callback)
         self._verdict = Verdict(cleared=False, met=False)  # the latest
         self._saved_step = self._evaluated_step = self.counters.steps

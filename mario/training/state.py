@@ -74,6 +74,7 @@ class RunState:
         self._begin_lesson()
         self.agent.settings = self.settings.for_lesson(self.settings.lesson + 1)
         self.agent.task = find_task(self.settings.target)
+        self.rom = self.agent.task.rom(self.agent.emulation)
 
     def count(self, update: Update) -> None:
         self._require_finite(update.statistics.values())

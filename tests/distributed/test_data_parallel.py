@@ -26,9 +26,12 @@ from mario.commands import workers as choice
 from mario.commands.train import TrainOptions
 from mario.config.presets import AUTO_MARIO, FAST_VECTOR
 from mario.distributed import workers
+from mario.distributed.data_parallel import Workers
 from mario.distributed.local_pool import LocalPool
 from mario.distributed.process_group import ProcessGroup
+from mario.distributed.shared_evaluator import SharedEvaluator
 from mario.envs.task import Emulation
+from mario.evaluation.episodes import Evaluator
 from mario.models.policy import Policy
 from mario.models.settings import NetworkSettings
 from mario.training.metrics import read_rows
@@ -114,6 +117,13 @@ class TestTwoInAGroup:
             assert len(rates) > 30
             assert set(rates) == {0.5}
 
+    def test_they_share_an_evaluation_and_play_the_same_episodes(self, pool, shipped):
+        agents = [mario.load(shipped, "cpu").on(stage) for stage in ("1-1", "1-4", "1-3")]
+        shared = SharedEvaluator(Workers(pool, {}, devices=["cpu"] * 2), *agents)
+        played = shared.evaluate("sticky", 3, seed=5).episodes
+        assert played == Evaluator(*agents).evaluate("sticky", 3, seed=5).episodes
+        assert {stage for stage, *_ in shared._envs} == {"1-1", "1-4"}
+
     def test_they_listen_on_loopback_alone(self, pool):
         (worker,) = workers_of(psutil.Process())
         sockets = [each for each in worker.net_connections() if each.type == socket.SOCK_STREAM]
@@ -197,6 +207,6 @@ def test_only_a_run_that_is_sure_to_be_long_starts_workers_at_once(
     settings = AUTO_MARIO if target == "1-1" else replace(FAST_VECTOR, target=target)
     options, run = TrainOptions(target, **flags), RunState(settings, None, Emulation(), "cpu")
     with ExitStack() as stack:
-        options.parallelism(target == "1-1").ppo_maker(run, options.budget(10**7), stack)
+        options.parallelism(target == "1-1").makers(run, options.budget(10**7), stack)
         assert len(workers_of(psutil.Process())) == at_once
     assert not workers_of(psutil.Process())
