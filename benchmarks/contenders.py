@@ -11,7 +11,7 @@ import tyro
 from gymnasium.vector import VectorEnv
 
 import mario
-from benchmarks.ship import SHIPPED
+from benchmarks.processes import ROOT
 from benchmarks.timing import keep_to, rate, report
 from mario.base.cores import usable_cores
 from mario.config.presets import FAST_MARIO, MARIO
@@ -111,8 +111,8 @@ def one_network(cores: str, updates: int = 12) -> None:
             sys.exit()
 
     with tempfile.TemporaryDirectory() as out:
-        flags = {"one_network": True, "teachers": SHIPPED, "workers": usable_cores()}
-        mario.train("all", out=out, device="cpu", callback=time_it, **flags)
+        flags = {"one_network": True, "teachers": ROOT / "checkpoints" / "shipped"}
+        mario.train("all", out=out, device="cpu", callback=time_it, workers=usable_cores(), **flags)
 
 
 if __name__ == "__main__":

@@ -114,7 +114,8 @@ def _compare(turns: list[tuple[str, Contender]], rounds: int, peers: bool) -> No
     for number in range(rounds):
         for name, contender in chosen:
             print(f"Round {number + 1} of {rounds}: {name}", file=sys.stderr)
-            runs[name].append(contender())
+            runs[name].append(result := contender())
+            print(f"  {result['steps_per_second']:,.0f} steps/s", file=sys.stderr)
 
     print(f"On {hardware()}\n")
     print("| contender | median steps/s | lowest to highest | peak MB |\n|---|---|---|---|")
