@@ -121,7 +121,7 @@ def test_bad_input_gets_one_line_and_writes_no_checkpoint(monkeypatch, arguments
 @pytest.mark.parametrize(
     ("arguments", "extra"),
     [
-        ("train CartPole-v1 --workers 1", "cluster"),
+        ("train CartPole-v1 --cluster 127.0.0.1:1", "cluster"),
         ("train --push me/run", "hub"),
         ("eval hf://me/run", "hub"),
         ("serve", "server"),
