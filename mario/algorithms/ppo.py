@@ -12,6 +12,7 @@ from mario.algorithms.distillation import Distillation
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import ALONE, share_failure_rates
 from mario.algorithms.interface import EnvMaker, Update
+from mario.algorithms.recycling import recycle
 from mario.algorithms.rollout import Collector
 from mario.algorithms.settings import PPOSettings
 from mario.algorithms.shampoo import Shampoo
@@ -81,6 +82,7 @@ class PPO:
                 log_ratios.append(log_ratio.detach().flatten())
             # Only now, so that the update saw the observations as the rollout did.
             self.policy.track_observations(experience.observations, group)
+            recycle(self.policy, experience, step, group)
             share_failure_rates(self._collector and self._collector.env, group)
             names = [*parts, "gradient_norm"]
             means = dict(zip(names, torch.stack(history).view(-1, len(names)).mean(0), strict=True))

@@ -23,8 +23,11 @@ WEIGHT_DECAY = 0.03
 
 
 def inverse_root(covariance: Tensor) -> Tensor:
-    values, vectors = torch.linalg.eigh(covariance.cpu())  # MPS has no eigh
-    values = values.clamp(min=0) + DAMPING * values[-1] + 1e-20
+    """A dormant unit leaves a row of zeros, and eigh can fail on many, unless they are shifted."""
+    shift = covariance.diagonal().mean().cpu() + 1e-20  # MPS has no eigh
+    values, vectors = torch.linalg.eigh(covariance.cpu() / shift + torch.eye(len(covariance)))
+    values = (values - 1).clamp(min=0) * shift
+    values = values + DAMPING * values[-1] + 1e-20
     return ((vectors * values**-POWER) @ vectors.T).to(covariance.device)
 
 

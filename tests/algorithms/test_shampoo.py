@@ -1,5 +1,6 @@
 import copy
 
+import pytest
 import torch
 from torch import nn
 
@@ -27,6 +28,17 @@ def test_the_inverse_root_undoes_that_power_of_a_covariance():
     basis, values = torch.linalg.qr(torch.randn(8, 8))[0], torch.linspace(1, 4, 8)
     product = inverse_root(basis * values @ basis.T) @ (basis * values**POWER @ basis.T)
     assert torch.allclose(product, torch.eye(8), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_inverse_root_is_right_when_most_units_are_dormant(seed):
+    torch.manual_seed(seed)
+    gradient, awake = torch.zeros(256, 256), torch.randperm(256)[:20]
+    gradient[awake] = 1e-4 * torch.randn(20, 256)
+    root = inverse_root(gradient @ gradient.T)
+    expected = inverse_root(gradient[awake] @ gradient[awake].T)
+    assert root.isfinite().all()
+    assert torch.allclose(root[awake][:, awake], expected, atol=1e-3 * expected.max())
 
 
 def test_it_fits_correlated_inputs_better_than_adam_in_as_many_steps():

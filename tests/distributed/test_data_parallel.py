@@ -21,6 +21,7 @@ from mario.agent import checkpoint
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import share_failure_rates
 from mario.algorithms.ppo import PPO
+from mario.algorithms.recycling import recycle
 from mario.algorithms.settings import PPOSettings
 from mario.commands import workers as choice
 from mario.commands.train import TrainOptions
@@ -100,6 +101,23 @@ class TestTwoInAGroup:
         )
         with pytest.raises(AssertionError):
             torch.testing.assert_close(learn(first, False)[1], alone, rtol=1e-4, atol=2e-5)
+
+    def test_they_recycle_the_same_units_alike(self, pool):
+        space = spaces.Dict(pixels=spaces.Box(0, 255, (4, 4, 1), np.uint8))
+        policy = Policy(space, spaces.Discrete(3), NetworkSettings(((4, 2, 2),), 32, blocks=1))
+        before = copy.deepcopy(policy.state_dict())
+
+        def recycled(brightest):
+            """Each sees one picture, which leaves about half of the units silent."""
+            pixels = torch.randint(brightest, (1, 1, 4, 4, 1), dtype=torch.uint8)
+            zeros, mine = torch.zeros(1, 1), copy.deepcopy(policy)
+            rest = torch.zeros(1, 1, 0), zeros.bool(), *[zeros] * 4
+            recycle(mine, Experience({"pixels": pixels}, *rest), 0, ProcessGroup())
+            return mine.state_dict()
+
+        ours, theirs = on_both(pool, recycled, 50, 250)
+        torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
+        assert any(not torch.equal(ours[name], before[name]) for name in ours)
 
     def test_they_share_their_failure_rates(self, pool, shipped):
         def share(rate):
