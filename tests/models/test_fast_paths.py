@@ -100,7 +100,8 @@ def test_the_fused_encoder_gives_the_same_on_any_threads_and_to_callers_side_by_
             return passes(encoder, observation)
 
     before = torch.get_num_threads()
-    with ThreadPoolExecutor(3) as callers:
+    # A thread's first question makes torch copy the count that any thread set last.
+    with ThreadPoolExecutor(3, initializer=torch.get_num_threads) as callers:
         first, *others = callers.map(on, [1, 2, 5, 3] * 10)
     torch.set_num_threads(before)
     torch.testing.assert_close(others, [first] * len(others), atol=0, rtol=0)
