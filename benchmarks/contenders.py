@@ -11,7 +11,7 @@ import tyro
 from gymnasium.vector import VectorEnv
 
 import mario
-from benchmarks.processes import ROOT
+from benchmarks.processes import SHIPPED
 from benchmarks.timing import keep_to, rate, report
 from mario.base.cores import usable_cores
 from mario.config.presets import FAST_MARIO, MARIO
@@ -111,7 +111,7 @@ def one_network(cores: str, updates: int = 12) -> None:
             sys.exit()
 
     with tempfile.TemporaryDirectory() as out:
-        flags = {"one_network": True, "teachers": ROOT / "checkpoints" / "shipped"}
+        flags = {"one_network": True, "teachers": SHIPPED}
         mario.train("all", out=out, device="cpu", callback=time_it, workers=usable_cores(), **flags)
 
 

@@ -12,7 +12,7 @@ import torch
 import tyro
 
 import mario
-from benchmarks.ship import SHIPPED
+from benchmarks.processes import SHIPPED
 from mario.base.cores import usable_cores
 from mario.envs.smb.targets import STAGES
 

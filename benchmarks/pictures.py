@@ -10,8 +10,7 @@ import tyro
 from matplotlib.figure import Figure
 
 import mario
-from benchmarks.processes import ROOT
-from benchmarks.ship import SHIPPED
+from benchmarks.processes import ROOT, SHIPPED
 from mario.agent import checkpoint
 from mario.envs.smb import ram
 from mario.envs.smb.vector import MarioVectorEnv

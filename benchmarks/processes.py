@@ -15,6 +15,7 @@ from typing import Any
 from mario.base.cores import usable_cores
 
 ROOT = Path(__file__).parent.parent
+SHIPPED = ROOT / "checkpoints" / "shipped"
 
 
 def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]:

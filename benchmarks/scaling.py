@@ -14,8 +14,7 @@ import psutil
 import torch
 
 import mario
-from benchmarks.processes import hardware
-from benchmarks.ship import SHIPPED
+from benchmarks.processes import SHIPPED, hardware
 from benchmarks.timing import keep_to
 from mario.config.presets import GUIDED_MARIO, one_network
 from mario.config.settings import Settings

@@ -5,14 +5,12 @@ from pathlib import Path
 
 import tyro
 
-from benchmarks.processes import ROOT
+from benchmarks.processes import SHIPPED
 from mario.agent import checkpoint
 from mario.agent.checkpoint import Checkpoint
 from mario.envs.make import find_task
 from mario.envs.smb.targets import STAGES
 from mario.training.run_files import RunFiles
-
-SHIPPED = ROOT / "checkpoints" / "shipped"
 
 
 def main(runs: Path = Path("checkpoints")) -> None:

@@ -12,8 +12,7 @@ import torch
 import tyro
 
 import mario
-from benchmarks.processes import ROOT, hardware
-from benchmarks.ship import SHIPPED
+from benchmarks.processes import ROOT, SHIPPED, hardware
 from mario.agent import checkpoint
 from mario.base.cores import usable_cores
 from mario.envs.smb.targets import STAGES
