@@ -4,6 +4,7 @@ import itertools
 import sys
 import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,7 @@ def training(cores: str, steps: int) -> None:
         )
 
 
-def one_network(cores: str, updates: int = 12) -> None:
+def one_network(cores: str, updates: int = 12, float32: bool = False) -> None:
     """With a worker on each core. It is timed from its first update, since set-up is slow."""
     keep_to(cores)
     rows = []
@@ -111,7 +112,9 @@ def one_network(cores: str, updates: int = 12) -> None:
             sys.exit()
 
     with tempfile.TemporaryDirectory() as out:
-        flags = {"one_network": True, "teachers": SHIPPED}
+        config = Path(out, "precision.toml")
+        config.write_text("[ppo]\nbfloat16 = false" if float32 else "")
+        flags = {"one_network": True, "teachers": SHIPPED, "config": config}
         mario.train("all", out=out, device="cpu", callback=time_it, workers=usable_cores(), **flags)
 
 

@@ -68,6 +68,7 @@ WORKERS: dict[str, Contender] = {
     "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
     "one network, two separate runs": partial(two_apart, "one_network"),
     "one network, two workers": partial(own_part, "one_network", "--cores", "two"),
+    "one network, in float32": partial(own_part, "one_network", "--cores", "two", "--float32"),
 }
 TRAINERS: dict[str, Contender] = {
     "training in one process": training(LONG, "--guide", "search", "--workers", 1),
@@ -87,6 +88,7 @@ RATIOS = [
     ("environment, one core", "environment on nes-py, one core"),
     ("training", "training, two separate runs"),
     ("one network, two workers", "one network, two separate runs"),
+    ("one network, two workers", "one network, in float32"),
     ("training", "SB3, as our training"),
     ("training in one process", "classic on nes-py"),
     ("training in one process", "SB3, Atari settings on nes-py"),

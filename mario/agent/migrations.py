@@ -65,6 +65,7 @@ NEW_IN_3: dict[str, Any] = {
     "settings": {
         "env": {"wrapper": None},
         "network": {"encoder": None},
+        "ppo": {"bfloat16": False},
         "distillation": {"leave": False},
     }
 }

@@ -19,6 +19,7 @@ from mario.algorithms.shampoo import Shampoo
 from mario.base import heap
 from mario.models.device import threads_for, to_floats
 from mario.models.policy import Policy
+from mario.models.precision import mixed_precision
 
 OPTIMIZERS: dict[str, type[Adam | Shampoo]] = {"adam": Adam, "shampoo": Shampoo}
 
@@ -64,7 +65,8 @@ class PPO:
         assert collector is not None
         steps = min(math.ceil(most_steps / collector.env.num_envs), settings.rollout_steps)
         heap.trim_now_and_then()
-        rollout = collector.collect(steps, settings.greedy)
+        with mixed_precision(settings.bfloat16):
+            rollout = collector.collect(steps, settings.greedy)
         batch = Batch(Experience.of(rollout, settings), rollout.episodes)
         return self.distillation.label(batch) if self.distillation else batch
 
@@ -73,7 +75,7 @@ class PPO:
             return None
         experience, settings, group = batch.experience, self.settings, self.group
         rates, history, log_ratios = self._learning_rates(step), [], []
-        with threads_for(self.policy, settings.minibatch):
+        with threads_for(self.policy, settings.minibatch), mixed_precision(settings.bfloat16):
             self.policy.track_returns(experience.targets, group)
             for minibatch in experience.minibatches(settings, self._generator, group):
                 loss, parts, log_ratio = self.loss(minibatch, step)

@@ -18,6 +18,7 @@ class PPOSettings:
     rollout_steps: Size = 128  # from each environment, between updates
     epochs: Size = 4
     optimizer: Literal["adam", "shampoo"] = "adam"
+    bfloat16: bool = False  # for training's large products, on a CPU that has it
     minibatch: Count = 256
     sequence_steps: Size = 1  # consecutive steps that stay together, for a recurrent core
     learning_rate: Positive = 2.5e-4

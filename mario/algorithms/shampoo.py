@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from mario.algorithms.adam import Adam, gradients_of
 from mario.algorithms.group import ALONE, Group
+from mario.models.precision import heavy_products
 
 SMALLEST_SIDE = 32  # biases, heads and other thin tensors are left to Adam
 MOMENTUM, MEMORY = 0.9, 0.95  # of the gradient, and of its covariances
@@ -83,7 +84,8 @@ class Shampoo:
         if step % INVERT_EVERY == 0 or step in EARLY_INVERSIONS or number not in self._roots:
             self._roots[number] = [inverse_root(state[side]) for side in ("rows", "columns")]
         rows, columns = self._roots[number]
-        direction = rows @ state["exp_avg"] @ columns
+        with heavy_products():
+            direction = (rows @ state["exp_avg"] @ columns).float()
         return direction * (STEP_SIZE / (direction.square().mean().sqrt() + 1e-20))
 
 

@@ -195,6 +195,7 @@ def one_network(stages: tuple[str, ...]) -> Settings:
             GUIDED_MARIO.ppo,
             epochs=1,
             optimizer="shampoo",
+            bfloat16=True,
             minibatch=1024,
             learning_rate=1.2e-3,
             anneal_steps=steps,

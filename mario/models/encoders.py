@@ -11,6 +11,7 @@ from mario.base.errors import MarioError
 from mario.models import fused
 from mario.models.convolution import Convolution
 from mario.models.device import quick_paths
+from mario.models.precision import heavy_products
 from mario.models.settings import NetworkSettings
 
 Observation = dict[str, Tensor]
@@ -82,7 +83,9 @@ class PixelEncoder(nn.Module):
         mean, scale = observation.get("pixels_mean"), observation.get("pixels_scale", 255.0)
         for convolution in self.convolutions:
             maps, mean, scale = convolution(maps, mean, scale), None, 1.0
-        features = self.norm(self.dense(maps.reshape(*pixels.shape[:2], -1)))
+        with heavy_products():
+            sums = self.dense(maps.reshape(*pixels.shape[:2], -1))
+        features = self.norm(sums.to(maps.dtype))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])
         return features.relu()
@@ -105,7 +108,8 @@ class ResidualBlock(nn.Module):
         self.second = orthogonal(nn.Linear(size, size), 0.3)
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.second(self.first(self.norm(features)).relu())
+        with heavy_products():
+            return features + self.second(self.first(self.norm(features)).relu())
 
 
 class VectorEncoder(nn.Module):

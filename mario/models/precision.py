@@ -1,0 +1,28 @@
+"""Mixed precision on the CPU: matrix products in bfloat16, and all that is kept in float32."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+import torch
+
+# Without these instructions torch emulates bfloat16, which is slower than float32. An older
+# torch can't say what the processor has, and so keeps to float32.
+CPU_HAS_BFLOAT16 = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+
+_mixed = ContextVar("mixed precision", default=False)
+
+
+@contextmanager
+def mixed_precision(wanted: bool) -> Iterator[None]:
+    """Inside, the blocks of `heavy_products` use bfloat16, if the processor has it."""
+    token = _mixed.set(wanted and CPU_HAS_BFLOAT16)
+    try:
+        yield
+    finally:
+        _mixed.reset(token)
+
+
+def heavy_products() -> AbstractContextManager[object]:
+    """Marks products that are worth rounding, and that bear it. They may come out as bfloat16."""
+    return torch.autocast("cpu", torch.bfloat16) if _mixed.get() else nullcontext()
