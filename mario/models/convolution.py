@@ -1,4 +1,4 @@
-"""A convolution with its ReLU: on native/convolution.cpp where that suits, and else in torch.
+"""A convolution with its ReLU: on native/nn/convolution.cpp where that suits, and else in torch.
 
 On a CPU, torch spends most of a small layer's time in writing whole batches out and reading them
 back: as floats, normalised, before the ReLU and after. The core takes one picture through it all.

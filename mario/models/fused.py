@@ -1,4 +1,4 @@
-"""Mario's pixel encoder as one operation of native/encoder.cpp, for the CPU.
+"""Mario's pixel encoder as one operation of native/nn/encoder.cpp, for the CPU.
 
 In torch it is a dozen operations, each too short to share between cores.
 """
