@@ -8,7 +8,9 @@ import torch
 
 # Without these instructions torch emulates bfloat16, which is slower than float32. An older
 # torch can't say what the processor has, and so keeps to float32.
-CPU_HAS_BFLOAT16 = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+CPU_HAS_BFLOAT16 = hasattr(torch.cpu, "get_capabilities") and bool(
+    torch.cpu.get_capabilities().get("avx512_bf16")
+)
 
 _mixed = ContextVar("mixed precision", default=False)
 
