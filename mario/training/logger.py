@@ -64,6 +64,7 @@ class Logger:
         if result.episodes[0].stages_cleared is not None:
             lost = Counter(episode.stage for episode in result.episodes if not episode.cleared)
             row |= {"target": "game", "lost_in": lost}
+            self._greedy += " (whole games)"
         self._write("evaluation", row | more)
         self._show()
 

@@ -133,3 +133,16 @@ def test_a_policy_ignores_what_its_teachers_are_shown(mixed):
         for each in (observation, own)
     ]
     assert torch.equal(*logits)
+
+
+def test_a_run_on_all_stages_ends_with_whole_games_and_names_them(shipped, capsys, monkeypatch):
+    monkeypatch.setattr("mario.training.runner.CLOSING_GAMES", 2)
+    network = shipped.with_name("mario_all.pt")
+    flags = {"resume": network, "teachers": shipped.parent, "num_envs": 32, "workers": 1}
+    flags["tables"] = {"evaluation": {"episodes": 1}}
+    steps = checkpoint.read(network).counters.steps + 1024
+    result = mario.train("all", one_network=True, until="never", steps=steps, **flags)
+    *_, stages, games = read_rows(result.checkpoint.with_suffix(".jsonl"))
+    assert (len(stages["stages"]), games["target"], games["episodes"]) == (32, "game", 2)
+    assert sum(games["lost_in"].values()) == 2 - 2 * games["clear_rate"]
+    assert f"greedy {games['clear_rate']:.0%} varied (whole games)" in capsys.readouterr().err
