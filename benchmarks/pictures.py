@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import islice
-from pathlib import Path
 
 import imageio.v2 as imageio
 import numpy as np
@@ -17,7 +16,6 @@ from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Film
 from mario.evaluation import video
 from mario.evaluation.films import film_of
-from mario.training.metrics import read_rows
 
 DOCS, NETWORK = ROOT / "docs", SHIPPED / "mario_all.pt"
 PLACES = {"day": "1-1", "night": "3-1", "water": "2-2", "castle": "1-4"}
@@ -59,14 +57,13 @@ def game(seed: int = 0, first: int = 600, last: int = 3200) -> None:
     video.write(Film(film.fps / 2, islice(film.frames, first, last, 4)), DOCS / "game.gif")
 
 
-def curve(metrics: Path = Path("checkpoints/mario_all.jsonl")) -> None:
-    """Of the run's own checks. It takes the run to have had one core."""
+def curve() -> None:
+    """Of the shipped network's own checks."""
     taught = checkpoint.read(NETWORK).guidance.teacher_seconds
-    checks = [row for row in read_rows(metrics) if "stages" in row]
-    hours = (taught + np.array([row["seconds"] for row in checks])) / 3600
+    hours, rates = np.loadtxt(DOCS / "one-network.csv", delimiter=",", skiprows=1).T
     figure = Figure(figsize=(7, 3.2), layout="constrained")
     panel = figure.subplots()
-    panel.plot(hours, [100 * row["clear_rate"] for row in checks], "o-")
+    panel.plot(hours, 100 * rates, "o-")
     panel.set(
         xlabel=f"core-hours, of which the teachers took the first {taught / 3600:.1f}",
         ylim=(0, 100),
