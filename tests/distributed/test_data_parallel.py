@@ -42,7 +42,13 @@ METRICS = Path("checkpoints/cartpole_v1.jsonl")
 
 
 def workers_of(process):
-    return [each for each in process.children() if "local_pool" in " ".join(each.cmdline())]
+    def command(child):
+        try:
+            return " ".join(child.cmdline())
+        except psutil.NoSuchProcess:  # it has ended, whether or not it has been reaped
+            return ""
+
+    return [each for each in process.children() if "local_pool" in command(each)]
 
 
 def steps_of_updates(path=METRICS):
