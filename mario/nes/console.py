@@ -64,9 +64,9 @@ class Console(Protocol):
         """
 
     def track(self, marks: Sequence[Mark]) -> None:
-        """From now on, look in every frame for a figure's feet. Their place is part of the state.
+        """Look in every whole picture, from the first, for a figure's feet: part of the state.
 
-        It is the mean x of a mark's pixels and their lowest line, and stays as it was while none
+        They are at the mean x of a mark's pixels and their lowest line, and stay put while none
         is in sight. Marks within NEAR of it count before others, and earlier marks before later.
         """
 

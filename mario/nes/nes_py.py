@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from mario.nes import palette
 from mario.nes.console import HEIGHT, NEAR, RAM_SIZE, SHRINK, WIDTH, Bytes, Mark, Window
 from mario.nes.rom import Rom, package_folder
+from mario.nes.tearing import Untorn
 
 Point = tuple[int, int]  # x and y
 
@@ -98,8 +99,9 @@ def _centre(shaded: NDArray[np.uint16], shade: int) -> Point:
 
 
 def _track(screen: Bytes, marks: Sequence[Mark], last: Point) -> Point:
-    for reach in (NEAR, 2 * WIDTH) if marks else ():
-        left, top = (max(each - reach, 0) for each in last)
+    for reach in (NEAR, 2 * WIDTH):
+        # Not in line 0, where nes-py also draws a sprite that crosses the bottom edge.
+        left, top = max(last[0] - reach, 0), max(last[1] - reach, 1)
         keys = _colour_key(screen[top : last[1] + reach, left : last[0] + reach])
         for colour, drop in marks:
             lines, columns = (keys == _colour_key(palette.RGB[colour])).nonzero()
@@ -125,6 +127,7 @@ class NesPyConsole:
         self._watches: dict[int, set[int]] = {}
         self._marks: Sequence[Mark] = ()
         self._tracked = [(0, 0)] * size
+        self._untorn = [Untorn.at_power_on()] * size  # kept up only while there are marks
         self.ram = np.stack(self._rams)
 
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
@@ -143,8 +146,8 @@ class NesPyConsole:
             for pressed in buttons[machine, played[machine] :].tolist():
                 emulator.frame_advance(pressed)
                 played[machine] += 1
-                last = self._tracked[machine]
-                self._tracked[machine] = _track(self._screens[machine], self._marks, last)
+                if self._marks:
+                    self._follow(machine)
                 if any(ram[address] in values for address, values in self._watches.items()):
                     stopped.append(machine)
                     break
@@ -162,12 +165,13 @@ class NesPyConsole:
         return _shrunk(_shaded([screen[-rows * SHRINK :] for screen in self._screens], shades))
 
     def window(self, shades: Bytes, window: Window) -> Bytes:
-        shaded = _shaded(self._screens, shades)
         if window.shade is None:
-            centres = self._tracked
-            for picture, keys in zip(shaded, map(_colour_key, self._screens), strict=True):
+            whole = [each.picture for each in self._untorn]
+            shaded, centres = _shaded(whole, shades), self._tracked
+            for picture, keys in zip(shaded, map(_colour_key, whole), strict=True):
                 picture[keys == keys[0, 0]] = 0
         else:
+            shaded = _shaded(self._screens, shades)
             centres = [_centre(picture, window.shade) for picture in shaded]
         cuts = [_cut_out(picture, window, at) for picture, at in zip(shaded, centres, strict=True)]
         return _shrunk(np.stack(cuts))
@@ -175,15 +179,19 @@ class NesPyConsole:
     def save(self, machine: int) -> object:
         self._rams[machine][:] = self.ram[machine]
         self._emulators[machine].backup()
-        self._saved[machine] = [self._tracked[machine]]  # a list, to be an object of its own
+        self._saved[machine] = self._tracked[machine], self._untorn[machine]
         return self._saved[machine]
 
     def load(self, machine: int, state: Any) -> None:
         if state is None or state is not self._saved[machine]:
             raise ValueError("nes-py has one save slot: it can load only a machine's latest state")
         self._emulators[machine].restore()
-        (self._tracked[machine],) = state
+        self._tracked[machine], self._untorn[machine] = state
         self.ram[machine] = self._rams[machine]
 
     def close(self) -> None:
         self._rams, self._screens, self._emulators = [], [], []
+
+    def _follow(self, machine: int) -> None:
+        whole = self._untorn[machine] = self._untorn[machine].after(self._screens[machine])
+        self._tracked[machine] = _track(whole.picture, self._marks, self._tracked[machine])

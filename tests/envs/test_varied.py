@@ -99,3 +99,16 @@ def test_black_shows_against_a_blue_sky_and_not_against_a_black_one():
     door = np.s_[19:23, 6:7]  # of the same castle, just behind him
     assert day[12:20, -4:].max() == night[12:20, -4:].max() == 0
     assert night[door].mean() + 40 < day[door].mean()
+
+
+def test_both_emulators_leave_the_tracked_view_where_mario_fell():
+    places = []
+    for emulator in ("native", "nes-py"):
+        env = MarioVectorEnv(stage="1-3", view="tracked", emulator=emulator, autoreset=False)
+        env.reset()
+        while not env.game.ends:
+            env.step([3])
+        env.game.idle(0, 20)
+        places.append(env.game.console.tracked(0))
+    assert places[0] == places[1]
+    assert places[0][1] > 220
