@@ -17,6 +17,7 @@ from mario.envs.smb.own_parts import OwnReward, Transition
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.envs.wrappers.frame_stack import pushed
 from mario.practice.demonstrations import Demonstrations, beginnings
+from mario.practice.drift import Drift
 from mario.practice.progress_reward import ProgressReward
 from mario.practice.route_cells import RouteCells, places
 from mario.practice.settings import PracticeSettings
@@ -26,7 +27,7 @@ TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is miss
 FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
 PATIENCE = 64  # steps that a drill may spend in one section
 STAGE_MEMORY = 0.95  # of a stage's failure rate, at each whole episode
-STAGE_FLOOR = 0.1  # added to that rate as stages are drawn, so that none is crowded out
+STAGE_FLOOR = 0.03  # added to that rate as stages are drawn, so that none is crowded out
 HALFWAY_SHARE, CARRIED_SHARE = 0.15, 0.5  # of whole episodes, under a varied protocol
 
 
@@ -70,6 +71,11 @@ class Practice(VectorWrapper):
         self._mario, self._settings, self._demonstrations = env.unwrapped, settings, demonstrations
         self._stages = [Stage(*shown.cells_and_starts(settings)) for shown in demonstrations]
         self._varied = PROTOCOLS[demonstrations[0].settings.protocol].varied
+        self._drift = Drift(self._mario.game) if self._varied else None
+        if (
+            self._varied
+        ):  # Exact buttons lead to failures of their own, which sticky ones step over.
+            self._mario.sticky[: int(settings.true_starts * num_envs) : 2] = False
         own_reward = demonstrations[0].settings.own_parts.get("reward")
         self._own_reward = OwnReward(own_reward) if own_reward else None
         self._progress, self._step = ProgressReward(num_envs), 0
@@ -102,6 +108,8 @@ class Practice(VectorWrapper):
         settings, progress, now = self._settings, self._progress, places(self._mario.game.ram)
         due, lost = progress.step(now)
         rewards = settings.pixel_reward * due
+        if self._drift:
+            rewards -= self._drift.cost()
         ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
 
         sections = section_numbers(self._starts, now, progress.legs)
@@ -229,4 +237,6 @@ class Practice(VectorWrapper):
         for key, part in seen.items():
             observation[key][machine] = part  # the frame stack carries on from this very array
         self._progress.begin(machine, attempt.stage.route_cells, state.place, state.leg)
+        if self._drift:
+            self._drift.begin(machine)
         self._enter_section(machine, attempt)

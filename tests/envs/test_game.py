@@ -11,7 +11,6 @@ from mario.nes.console import Button
 
 RIGHT, JUMP, RUN = Button.RIGHT, Button.A, Button.RIGHT | Button.B
 Y, X_SPEED, FOOTING, INVULNERABLE, STAR = 0xCE, 0x57, 0x1D, 0x79E, 0x79F
-SCROLL_LOCK = 0x723
 CLIMBING = 3
 STALL = EnvSettings().stall_frames
 
@@ -173,7 +172,7 @@ def about_to_lock_up(player):
     """At the screen's right edge, Mario can't step off the pole's block to walk to the castle."""
     mario = player("game")
     mario.float_to(3050, 100)
-    mario.ram[SCROLL_LOCK] = 1
+    mario.ram[ram.SCROLL_LOCK] = 1
     mario.float_to(3140, 100)
     return mario
 

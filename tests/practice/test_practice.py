@@ -9,6 +9,7 @@ from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.targets import Target
 from mario.envs.task import Emulation
+from mario.nes.console import Button
 from mario.nes.rom import load_rom
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
@@ -231,3 +232,14 @@ def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route, stall_cost
             seen.add((info["final_info"]["end"][i], bool(terminated[i]), bool(rewards[i] < 0)))
     assert {("death", True, True), ("stall", False, bool(stall_cost))} <= seen
     assert not {("stall", True, True), ("death", False, False)} & seen
+
+
+def test_half_of_the_whole_episodes_have_exact_buttons_under_hard_alone(route):
+    def exact_machines(protocol):
+        shown = replace(demonstrations(route), settings=replace(SETTINGS, protocol=protocol))
+        mario = Practice([shown], 16, PracticeSettings(true_starts=0.5)).unwrapped
+        pads = np.hstack([mario._buttons_for(np.full(16, step % 2)) for step in range(60)])
+        return np.flatnonzero((pads == np.arange(60).repeat(4) % 2 * Button.RIGHT).all(1)).tolist()
+
+    assert exact_machines("hard") == [0, 2, 4, 6]
+    assert exact_machines("sticky") == []

@@ -19,7 +19,7 @@ AREA_DATA = 0x00E7  # two bytes
 BLOCKS = 0x0500  # two pages of 13 rows of 16
 AREA_CHANGE_TIMER = 0x06DE
 SWIMMING = 0x0704
-SCROLL_PAGE, SCROLL_IN_PAGE = 0x071A, 0x071C
+SCROLL_PAGE, SCROLL_IN_PAGE, SCROLL_LOCK = 0x071A, 0x071C, 0x0723
 MAZE_TURNS = (0x06D9, 0x06DA)  # the right turns taken, and all turns, in a maze of several
 MAZE_COUNTERS = (0x0745, *MAZE_TURNS)
 IN_COIN_HEAVEN = 0x0743  # which is left by falling out of it
@@ -60,6 +60,10 @@ def y_position(ram: Bytes) -> NDArray[Any]:
 def scroll(ram: Bytes) -> int:
     """The x of the left edge of one machine's screen."""
     return 256 * int(ram[SCROLL_PAGE]) + int(ram[SCROLL_IN_PAGE])
+
+
+def x_on_screen(ram: Bytes) -> NDArray[np.uint8]:
+    return ram[..., X_IN_PAGE] - ram[..., SCROLL_IN_PAGE]  # bytes wrap, as the pages do
 
 
 def clock(ram: Bytes) -> NDArray[Any]:

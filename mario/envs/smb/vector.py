@@ -102,6 +102,7 @@ class MarioVectorEnv(VectorEnv):
         self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
         self._buttons = np.array(ACTION_SETS[actions], np.uint8)[:, None].repeat(skip, 1)
         self._held = np.zeros(num_envs, np.uint8)
+        self.sticky = np.ones(num_envs, bool)  # the machines whose buttons a protocol may hold up
         self._clock = np.zeros(num_envs, np.int64)
         # One each, so that an episode's seed decides its noise whatever batch it is in.
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
@@ -245,7 +246,7 @@ class MarioVectorEnv(VectorEnv):
             )
         buttons = self._buttons[actions]
         if self._noise.stickiness:
-            late = np.arange(self._skip) < self._late_frames()[:, None]
+            late = np.arange(self._skip) < (self._late_frames() * self.sticky)[:, None]
             buttons = np.where(late, self._held[:, None], buttons)
             self._held = buttons[:, -1].copy()
         return buttons
