@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ from mario.envs.protocols import PROTOCOLS
 from mario.envs.smb.game import End
 from mario.envs.smb.own_parts import OwnReward, Transition
 from mario.envs.smb.vector import Info, MarioVectorEnv
-from mario.envs.wrappers.frame_stack import pushed
 from mario.practice.demonstrations import Demonstrations, beginnings
 from mario.practice.drift import Drift
+from mario.practice.entries import Entries
 from mario.practice.progress_reward import ProgressReward
 from mario.practice.route_cells import RouteCells, places
 from mario.practice.settings import PracticeSettings
@@ -28,15 +28,14 @@ FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
 PATIENCE = 64  # steps that a drill may spend in one section
 STAGE_MEMORY = 0.95  # of a stage's failure rate, at each whole episode
 STAGE_FLOOR = 0.03  # added to that rate as stages are drawn, so that none is crowded out
-HALFWAY_SHARE, CARRIED_SHARE = 0.15, 0.5  # of whole episodes, under a varied protocol
+ENTRY_DRILLS = 0.15  # of the drills begin where a life does, under a varied protocol
 
 
 @dataclass
 class Stage:
     route_cells: RouteCells
     starts: Starts
-    beginnings: list[Snapshot] = field(default_factory=list)  # from the true start
-    halfway: list[Snapshot] = field(default_factory=list)  # from where a late death leads
+    entries: Entries = field(default_factory=Entries)
     failure_rate: float = 0.5
 
 
@@ -49,7 +48,6 @@ class Attempt:
     drill: bool  # it did not begin at the true start
     last_step: float = math.inf  # of the batch's, after which it ends with its section
     rewinds: int = 0  # that came before it
-    carries_on: bool = False  # with the frames and actions of the episode before, as in a game
     advanced: bool = False  # it has left the section where it began
     end: End = End.TIMEOUT  # as a drill ends that has had its steps
 
@@ -92,11 +90,12 @@ class Practice(VectorWrapper):
             zip(self._demonstrations, self._stages, strict=True)
         ):
             with closing(shown.make_env(8)) if number else nullcontext(self.env) as env:
-                stage.beginnings, latest = beginnings(env, count, seed and seed + (number << 16))
+                states, latest = beginnings(env, count, seed and seed + (number << 16))
             if not number:
                 observation = latest
-            if self._varied:
-                stage.halfway = shown.after_a_late_death()
+            stage.entries = Entries(states, shown.after_a_late_death() if self._varied else [])
+        for stage, following in pairwise(self._stages):
+            following.entries.arrivals = stage.entries.clears
         for machine in range(self.num_envs):
             self._begin(machine, self._fresh(machine), observation)
         return observation, {}
@@ -182,6 +181,7 @@ class Practice(VectorWrapper):
             final_obs[machine] = row_of(observation, machine)
             attempt = self._attempts[machine]
             ends[machine], drills[machine] = attempt.end.value, attempt.drill
+            attempt.stage.entries.remember(attempt.end, final_obs[machine])
             self._begin(machine, self._rewound(attempt) or self._fresh(machine), observation)
         final_info = {key: info[key] for key in ("x_pos", "world", "stage")}
         final_info |= {"end": ends, "drill": drills}
@@ -208,16 +208,15 @@ class Practice(VectorWrapper):
 
     def _fresh(self, machine: int) -> Attempt:
         stage, generator = self._draw_stage(), self._generator
-        if machine >= self._settings.true_starts * self.num_envs:
-            last_step = self._step + self._settings.drill_steps
-            return Attempt(stage, [stage.starts.draw(generator)], drill=True, last_step=last_step)
-        halfway, carries_on = False, False
-        if self._varied:
-            halfway, carries_on = generator.random(2) < (HALFWAY_SHARE, CARRIED_SHARE)
-        states = stage.halfway if halfway else stage.beginnings
-        state = states[generator.integers(len(states))]
+        drill = machine >= self._settings.true_starts * self.num_envs
+        last_step = self._step + self._settings.drill_steps if drill else math.inf
+        if drill:
+            if not self._varied or generator.random() >= ENTRY_DRILLS:
+                return Attempt(stage, [stage.starts.draw(generator)], drill, last_step)
+            stage = self._stages[generator.integers(len(self._stages))]  # a game enters them all
+        state, halfway = stage.entries.draw(generator, self._varied)
         section = stage.starts.number_of(state.place, state.leg) if halfway else 0
-        return Attempt(stage, [Start(section, state)], drill=halfway, carries_on=carries_on)
+        return Attempt(stage, [Start(section, state)], drill or halfway, last_step)
 
     def _draw_stage(self) -> Stage:
         if len(self._stages) == 1:
@@ -227,14 +226,9 @@ class Practice(VectorWrapper):
 
     def _begin(self, machine: int, attempt: Attempt, observation: Info) -> None:
         self._attempts[machine], state = attempt, attempt.run_up[-1].state
-        self._starts[machine], seen = attempt.stage.starts, state.observation
-        if attempt.carries_on:
-            seen = seen | {
-                "pixels": pushed(observation["pixels"][machine], seen["pixels"][..., -1]),
-                "previous_action": observation["previous_action"][machine],
-            }
+        self._starts[machine] = attempt.stage.starts
         self._mario.restore(machine, state.moment)
-        for key, part in seen.items():
+        for key, part in state.observation.items():
             observation[key][machine] = part  # the frame stack carries on from this very array
         self._progress.begin(machine, attempt.stage.route_cells, state.place, state.leg)
         if self._drift:
