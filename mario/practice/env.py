@@ -70,9 +70,8 @@ class Practice(VectorWrapper):
         self._stages = [Stage(*shown.cells_and_starts(settings)) for shown in demonstrations]
         self._varied = PROTOCOLS[demonstrations[0].settings.protocol].varied
         self._drift = Drift(self._mario.game) if self._varied else None
-        if (
-            self._varied
-        ):  # Exact buttons lead to failures of their own, which sticky ones step over.
+        if self._varied:
+            # Exact buttons lead to failures of their own, which sticky ones step over.
             self._mario.sticky[: int(settings.true_starts * num_envs) : 2] = False
         own_reward = demonstrations[0].settings.own_parts.get("reward")
         self._own_reward = OwnReward(own_reward) if own_reward else None
