@@ -16,8 +16,6 @@ from mario.practice.settings import PracticeSettings
 from mario.practice.starts import Demonstration, Snapshot, Starts
 from mario.practice.teacher_view import TeacherView
 
-HALFWAY_STARTS_KEPT = 24
-
 
 def beginnings(env: VectorEnv, count: int, seed: int | None) -> tuple[list[Snapshot], Info]:
     """At least so many of a batch's first states, and its observation of the last of them."""
@@ -73,14 +71,16 @@ class Demonstrations:
                 observation, *_ = env.step(row)
         return shown
 
-    def after_a_late_death(self) -> list[Snapshot]:
-        """Where the game puts Mario if he dies at the end of the route's first room."""
-        route = self.states[0]
+    def new_lives(self) -> tuple[Snapshot, ...]:
+        """Where the game puts Mario if he dies at once, and at the end of the first room."""
+        route, found = self.states[0], []
         late = next((a for a, b in pairwise(route) if jumped(a.place, b.place)), route[-1])
-        with closing(self.make_env(8, power="small")) as env:
+        with closing(self.make_env(1, protocol="fixed", power="small")) as env:
             assert isinstance(env.unwrapped, MarioVectorEnv)
-            env.unwrapped.game.start_from(late.moment[0])
-            return beginnings(env, HALFWAY_STARTS_KEPT, seed=0)[0]
+            for death in (route[0], late):
+                env.unwrapped.game.start_from(death.moment[0])
+                found += beginnings(env, 1, seed=0)[0]
+        return tuple(found)
 
     def cells_and_starts(self, settings: PracticeSettings) -> tuple[RouteCells, Starts]:
         """New ones, since practice changes them. The states in them are shared."""

@@ -16,8 +16,8 @@ from mario.envs.smb.game import End
 from mario.envs.smb.own_parts import OwnReward, Transition
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.practice.demonstrations import Demonstrations, beginnings
-from mario.practice.drift import Drift
-from mario.practice.entries import Entries
+from mario.practice.entries import Carrier, Entries
+from mario.practice.game_stakes import GameStakes
 from mario.practice.progress_reward import ProgressReward
 from mario.practice.route_cells import RouteCells, places
 from mario.practice.settings import PracticeSettings
@@ -69,7 +69,7 @@ class Practice(VectorWrapper):
         self._mario, self._settings, self._demonstrations = env.unwrapped, settings, demonstrations
         self._stages = [Stage(*shown.cells_and_starts(settings)) for shown in demonstrations]
         self._varied = PROTOCOLS[demonstrations[0].settings.protocol].varied
-        self._drift = Drift(self._mario.game) if self._varied else None
+        self._stakes = GameStakes(self._mario.game) if self._varied else None
         if self._varied:
             # Exact buttons lead to failures of their own, which sticky ones step over.
             self._mario.sticky[: int(settings.true_starts * num_envs) : 2] = False
@@ -77,6 +77,7 @@ class Practice(VectorWrapper):
         self._own_reward = OwnReward(own_reward) if own_reward else None
         self._progress, self._step = ProgressReward(num_envs), 0
         self._starts = [self._stages[0].starts] * num_envs
+        self._carrier = Carrier(demonstrations[0]) if self._varied else None
         self._attempts: dict[int, Attempt] = {}
         # Of each attempt, as arrays, so that a step need only visit the few where something is up.
         self._sections = np.zeros(num_envs, np.int64)
@@ -84,6 +85,8 @@ class Practice(VectorWrapper):
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         self._generator = np.random.default_rng(seed)
+        if self._carrier:
+            self._carrier.env.reset(seed=seed)
         count = max(TRUE_STARTS_KEPT // len(self._stages), FEWEST_TRUE_STARTS)
         for number, (shown, stage) in enumerate(
             zip(self._demonstrations, self._stages, strict=True)
@@ -92,7 +95,7 @@ class Practice(VectorWrapper):
                 states, latest = beginnings(env, count, seed and seed + (number << 16))
             if not number:
                 observation = latest
-            stage.entries = Entries(states, shown.after_a_late_death() if self._varied else [])
+            stage.entries = Entries(states, shown.new_lives() if self._varied else ())
         for stage, following in pairwise(self._stages):
             following.entries.arrivals = stage.entries.clears
         for machine in range(self.num_envs):
@@ -106,8 +109,9 @@ class Practice(VectorWrapper):
         settings, progress, now = self._settings, self._progress, places(self._mario.game.ram)
         due, lost = progress.step(now)
         rewards = settings.pixel_reward * due
-        if self._drift:
-            rewards -= self._drift.cost()
+        if self._stakes:
+            rewards += self._stakes.rewards()
+            lost |= self._stakes.locked_up()
         ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
 
         sections = section_numbers(self._starts, now, progress.legs)
@@ -140,6 +144,11 @@ class Practice(VectorWrapper):
         done = terminated | truncated
         info = self._begin_again(done, observation, info) if done.any() else {}
         return observation, rewards, terminated, truncated, info
+
+    def close(self, **kwargs: Any) -> None:
+        if self._carrier:
+            self._carrier.env.close()
+        super().close(**kwargs)
 
     @property
     def failure_rates(self) -> np.ndarray:
@@ -213,7 +222,7 @@ class Practice(VectorWrapper):
             if not self._varied or generator.random() >= ENTRY_DRILLS:
                 return Attempt(stage, [stage.starts.draw(generator)], drill, last_step)
             stage = self._stages[generator.integers(len(self._stages))]  # a game enters them all
-        state, halfway = stage.entries.draw(generator, self._varied)
+        state, halfway = stage.entries.draw(generator, self._carrier)
         section = stage.starts.number_of(state.place, state.leg) if halfway else 0
         return Attempt(stage, [Start(section, state)], drill or halfway, last_step)
 
@@ -230,6 +239,6 @@ class Practice(VectorWrapper):
         for key, part in state.observation.items():
             observation[key][machine] = part  # the frame stack carries on from this very array
         self._progress.begin(machine, attempt.stage.route_cells, state.place, state.leg)
-        if self._drift:
-            self._drift.begin(machine)
+        if self._stakes:
+            self._stakes.begin(machine)
         self._enter_section(machine, attempt)

@@ -10,57 +10,73 @@ from mario.envs.smb import ram
 from mario.envs.smb.game import End
 from mario.envs.task import Emulation
 from mario.practice.demonstrations import Demonstrations
-from mario.practice.entries import Entries
+from mario.practice.entries import Carrier, Entries
 from mario.practice.env import ENTRY_DRILLS, Practice
 from mario.practice.settings import PracticeSettings
-from mario.practice.starts import Snapshot, row_of
+from mario.practice.starts import row_of
 
 SETTINGS = one_network(("1-1",)).env
+MOTION = [ram.X_IN_PAGE, ram.Y_IN_SCREEN, 0x57, 0x705]  # those two are his speed
 
 
 def route_of(shipped, stage):
     return checkpoint.read(shipped.with_name(f"mario_{stage.replace('-', '_')}.pt")).guidance.route
 
 
-def test_a_stage_is_entered_with_the_frames_and_actions_that_a_game_has_there(shipped):
-    def last_observation(target):
-        env = find_task(target).make_env(replace(SETTINGS, protocol="fixed"), Emulation(), 1, True)
-        env.reset()
-        for action in route_of(shipped, "1-1"):
-            observation, *_, info = env.step(np.array([action]))
-        assert info["flag_get"][0]
-        return row_of(observation, 0)
+def shown(shipped, stage):
+    return Demonstrations(find_task(stage), SETTINGS, Emulation(), [route_of(shipped, stage)])
 
-    in_a_game, generator = last_observation("game"), np.random.default_rng(0)
-    alone = {
-        "pixels": in_a_game["pixels"][..., [-1, -1]],
-        "previous_action": 0 * in_a_game["previous_action"],
-    }
-    before, entries = Entries(), Entries(*[[Snapshot(None, None, 0, alone)]] * 2)
-    entries.arrivals = before.clears
-    before.remember(End.CLEAR, last_observation("1-1"))
-    before.remember(End.STALL, alone)
 
-    def share_like(observation, as_in_a_game):
-        drawn = [entries.draw(generator, as_in_a_game)[0].observation for _ in range(500)]
-        return np.mean([all(np.array_equal(o[key], observation[key]) for key in o) for o in drawn])
+def as_met(observation, memory):
+    parts = observation["pixels"], observation["previous_action"], memory[MOTION]
+    return b"".join(part.tobytes() for part in parts)
 
-    assert share_like(in_a_game, True) == pytest.approx(0.85 * 0.75 * 0.75, abs=0.07)
-    assert share_like(alone, False) == 1
+
+def test_a_life_begins_with_the_frames_actions_and_motion_that_it_has_in_a_game(shipped):
+    stage, generator = shown(shipped, "1-1"), np.random.default_rng(0)
+    carrier, (start, _) = Carrier(stage), stage.new_lives()
+    carrier.env.reset(seed=0)
+    memory, speeds = carrier.env.unwrapped.ram[0], set()
+    env = find_task("game").make_env(replace(SETTINGS, protocol="varied"), Emulation(), 1, True)
+    for seed in range(8):
+        observation, _ = env.reset(seed=seed)
+        while not env.unwrapped.game.lives_lost[0]:
+            observation, *_ = env.step(np.array([3]))
+        in_a_game = row_of(observation, 0)
+        past = in_a_game | {"pixels": in_a_game["pixels"] * np.array([1, 0], np.uint8)}
+        carried = {
+            as_met(carrier.carry(past, start, generator).observation, memory) for _ in range(40)
+        }
+        assert as_met(in_a_game, env.unwrapped.ram[0]) in carried
+        speeds.add(env.unwrapped.ram[0, MOTION].tobytes())
+    assert len(speeds) > 1
+
+
+def test_a_past_of_a_clear_leads_to_the_true_start_and_one_of_a_death_there_or_halfway(shipped):
+    stage, generator = shown(shipped, "1-1"), np.random.default_rng(0)
+    carrier, lives = Carrier(stage), stage.new_lives()
+    carrier.env.reset(seed=0)
+    entries = Entries([lives[0]], lives)
+    entries.arrivals = entries.clears
+    for end, action in {End.CLEAR: 1, End.DEATH: 3, End.STALL: 6}.items():
+        entries.remember(end, lives[0].observation | {"previous_action": np.full(12, action)})
+
+    drawn = [entries.draw(generator, carrier) for _ in range(300)]
+    kinds = {(state.observation["previous_action"][0], half) for state, half in drawn}
+    assert kinds == {(0, False), (1, False), (3, False), (3, True)}
+    assert {(state.place.x > 1000, half) for state, half in drawn} == {(False, False), (True, True)}
+    assert entries.draw(generator, None) == (lives[0], False)
 
 
 def test_a_stages_clears_lead_into_the_next_and_some_drills_begin_there(shipped):
-    stages = [
-        Demonstrations(find_task(stage), SETTINGS, Emulation(), [route_of(shipped, stage)])
-        for stage in ("1-1", "4-1")
-    ]
+    stages = [shown(shipped, "1-1"), shown(shipped, "4-1")]
     env = Practice(stages, 1, PracticeSettings(true_starts=0, own_states=0))
     env.reset(seed=0)
     first, second = (stage.entries for stage in env._stages)
     assert second.arrivals is first.clears
     assert first.arrivals is not second.clears
 
-    entered = {id(state.moment) for e in (first, second) for state in e.beginnings + e.halfway}
+    entered = {id(state.moment) for e in (first, second) for state in e.beginnings}
     begun = [id(env._fresh(0).run_up[0].state.moment) in entered for _ in range(1000)]
     assert np.mean(begun) == pytest.approx(ENTRY_DRILLS, abs=0.04)
 

@@ -112,8 +112,8 @@ def test_starts_are_as_a_player_meets_them_and_only_small_mario_has_a_teacher(mi
             halfway, power = ram.x_position(memory[i]) > 1000, memory[i, ram.POWER]
             starts[bool(halfway), power, observation["previous_action"][i].any()] += 1
             assert observation["teacher"][i] == (-1 if power else 4 * int(memory[i, ram.WORLD]))
-    kinds = [(False, 0), (False, 1), (False, 2), (True, 0)]
-    assert starts.keys() == {(*kind, carried) for kind in kinds for carried in (False, True)}
+    alone = {(False, power, False) for power in range(3)}
+    assert starts.keys() == alone | {(halfway, 0, True) for halfway in (False, True)}
 
 
 def test_stages_are_drawn_by_how_often_they_fail_with_a_floor(mixed):

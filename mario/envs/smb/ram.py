@@ -42,6 +42,7 @@ ON_GROUND = 0  # a value of FOOTING
 AXE_TAKEN = 2  # a value of MODE
 LOADING_AREA = 0  # a value of MODE_TASK
 NO_LIVES = 0xFF
+COINS_FOR_A_LIFE = 100  # at which COINS goes back to 0
 POWERS = ("small", "big", "fire")  # the values of POWER
 
 _DIGITS = np.array([100, 10, 1])

@@ -1,0 +1,45 @@
+"""What decides a whole game, though it makes little difference to one stage.
+
+A hundred coins are a life. And the screen stops for a moment whenever Mario bumps into a wall, and
+never catches up. Near its edge he can't see what is coming, and a pole that he touches there locks
+the game up. Both come too long after the bump for a discounted return to blame it.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mario.envs.smb import ram
+from mario.envs.smb.game import Game
+
+# Pixels from the screen's left edge. It holds him at 112.
+FREE_UP_TO, LOCKS_UP_PAST = 160, 216
+# A death costs 1, and about as much again in the progress that it forfeits.
+PIXEL_COST, COIN_REWARD = 0.01, 0.02
+
+
+class GameStakes:
+    def __init__(self, game: Game) -> None:
+        self._game = game
+        self._x, self._coins = self._read()
+
+    def begin(self, machine: int) -> None:
+        self._x[machine], self._coins[machine] = (each[machine] for each in self._read())
+
+    def rewards(self) -> NDArray[np.float64]:
+        """Of each machine's last step. Walking back earns a drift's cost back; a pipe does not."""
+        x, coins = self._x, self._coins
+        self._x, self._coins = self._read()
+        avoidable = (self._game.ram[:, ram.SCROLL_LOCK] == 0) & ~self._game.cuts
+        taken = (self._coins - coins) % ram.COINS_FOR_A_LIFE
+        return COIN_REWARD * taken - PIXEL_COST * (self._x - x) * avoidable
+
+    def locked_up(self) -> NDArray[np.bool_]:
+        """Those at a pole that they will never leave. It clears the stage, and loses the game."""
+        memory = self._game.ram
+        at_the_pole = memory[:, ram.PLAYER_STATE] == ram.ON_FLAGPOLE
+        return at_the_pole & (ram.x_on_screen(memory) > LOCKS_UP_PAST)
+
+    def _read(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        memory = self._game.ram
+        x = np.maximum(ram.x_on_screen(memory), FREE_UP_TO, dtype=np.int64)
+        return x, memory[:, ram.COINS].astype(np.int64)
