@@ -18,7 +18,7 @@ from mario.base.errors import MarioError
 from mario.base.files import replacing
 from mario.config.settings import Settings
 
-FORMAT, VERSION = "mario", 3
+FORMAT, VERSION = "mario", 4
 
 ZIP_MAGIC = b"PK"
 LFS_MAGIC = b"version https://git-lfs"

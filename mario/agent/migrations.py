@@ -69,12 +69,14 @@ NEW_IN_3: dict[str, Any] = {
         "distillation": {"leave": False},
     }
 }
+NEW_IN_4: dict[str, Any] = {"settings": {"practice": {"coin_reward": 0.0}}}
 
 
 def to_present(stored: dict[str, Any]) -> dict[str, Any]:
     version = stored["version"]
     stored = _from_version_1(stored) if version == 1 else stored
-    return _filled(stored, NEW_IN_3) if version <= 2 else stored
+    stored = _filled(stored, NEW_IN_3) if version <= 2 else stored
+    return _filled(stored, NEW_IN_4) if version <= 3 else stored
 
 
 def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:

@@ -69,7 +69,7 @@ class Practice(VectorWrapper):
         self._mario, self._settings, self._demonstrations = env.unwrapped, settings, demonstrations
         self._stages = [Stage(*shown.cells_and_starts(settings)) for shown in demonstrations]
         self._varied = PROTOCOLS[demonstrations[0].settings.protocol].varied
-        self._stakes = GameStakes(self._mario.game) if self._varied else None
+        self._stakes = GameStakes(self._mario.game, settings.coin_reward) if self._varied else None
         if self._varied:
             # Exact buttons lead to failures of their own, which sticky ones step over.
             self._mario.sticky[: int(settings.true_starts * num_envs) : 2] = False

@@ -13,13 +13,12 @@ from mario.envs.smb.game import Game
 
 # Pixels from the screen's left edge. It holds him at 112.
 FREE_UP_TO, LOCKS_UP_PAST = 160, 216
-# A death costs 1, and about as much again in the progress that it forfeits.
-PIXEL_COST, COIN_REWARD = 0.01, 0.02
+PIXEL_COST = 0.01  # where a death costs 1
 
 
 class GameStakes:
-    def __init__(self, game: Game) -> None:
-        self._game = game
+    def __init__(self, game: Game, coin_reward: float = 0.0) -> None:
+        self._game, self._coin_reward = game, coin_reward
         self._x, self._coins = self._read()
 
     def begin(self, machine: int) -> None:
@@ -31,7 +30,7 @@ class GameStakes:
         self._x, self._coins = self._read()
         avoidable = (self._game.ram[:, ram.SCROLL_LOCK] == 0) & ~self._game.cuts
         taken = (self._coins - coins) % ram.COINS_FOR_A_LIFE
-        return COIN_REWARD * taken - PIXEL_COST * (self._x - x) * avoidable
+        return self._coin_reward * taken - PIXEL_COST * (self._x - x) * avoidable
 
     def locked_up(self) -> NDArray[np.bool_]:
         """Those at a pole that they will never leave. It clears the stage, and loses the game."""

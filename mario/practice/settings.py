@@ -22,6 +22,7 @@ class PracticeSettings:
     coaching: Weight = 0.35  # it has no effect, and is here so that files which set it still load
     pixel_reward: Weight = 0.005  # for each pixel of new ground; a death costs 1
     flag_reward: Weight = 2.0
+    coin_reward: Weight = 0.0  # only under a varied protocol: in a game, a hundred are a life
     stall_cost: Weight = 0.0
     # Well-paid progress teaches fastest, but makes a risk of death worth a few steps saved. So
     # after these steps it is paid only a share as much, and a stall costs as much as a death.

@@ -148,11 +148,19 @@ def test_version_3_opens_whole_and_resumes(fixtures):
     settings = checkpoint.read(Path("run/mario_1_1.pt")).settings
     own = [*settings.env.own_parts.values(), settings.network.encoder]
     assert own == ["users_parts:leftwards", "users_parts:top_half", "users_parts:Flat"]
+    assert settings.practice.coin_reward == 0
     result = mario.train(out="run", steps=1536, allow_import="users_parts")
     assert (result.start_step, result.updates) == (1024, 3)
 
 
-@pytest.mark.parametrize("version", [1, 3])
+def test_version_4_opens_whole_and_resumes(fixtures):
+    shutil.copytree(fixtures / "version_4", "run")
+    assert checkpoint.read(Path("run/mario_1_1.pt")).settings.practice.coin_reward == 0.04
+    result = mario.train(out="run", steps=1536)
+    assert (result.start_step, result.updates) == (1024, 3)
+
+
+@pytest.mark.parametrize("version", [1, checkpoint.VERSION])
 @pytest.mark.parametrize(
     ("change", "key"),
     [

@@ -3,7 +3,7 @@ import pytest
 from mario.envs.smb import ram
 from mario.envs.smb.game import End
 from mario.nes.console import Button
-from mario.practice.game_stakes import COIN_REWARD, FREE_UP_TO, PIXEL_COST, GameStakes
+from mario.practice.game_stakes import FREE_UP_TO, PIXEL_COST, GameStakes
 
 SCROLL_PAUSE = 0x785  # the frames for which a bump holds the screen still
 
@@ -44,10 +44,10 @@ def test_a_coin_pays_also_when_it_is_the_hundredth(player, purse):
     mario = player("1-1")
     mario.ram[ram.COINS] = purse
     mario.float_to(256, 176)
-    stakes = GameStakes(mario.game)
+    stakes = GameStakes(mario.game, coin_reward=0.04)
     paid = walk(mario, stakes, Button.NONE, 5) + walk(mario, stakes, Button.A, 20)
     assert mario.ram[ram.COINS] == (purse + 1) % 100
-    assert paid == pytest.approx(-COIN_REWARD)
+    assert paid == pytest.approx(-0.04)
 
 
 @pytest.mark.parametrize(("screen_stops_at", "locks"), [(3060, False), (3050, True)])
