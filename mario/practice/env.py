@@ -27,7 +27,7 @@ TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is miss
 FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
 PATIENCE = 64  # steps that a drill may spend in one section
 STAGE_MEMORY = 0.95  # of a stage's failure rate, at each whole episode
-STAGE_FLOOR = 0.03  # added to that rate as stages are drawn, so that none is crowded out
+STAGE_FLOOR = 0.15  # added to that rate as stages are drawn, so that none is crowded out
 ENTRY_DRILLS = 0.15  # of the drills begin where a life does, under a varied protocol
 
 

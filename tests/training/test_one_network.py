@@ -118,9 +118,9 @@ def test_starts_are_as_a_player_meets_them_and_only_small_mario_has_a_teacher(mi
 
 def test_stages_are_drawn_by_how_often_they_fail_with_a_floor(mixed):
     easy, hard = mixed._stages
-    easy.failure_rate, hard.failure_rate = 0, 0.24
+    easy.failure_rate, hard.failure_rate = 0, 0.45
     assert np.mean([mixed._draw_stage() is easy for _ in range(2000)]) == pytest.approx(
-        0.1, abs=0.03
+        0.2, abs=0.03
     )
 
 
