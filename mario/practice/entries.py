@@ -60,7 +60,7 @@ class Entries:
     arrivals: deque[Info] = field(default_factory=_pasts)  # the stage before's clears
 
     def remember(self, end: End, observation: Info) -> None:
-        if self.lives and end in (End.CLEAR, End.DEATH):
+        if end in (End.CLEAR, End.DEATH):
             (self.clears if end is End.CLEAR else self.deaths).append(observation)
 
     def draw(

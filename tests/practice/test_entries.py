@@ -3,14 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import mario
 from mario.agent import checkpoint
 from mario.config.presets import one_network
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.game import End
 from mario.envs.task import Emulation
+from mario.models.policy import Player
 from mario.practice.demonstrations import Demonstrations
-from mario.practice.entries import Carrier, Entries
+from mario.practice.entries import CARRIED_SHARE, Carrier, Entries
 from mario.practice.env import ENTRY_DRILLS, Practice
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import row_of
@@ -32,24 +34,28 @@ def as_met(observation, memory):
     return b"".join(part.tobytes() for part in parts)
 
 
-def test_a_life_begins_with_the_frames_actions_and_motion_that_it_has_in_a_game(shipped):
-    stage, generator = shown(shipped, "1-1"), np.random.default_rng(0)
-    carrier, (start, _) = Carrier(stage), stage.new_lives()
+@pytest.mark.parametrize(("after", "stage", "games"), [("death", "1-1", 8), ("clear", "1-2", 1)])
+def test_a_life_begins_with_the_frames_actions_and_motion_that_it_has_in_a_game(
+    shipped, after, stage, games
+):
+    entered, generator = shown(shipped, stage), np.random.default_rng(0)
+    carrier, (start, _) = Carrier(entered), entered.new_lives()
     carrier.env.reset(seed=0)
-    memory, speeds = carrier.env.unwrapped.ram[0], set()
+    memory, motions = carrier.env.unwrapped.ram[0], set()
+    player = Player(mario.load(shipped.with_name("mario_all.pt")).policy, 1)
     env = find_task("game").make_env(replace(SETTINGS, protocol="varied"), Emulation(), 1, True)
-    for seed in range(8):
+    game = env.unwrapped.game
+    for seed in range(games):
         observation, _ = env.reset(seed=seed)
-        while not env.unwrapped.game.lives_lost[0]:
-            observation, *_ = env.step(np.array([3]))
+        while not (game.lives_lost if after == "death" else game.stages_cleared)[0]:
+            actions = np.array([3]) if after == "death" else player.act(observation)
+            observation, *_ = env.step(actions)
         in_a_game = row_of(observation, 0)
         past = in_a_game | {"pixels": in_a_game["pixels"] * np.array([1, 0], np.uint8)}
-        carried = {
-            as_met(carrier.carry(past, start, generator).observation, memory) for _ in range(40)
-        }
-        assert as_met(in_a_game, env.unwrapped.ram[0]) in carried
-        speeds.add(env.unwrapped.ram[0, MOTION].tobytes())
-    assert len(speeds) > 1
+        carried = (carrier.carry(past, start, generator).observation for _ in range(4000))
+        assert as_met(in_a_game, game.ram[0]) in (as_met(each, memory) for each in carried)
+        motions.add(game.ram[0, MOTION].tobytes())
+    assert len(motions) >= min(games, 2)
 
 
 def test_a_past_of_a_clear_leads_to_the_true_start_and_one_of_a_death_there_or_halfway(shipped):
@@ -65,6 +71,8 @@ def test_a_past_of_a_clear_leads_to_the_true_start_and_one_of_a_death_there_or_h
     kinds = {(state.observation["previous_action"][0], half) for state, half in drawn}
     assert kinds == {(0, False), (1, False), (3, False), (3, True)}
     assert {(state.place.x > 1000, half) for state, half in drawn} == {(False, False), (True, True)}
+    carried = [state is not lives[0] for state, _ in drawn]
+    assert np.mean(carried) == pytest.approx(CARRIED_SHARE, abs=0.07)
     assert entries.draw(generator, None) == (lives[0], False)
 
 
