@@ -16,7 +16,7 @@ from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.starts import Snapshot
 
-CARRIED_SHARE = 0.7  # the others have no past and any power, as when one stage is played alone
+CARRIED_SHARE = 0.5  # the others have no past and any power, as when one stage is played alone
 HALFWAY_SHARE = 0.15  # of the carried ones
 ARRIVAL_SHARE = 0.75  # of the pasts at the true start; the others are of a death
 PASTS_KEPT = 32

@@ -27,7 +27,8 @@ TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is miss
 FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
 PATIENCE = 64  # steps that a drill may spend in one section
 STAGE_MEMORY = 0.95  # of a stage's failure rate, at each whole episode
-STAGE_FLOOR = 0.15  # added to that rate as stages are drawn, so that none is crowded out
+# A stage is drawn by that rate to this power, plus a floor, so that none is crowded out.
+STAGE_FOCUS, STAGE_FLOOR = 3, 0.004
 ENTRY_DRILLS = 0.15  # of the drills begin where a life does, under a varied protocol
 
 
@@ -37,6 +38,13 @@ class Stage:
     starts: Starts
     entries: Entries = field(default_factory=Entries)
     failure_rate: float = 0.5
+    episodes: int = 0
+
+    def record(self, failed: bool) -> None:
+        """The first episodes count equally, so that a resumed run soon knows its hard stages."""
+        self.episodes += 1
+        share = max(1 - STAGE_MEMORY, 1 / (self.episodes + 2))
+        self.failure_rate += share * (failed - self.failure_rate)
 
 
 @dataclass
@@ -72,7 +80,7 @@ class Practice(VectorWrapper):
         self._stakes = GameStakes(self._mario.game, settings.coin_reward) if self._varied else None
         if self._varied:
             # Exact buttons lead to failures of their own, which sticky ones step over.
-            self._mario.sticky[: int(settings.true_starts * num_envs) : 2] = False
+            self._mario.sticky[::2] = False
         own_reward = demonstrations[0].settings.own_parts.get("reward")
         self._own_reward = OwnReward(own_reward) if own_reward else None
         self._progress, self._step = ProgressReward(num_envs), 0
@@ -127,8 +135,7 @@ class Practice(VectorWrapper):
             attempt.end, section = end, attempt.stage.starts.sections[attempt.section]
             section.record(failed=end is not End.CLEAR)
             if not attempt.drill:
-                rate = attempt.stage.failure_rate
-                attempt.stage.failure_rate += (1 - STAGE_MEMORY) * ((end is not End.CLEAR) - rate)
+                attempt.stage.record(failed=end is not End.CLEAR)
             if end is End.STALL:  # it can still get out, and sampling will find how
                 rewards[machine] -= settings.stall_cost
                 section.recent.append(self._snapshot(machine, observation))
@@ -229,7 +236,8 @@ class Practice(VectorWrapper):
     def _draw_stage(self) -> Stage:
         if len(self._stages) == 1:
             return self._stages[0]
-        totals = list(accumulate(stage.failure_rate + STAGE_FLOOR for stage in self._stages))
+        weights = (stage.failure_rate**STAGE_FOCUS + STAGE_FLOOR for stage in self._stages)
+        totals = list(accumulate(weights))
         return self._stages[bisect_left(totals, self._generator.random() * totals[-1])]
 
     def _begin(self, machine: int, attempt: Attempt, observation: Info) -> None:

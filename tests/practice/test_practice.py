@@ -234,12 +234,12 @@ def test_a_drill_that_is_stuck_is_cut_short_and_a_death_is_not(route, stall_cost
     assert not {("stall", True, True), ("death", False, False)} & seen
 
 
-def test_half_of_the_whole_episodes_have_exact_buttons_under_hard_alone(route):
+def test_half_of_the_emulators_have_exact_buttons_under_hard_alone(route):
     def exact_machines(protocol):
         shown = replace(demonstrations(route), settings=replace(SETTINGS, protocol=protocol))
         mario = Practice([shown], 16, PracticeSettings(true_starts=0.5)).unwrapped
         pads = np.hstack([mario._buttons_for(np.full(16, step % 2)) for step in range(60)])
         return np.flatnonzero((pads == np.arange(60).repeat(4) % 2 * Button.RIGHT).all(1)).tolist()
 
-    assert exact_machines("hard") == [0, 2, 4, 6]
+    assert exact_machines("hard") == list(range(0, 16, 2))
     assert exact_machines("sticky") == []
