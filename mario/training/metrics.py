@@ -41,6 +41,9 @@ class MetricsLog:
                 json.dumps(row) + "\n" for row in read_rows(path) if row["step"] <= start_step
             )
         self._lines = path.open("a", buffering=1)
+        # TensorBoard reads its files in the order of their names, which tell time only to a second.
+        if any(tensorboard_folder.glob(f"events.out.tfevents.{int(now := time.time())}.*")):
+            time.sleep(1 - now % 1)
         # An absolute path, because TensorBoard reads "name://" as a remote file system.
         self._events = EventFileWriter(str(tensorboard_folder.resolve()), flush_secs=5)
         restart = SessionLog(status=SessionLog.START)  # TensorBoard's way to drop those steps

@@ -24,7 +24,7 @@ from mario.algorithms.ppo import annealing
 from mario.commands.train import TrainOptions
 from mario.envs.smb import rewards
 from mario.training.goals import ClearGoal
-from mario.training.metrics import read_rows
+from mario.training.metrics import MetricsLog, read_rows
 
 LATEST = Path("checkpoints/mario_1_1.pt")
 CLEAR = Path("checkpoints/mario_1_1_clear.pt")
@@ -70,6 +70,17 @@ def test_a_second_start_carries_everything_on():
     events = EventAccumulator("checkpoints/tensorboard/mario_1_1").Reload()
     assert [event.step for event in events.Scalars("update/kl")] == steps
     assert Path("checkpoints/mario_1_1.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_tensorboard_shows_both_of_two_starts_within_a_second(monkeypatch):
+    time.sleep(1 - time.time() % 1)
+    for step, pid in enumerate([999, 1000]):  # as text, the later sorts first
+        monkeypatch.setattr(os, "getpid", lambda pid=pid: pid)
+        log = MetricsLog(Path("run.jsonl"), Path("events"), step)
+        log.write("update", step + 1, {"kl": 0.0})
+        log.close()
+    events = EventAccumulator("events").Reload()
+    assert [event.step for event in events.Scalars("update/kl")] == [1, 2]
 
 
 def test_a_clear_stops_the_run_and_is_what_eval_then_plays(shipped):
