@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import importlib.metadata
 import json
 import signal
 import sys
@@ -150,6 +151,8 @@ def _typed_on_command_line(command: RunOptions) -> dict[str, Any]:
 
 
 def main() -> None:
+    if sys.argv[1:] == ["--version"]:
+        return print(f"mario {importlib.metadata.version('mario-rl')}")
     sys.path.append("")  # so that `pkg:MyEnv-v0` can be in this folder, as with `python -m mario`
     spin_briefly()
     try:

@@ -4,6 +4,7 @@ import pty
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -142,6 +143,12 @@ def test_plain_training_needs_no_extra():
     without = f"import sys; sys.modules.update(dict.fromkeys({names}))"  # importing them now fails
     script = f"{without}; import mario; print(mario.train(guide='search').solved)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "True"
+
+
+def test_version_prints_the_release():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    shown = subprocess.check_output([sys.executable, "-m", "mario", "--version"], text=True)
+    assert shown == f"mario {project['version']}\n"
 
 
 def test_help_does_not_import_torch():
