@@ -57,7 +57,7 @@ class ClearGoal:
             return Verdict(cleared, met=cleared)
         screening, confirming = RATE_EPISODES
         screened = measure("sticky", screening).clear_rate
-        if screened < min(self.rate, self.best_rate):
+        if not screened or screened < min(self.rate, self.best_rate):
             return Verdict(cleared, met=False)
         # Screening often enough passes by luck, so only fresh seeds can confirm a goal or a record.
         rate = measure("sticky", confirming).clear_rate

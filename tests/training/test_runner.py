@@ -121,6 +121,12 @@ def test_a_goal_and_a_record_must_be_confirmed(rates, met, record):
     assert not list(measured)
 
 
+def test_a_screening_with_no_clear_is_no_record_and_is_not_played_again():
+    measured = iter([1, 0])
+    verdict = ClearGoal(0.9).judge(lambda *_: SimpleNamespace(clear_rate=next(measured)))
+    assert (verdict.cleared, verdict.met, verdict.record) == (True, False, None)
+
+
 def test_a_file_whose_count_is_past_the_default_budget_still_trains(shipped):
     far = shipped.with_name("mario_8_4.pt")
     stored = checkpoint.read(far)
