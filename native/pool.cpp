@@ -9,6 +9,8 @@
 #include <mutex>
 #include <thread>
 
+#include "neighbours.hpp"
+
 namespace pool {
 namespace {
 
@@ -61,6 +63,7 @@ class alignas(128) Hand {
     };
     for (const auto bedtime = Clock::now() + kStayAwake; Clock::now() < bedtime;) {
       if (comes_true_soon(any)) return;
+      if (neighbours::is_waiting()) break;  // the core is the others' to use
     }
     std::unique_lock lock(mutex_);
     asleep_ = true;
@@ -83,13 +86,14 @@ class Pool {
  public:
   std::mutex in_use;
 
-  void run(int threads, int count, const std::function<void(int)>& job) {
+  void run(int threads, int first, int end, const std::function<void(int)>& job) {
+    const int64_t count = end - first;
     for (; started_ < threads; ++started_) std::thread(&Pool::work, this, started_).detach();
     job_ = &job;
     threads_ = threads;
     unfinished_ = count;
     for (int i = threads - 1; i >= 0; --i) {
-      hands_[i].deal(int64_t{count} * i / threads, int64_t{count} * (i + 1) / threads);
+      hands_[i].deal(first + count * i / threads, first + count * (i + 1) / threads);
     }
     take_jobs(0);
     while (!comes_true_soon([this] { return unfinished_ == 0; })) continue;
@@ -125,12 +129,14 @@ Pool* the_pool = (pthread_atfork(nullptr, nullptr, [] { the_pool = new Pool; }),
 }  // namespace
 
 void run(int threads, int count, const std::function<void(int)>& job) {
-  threads = std::min({threads, count, kMostThreads});
-  if (threads > 1) {
-    const std::unique_lock lock(the_pool->in_use, std::try_to_lock);
-    if (lock) return the_pool->run(threads, count, job);
+  for (int index = 0; index < count; ++index) {
+    const int now = std::min({std::max(threads, neighbours::cores()), count - index, kMostThreads});
+    if (now > 1) {
+      const std::unique_lock lock(the_pool->in_use, std::try_to_lock);
+      if (lock) return the_pool->run(now, index, count, job);
+    }
+    job(index);
   }
-  for (int index = 0; index < count; ++index) job(index);
 }
 
 }  // namespace pool

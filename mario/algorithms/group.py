@@ -1,6 +1,6 @@
 """A group of learners that take the same steps, each from experience of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -34,10 +34,14 @@ ALONE: Group = Alone()
 class Curriculum(Protocol):
     """An environment that chooses its episodes by how often each kind fails."""
 
-    failure_rates: np.ndarray
+    def share_failures(self, total: Callable[[np.ndarray], np.ndarray], workers: int) -> None:
+        """`total` gives the members' sum of an array of counts."""
 
 
-def share_failure_rates(env: object, group: Group) -> None:
+def share_failures(env: object, group: Group) -> None:
+    def total(counts: np.ndarray) -> np.ndarray:
+        group.average([means := torch.from_numpy(counts).double()])
+        return (group.size * means).round().long().numpy()
+
     if group.size > 1 and isinstance(env, Curriculum):
-        group.average([rates := torch.from_numpy(env.failure_rates)])
-        env.failure_rates = rates.numpy()
+        env.share_failures(total, group.size)

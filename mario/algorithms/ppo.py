@@ -10,7 +10,7 @@ from torch.nn import functional
 from mario.algorithms.adam import Adam
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.experience import Batch, Experience
-from mario.algorithms.group import ALONE, share_failure_rates
+from mario.algorithms.group import ALONE, share_failures
 from mario.algorithms.interface import EnvMaker, Update
 from mario.algorithms.recycling import recycle
 from mario.algorithms.rollout import Collector
@@ -85,7 +85,7 @@ class PPO:
             # Only now, so that the update saw the observations as the rollout did.
             self.policy.track_observations(experience.observations, group)
             recycle(self.policy, experience, step, group)
-            share_failure_rates(self._collector and self._collector.env, group)
+            share_failures(self._collector and self._collector.env, group)
             names = [*parts, "gradient_norm"]
             means = dict(zip(names, torch.stack(history).view(-1, len(names)).mean(0), strict=True))
             means |= self._diagnostics(experience, torch.cat(log_ratios))

@@ -12,12 +12,13 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
 from mario.base.cores import usable_cores
-from mario.distributed import workers
+from mario.distributed import idle_cores, workers
 from mario.distributed.workers import WorkerLost
 
 SERVE = "from mario.distributed.local_pool import serve; serve()"
@@ -32,11 +33,13 @@ def serve() -> None:
     learner = Learner(threads)
     with socket.socket(fileno=descriptor).makefile("rwb") as line, suppress(EOFError, OSError):
         while True:
-            pickle.dump(learner.answer(*pickle.load(line)), line)
+            with idle_cores.lent():
+                request = pickle.load(line)
+            pickle.dump(learner.answer(*request), line)
             line.flush()
 
 
-def join(store: str, rank: int, devices: list[str], patience: float) -> None:
+def join(folder: Path, rank: int, devices: list[str], cores: int, patience: float) -> None:
     """NCCL needs a GPU for each rank. Where they share one, gloo carries the gradients."""
     import torch
 
@@ -48,17 +51,19 @@ def join(store: str, rank: int, devices: list[str], patience: float) -> None:
     with forming(socket.if_indextoname(LOOPBACK)):
         torch.distributed.init_process_group(
             "nccl" if own_gpus else "gloo",
-            store=torch.distributed.FileStore(store, len(devices)),
+            store=torch.distributed.FileStore(str(folder / "store"), len(devices)),
             rank=rank,
             world_size=len(devices),
             timeout=timedelta(seconds=patience),
         )
+    idle_cores.share(folder / "waiting", rank, len(devices), cores)
 
 
 class LocalPool:
     def __init__(self, size: int) -> None:
         """`size` counts this process too."""
-        self._size, self.threads = size, max(1, usable_cores() // size)
+        self._size, self._cores = size, usable_cores()
+        self.threads = max(1, self._cores // size)
         self._workers: list[tuple[socket.socket, Any]] = []  # each one's socket, and it as a file
         self._open = ExitStack()
 
@@ -93,10 +98,12 @@ class LocalPool:
             devices = [f"cuda:{(first + rank) % count}" for rank in ranks]
         self.call("run", [(os.getpid,)] * len(self._workers))
         self.results(workers.STARTING_SECONDS)
-        store = f"{self._open.enter_context(tempfile.TemporaryDirectory())}/store"
-        self.call("run", [(join, store, rank, devices, workers.PATIENCE) for rank in ranks[1:]])
-        join(store, 0, devices, workers.PATIENCE)
+        folder = Path(self._open.enter_context(tempfile.TemporaryDirectory()))
+        alike = devices, self._cores, workers.PATIENCE
+        self.call("run", [(join, folder, rank, *alike) for rank in ranks[1:]])
+        join(folder, 0, *alike)
         self._open.callback(leave)
+        self._open.callback(idle_cores.stop_sharing)
         self.results(workers.PATIENCE)
         return devices
 
@@ -108,7 +115,7 @@ class LocalPool:
     def results(self, seconds: float) -> list[Any]:
         results = []
         for ours, line in self._workers:
-            with _waiting(ours, seconds):
+            with _waiting(ours, seconds), idle_cores.lent():
                 results.append(pickle.load(line))
         return workers.unless_failed(results)
 

@@ -4,12 +4,16 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache, reduce
 from unittest.mock import patch
 
 import torch
 from torch import Tensor, distributed
 
+from mario.distributed import idle_cores
 from mario.distributed.workers import WorkerLost
+
+Layout = tuple[torch.Size, tuple[int, ...], torch.dtype]  # a shape, its strides and the type
 
 
 @contextmanager
@@ -57,9 +61,16 @@ def _losing() -> Iterator[None]:
         raise WorkerLost("it does not answer" if hung else "its connection closed") from None
 
 
-def _in_memory_order(tensor: Tensor) -> Tensor:
-    """A view that is copied without transposing. Every member's tensors are laid out alike."""
-    return tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))
+@lru_cache(maxsize=16)
+def _bucket(device: str, *layouts: Layout) -> tuple[Tensor, list[Tensor]]:
+    """A flat tensor, and views of it that tensors of these layouts are copied to as they lie."""
+    sizes = [shape.numel() for shape, _, _ in layouts]
+    dtype = reduce(torch.promote_types, (each for _, _, each in layouts))
+    flat, views = torch.empty(sum(sizes), dtype=dtype, device=device), []
+    for part, (shape, strides, _) in zip(flat.split(sizes), layouts, strict=True):
+        gapless = torch.empty_like(torch.empty_strided(shape, strides))
+        views.append(part.as_strided(shape, gapless.stride()))
+    return flat, views
 
 
 class ProcessGroup:
@@ -83,10 +94,10 @@ class ProcessGroup:
 
     @torch.no_grad()
     def _exchange(self, tensors: Sequence[Tensor], collective: Callable[[Tensor], object]) -> None:
-        tensors = [*map(_in_memory_order, tensors)]
-        flat = torch.cat([tensor.flatten() for tensor in tensors]).to(self._device)
-        with _losing():
+        """Every member's tensors are laid out alike."""
+        layouts = ((tensor.shape, tensor.stride(), tensor.dtype) for tensor in tensors)
+        flat, views = _bucket(self._device, *layouts)
+        torch._foreach_copy_(views, [*tensors])
+        with _losing(), idle_cores.lent():
             collective(flat)
-        parts = flat.to(tensors[0].device).split([tensor.numel() for tensor in tensors])
-        for tensor, part in zip(tensors, parts, strict=True):
-            tensor.copy_(part.view(tensor.shape))
+        torch._foreach_copy_([*tensors], views)

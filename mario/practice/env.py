@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
@@ -17,11 +17,12 @@ from mario.envs.smb.own_parts import OwnReward, Transition
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.practice.demonstrations import Demonstrations, beginnings
 from mario.practice.entries import Carrier, Entries
+from mario.practice.failure_rate import FailureRate
 from mario.practice.game_stakes import GameStakes
 from mario.practice.progress_reward import ProgressReward
 from mario.practice.route_cells import RouteCells, places
 from mario.practice.settings import PracticeSettings
-from mario.practice.starts import RUN_UP, Section, Snapshot, Start, Starts, row_of, section_numbers
+from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers
 
 TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is missing
 FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
@@ -37,14 +38,7 @@ class Stage:
     route_cells: RouteCells
     starts: Starts
     entries: Entries = field(default_factory=Entries)
-    failure_rate: float = 0.5
-    episodes: int = 0
-
-    def record(self, failed: bool) -> None:
-        """The first episodes count equally, so that a resumed run soon knows its hard stages."""
-        self.episodes += 1
-        share = max(1 - STAGE_MEMORY, 1 / (self.episodes + 2))
-        self.failure_rate += share * (failed - self.failure_rate)
+    failure_rate: FailureRate = field(default_factory=lambda: FailureRate(STAGE_MEMORY, attempts=2))
 
 
 @dataclass
@@ -133,9 +127,9 @@ class Practice(VectorWrapper):
         for machine, end in ends.items():
             attempt = self._attempts[machine]
             attempt.end, section = end, attempt.stage.starts.sections[attempt.section]
-            section.record(failed=end is not End.CLEAR)
+            section.failure_rate.record(failed=end is not End.CLEAR)
             if not attempt.drill:
-                attempt.stage.record(failed=end is not End.CLEAR)
+                attempt.stage.failure_rate.record(failed=end is not End.CLEAR)
             if end is End.STALL:  # it can still get out, and sampling will find how
                 rewards[machine] -= settings.stall_cost
                 section.recent.append(self._snapshot(machine, observation))
@@ -157,24 +151,21 @@ class Practice(VectorWrapper):
             self._carrier.env.close()
         super().close(**kwargs)
 
-    @property
-    def failure_rates(self) -> np.ndarray:
-        """Of the stages and their sections, for workers to share."""
-        return np.array([each.failure_rate for each in self._rated()])
-
-    @failure_rates.setter
-    def failure_rates(self, rates: np.ndarray) -> None:
-        for each, rate in zip(self._rated(), rates.tolist(), strict=True):
-            each.failure_rate = rate
-
-    def _rated(self) -> list[Stage | Section]:
-        sections = [section for stage in self._stages for section in stage.starts.sections]
-        return [*self._stages, *sections]
+    def share_failures(self, total: Callable[[np.ndarray], np.ndarray], workers: int) -> None:
+        """Count the other workers' attempts as if made here. `total` sums an array over all."""
+        rates = [stage.failure_rate for stage in self._stages]
+        rates += [each.failure_rate for stage in self._stages for each in stage.starts.sections]
+        ours = np.array([rate.untold for rate in rates])
+        for rate, theirs in zip(rates, (total(ours) - ours).tolist(), strict=True):
+            rate.take_in(*theirs)
+            rate.untold = 0, 0
+        for stage in self._stages:
+            stage.starts.keep_share_of_failures(workers)
 
     def _advance(self, machine: int, section: int, observation: Info) -> None:
         attempt = self._attempts[machine]
         passed = attempt.stage.starts.sections[attempt.section]
-        passed.record(failed=False)
+        passed.failure_rate.record(failed=False)
         if attempt.advanced:  # only now is it known that this state was not doomed
             passed.recent.append(attempt.run_up[-1].state)
         entry = Start(section, self._snapshot(machine, observation))
@@ -236,7 +227,7 @@ class Practice(VectorWrapper):
     def _draw_stage(self) -> Stage:
         if len(self._stages) == 1:
             return self._stages[0]
-        weights = (stage.failure_rate**STAGE_FOCUS + STAGE_FLOOR for stage in self._stages)
+        weights = (each.failure_rate.value**STAGE_FOCUS + STAGE_FLOOR for each in self._stages)
         totals = list(accumulate(weights))
         return self._stages[bisect_left(totals, self._generator.random() * totals[-1])]
 

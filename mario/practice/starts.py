@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mario.envs.smb.vector import Info, MarioVectorEnv, Moment
+from mario.practice.failure_rate import FailureRate
 from mario.practice.route_cells import Numbers, Place, look_up
 from mario.practice.settings import PracticeSettings
 
@@ -52,10 +53,7 @@ class Section:
     # A route's states until it enters the next section, with any way round that leads back left.
     on_route: list[Snapshot] = field(default_factory=list)
     recent: deque[Snapshot] = field(default_factory=lambda: deque(maxlen=KEPT))  # the policy's own
-    failure_rate: float = 0.5
-
-    def record(self, failed: bool) -> None:
-        self.failure_rate = MEMORY * self.failure_rate + (1 - MEMORY) * failed
+    failure_rate: FailureRate = field(default_factory=lambda: FailureRate(MEMORY, attempts=50))
 
 
 class Starts:
@@ -80,6 +78,12 @@ class Starts:
             furthest = max(furthest, self.number_of(state.place, state.leg))
             self.sections[furthest].on_route.append(state)
 
+    def keep_share_of_failures(self, workers: int) -> None:
+        """Between them the workers keep as many as one would, or these would be staler."""
+        kept = max(FAILURES_KEPT // workers, 2 * FEWEST_FAILURES)
+        if kept != self.failures.maxlen:
+            self.failures = deque(self.failures, kept)
+
     def number_of(self, place: Place, leg: int) -> int:
         """0 where the route never is."""
         return self._numbers.get(_key(place, leg), 0)
@@ -93,7 +97,7 @@ class Starts:
             number = own.section
         else:
             focus = self._settings.focus
-            weights = [(section.failure_rate + LEAST_RATE) ** focus for section in self.sections]
+            weights = [(each.failure_rate.value + LEAST_RATE) ** focus for each in self.sections]
             totals = list(accumulate(weights))
             hard = bisect_left(totals, which * totals[-1])
             number = max(hard - int(RUN_UP * early), 0)
@@ -101,7 +105,7 @@ class Starts:
             mine = recent and generator.random() < self._settings.own_states
             own = Start(number, recent[int(index * len(recent))]) if mine else None
         # Where the policy hardly ever gets through, its own states have little to teach.
-        if own and source > self.sections[hard].failure_rate ** 2:
+        if own and source > self.sections[hard].failure_rate.value ** 2:
             return own
         on_route = self.sections[number].on_route
         return Start(number, on_route[int(index * len(on_route))])

@@ -1,10 +1,12 @@
 """Real worker processes, on loopback."""
 
 import copy
+import math
 import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import pairwise
@@ -19,10 +21,11 @@ from gymnasium import spaces
 import mario
 from mario.agent import checkpoint
 from mario.algorithms.experience import Batch, Experience
-from mario.algorithms.group import share_failure_rates
+from mario.algorithms.group import share_failures
 from mario.algorithms.ppo import PPO
 from mario.algorithms.recycling import recycle
 from mario.algorithms.settings import PPOSettings
+from mario.base.cores import usable_cores
 from mario.commands import workers as choice
 from mario.commands.train import TrainOptions
 from mario.config.presets import AUTO_MARIO, FAST_VECTOR
@@ -108,6 +111,20 @@ class TestTwoInAGroup:
         with pytest.raises(AssertionError):
             torch.testing.assert_close(learn(first, False)[1], alone, rtol=1e-4, atol=2e-5)
 
+    def test_they_average_tensors_of_any_layout(self, pool):
+        def tensors(scale):
+            base = scale * torch.arange(24.0).view(2, 3, 4)
+            gapped, transposed = base.clone()[:, 1:, ::2], base.clone().permute(2, 0, 1)
+            return [base, gapped, transposed, base.sum(), base.double() + scale * 1e-9]
+
+        def averaged(scale):
+            ProcessGroup().average(first := tensors(scale))
+            ProcessGroup().average(second := tensors(10 * scale))  # through the same buffer
+            return [*first, *second]
+
+        for found in on_both(pool, averaged, 1, 3):
+            torch.testing.assert_close(found, [*tensors(2), *tensors(20)], rtol=0, atol=1e-12)
+
     def test_they_recycle_the_same_units_alike(self, pool):
         space = spaces.Dict(pixels=spaces.Box(0, 255, (4, 4, 1), np.uint8))
         policy = Policy(space, spaces.Discrete(3), NetworkSettings(((4, 2, 2),), 32, blocks=1))
@@ -125,21 +142,52 @@ class TestTwoInAGroup:
         torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
         assert any(not torch.equal(ours[name], before[name]) for name in ours)
 
-    def test_they_share_their_failure_rates(self, pool, shipped):
-        def share(rate):
+    def test_each_ones_failure_rates_move_as_if_it_had_made_all_the_attempts(self, pool, shipped):
+        def fail(times, together=True):
             from mario.practice.demonstrations import Demonstrations
             from mario.practice.env import Practice
 
             agent, route = mario.load(shipped, "cpu"), checkpoint.read(shipped).guidance.route
             shown = Demonstrations(agent.task, agent.settings.env, agent.emulation, [route])
             env = Practice([shown], 1, agent.settings.practice)
-            env.failure_rates = np.full_like(env.failure_rates, rate)
-            share_failure_rates(env, ProcessGroup())
-            return env.failure_rates
+            (stage,) = env._stages
+            rates = [each.failure_rate for each in (stage, *stage.starts.sections[3:5])]
+            for _ in range(times):
+                rates[0].record(failed=True)
+                rates[1].record(failed=False)
+            for _ in range(2 * together):  # the second time there is nothing new
+                share_failures(env, ProcessGroup())
+            return [rate.value for rate in rates], stage.starts.failures.maxlen
 
-        for rates in on_both(pool, share, 0.25, 0.75):
-            assert len(rates) > 30
-            assert set(rates) == {0.5}
+        alone, all_kept = fail(10, together=False)
+        assert alone == pytest.approx([11 / 12, 0.5 * 0.98**10, 0.5])
+        for rates, kept in on_both(pool, fail, 3, 7):
+            assert (rates, 2 * kept) == (pytest.approx(alone), all_kept)
+
+    def test_one_has_all_the_cores_only_while_the_other_waits_for_it(self, pool):
+        def cores_once(enough):
+            from mario import _core
+
+            deadline = time.monotonic() + 30
+            while not enough(_core.cores_among_neighbours()) and time.monotonic() < deadline:
+                time.sleep(0.01)
+            return _core.cores_among_neighbours()
+
+        def wait_in_an_exchange():
+            while not gate.exists():
+                time.sleep(0.01)
+            ProcessGroup().average([torch.zeros(1)])
+
+        cores, gate = usable_cores(), Path("gate").absolute()
+        half = math.ceil(cores / 2)
+        assert cores_once(lambda now: now == cores) == cores  # the other has nothing to do
+        pool.call("run", [(wait_in_an_exchange,)])
+        while_it_works = cores_once(lambda now: now == half)
+        gate.touch()
+        while_it_waits = cores_once(lambda now: now == cores)
+        ProcessGroup().average([torch.zeros(1)])
+        pool.results(60)
+        assert (while_it_works, while_it_waits) == (half, cores)
 
     def test_they_share_an_evaluation_and_play_the_same_episodes(self, pool, shipped):
         agents = [mario.load(shipped, "cpu").on(stage) for stage in ("1-1", "1-4", "1-3")]
@@ -152,6 +200,20 @@ class TestTwoInAGroup:
         (worker,) = workers_of(psutil.Process())
         sockets = [each for each in worker.net_connections() if each.type == socket.SOCK_STREAM]
         assert {each.laddr.ip for each in sockets} in ({"127.0.0.1"}, {"::1"})
+
+
+def test_one_seed_and_one_number_of_workers_give_one_result(shipped):
+    """Who borrows a core, and when, differs from run to run."""
+    runs = [
+        mario.train(resume=shipped, out=out, workers=2, until="never", steps=steps, device="cpu")
+        for steps in [checkpoint.read(shipped).counters.steps + 12_000]
+        for out in ("first", "second")
+    ]
+    first, second = (mario.load(run.checkpoint.with_name(shipped.name)) for run in runs)
+    assert [run.steps - run.start_step >= 12_000 for run in runs] == [True, True]
+    torch.testing.assert_close(
+        first.policy.state_dict(), second.policy.state_dict(), rtol=0, atol=0
+    )
 
 
 def test_a_script_with_no_main_guard_learns_with_workers_and_resumes_with_another_number():

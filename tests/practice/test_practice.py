@@ -35,7 +35,7 @@ def settle(starts, hard, failures=1):
     """Every section is passed, but for one, which fails on that share of attempts."""
     for number, section in enumerate(starts.sections):
         for attempt in range(300):
-            section.record(failed=number == hard and attempt % 10 < 10 * failures)
+            section.failure_rate.record(failed=number == hard and attempt % 10 < 10 * failures)
 
 
 def walk(route_cells, places):

@@ -118,20 +118,20 @@ def test_starts_are_as_a_player_meets_them_and_only_small_mario_has_a_teacher(mi
 
 def test_stages_are_drawn_by_how_often_they_fail_with_a_floor(mixed):
     easy, hard = mixed._stages
-    easy.failure_rate, hard.failure_rate = 0, 0.23
+    easy.failure_rate.value, hard.failure_rate.value = 0, 0.23
     assert np.mean([mixed._draw_stage() is easy for _ in range(2000)]) == pytest.approx(
         0.2, abs=0.03
     )
 
 
 def test_a_stages_first_episodes_count_equally_and_later_ones_fade(mixed):
-    stage = mixed._stages[0]
+    rate = mixed._stages[0].failure_rate
     for failed in [True] * 2 + [False] * 16:
-        stage.record(failed)
-    assert stage.failure_rate == pytest.approx(3 / 20)  # it begins as if one of two had failed
+        rate.record(failed)
+    assert rate.value == pytest.approx(3 / 20)  # it begins as if one of two had failed
     for _ in range(30):
-        stage.record(failed=False)
-    assert stage.failure_rate == pytest.approx(3 / 20 * 0.95**30)
+        rate.record(failed=False)
+    assert rate.value == pytest.approx(3 / 20 * 0.95**30)
 
 
 def test_a_policy_ignores_what_its_teachers_are_shown(mixed):
