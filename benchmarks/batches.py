@@ -6,6 +6,7 @@ One process is given the whole batch, so it needs no more cores than there are.
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import tyro
 
@@ -13,7 +14,7 @@ import mario
 from mario.algorithms.settings import PPOSettings
 from mario.config.presets import GUIDED_MARIO
 
-STAGES, EPISODES = ("1-1", "2-3"), 128
+EPISODES = 128
 
 
 def _rate(stage: str, workers: int, each: PPOSettings, seed: int) -> float:
@@ -35,18 +36,23 @@ def _rate(stage: str, workers: int, each: PPOSettings, seed: int) -> float:
         return mario.evaluate(last, protocol="sticky", episodes=EPISODES, no_video=True).clear_rate
 
 
-def main(steps: int = 384_000, seed: int = 0) -> None:
+def _cell(stage: str, workers: int, each: PPOSettings, seeds: int) -> str:
+    rates = [_rate(stage, workers, each, seed) for seed in range(seeds)]
+    return f"{fmean(rates):.0%} ({', '.join(f'{100 * rate:.0f}' for rate in rates)})"
+
+
+def main(stages: tuple[str, ...] = ("1-1", "2-3"), steps: int = 384_000, seeds: int = 4) -> None:
     one = replace(GUIDED_MARIO.ppo, anneal_steps=steps)
     batches = {"1 worker": (1, one)}
     for workers in (2, 8):
         in_full = replace(one, learning_rate=one.learning_rate * workers**0.5)
         batches[f"{workers} workers, by the rule"] = workers, one.for_workers(workers)
         batches[f"{workers} workers, grown in full"] = workers, in_full
-    print("| batch of | environments, rollout, minibatch, learning rate |", " | ".join(STAGES), "|")
-    print("|---|---|---|---|")
+    print("| batch of | environments, rollout, minibatch, learning rate |", " | ".join(stages), "|")
+    print("|---" * (2 + len(stages)) + "|")
     for name, (workers, each) in batches.items():
         sizes = workers * GUIDED_MARIO.num_envs, each.rollout_steps, workers * each.minibatch
-        rates = " | ".join(f"{_rate(stage, workers, each, seed):.0%}" for stage in STAGES)
+        rates = " | ".join(_cell(stage, workers, each, seeds) for stage in stages)
         print(
             f"| {name} | {', '.join(map(str, sizes))}, {each.learning_rate:.1e} | {rates} |",
             flush=True,

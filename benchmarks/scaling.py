@@ -3,7 +3,6 @@
 It reads Linux's count of the bytes that cross loopback.
 """
 
-import math
 import tempfile
 import time
 from itertools import pairwise
@@ -74,7 +73,7 @@ def _project(name: str, settings: Settings, step: float, weights: int, latency: 
     for workers in WORKERS:
         ppo = settings.ppo.for_workers(workers)
         steps = settings.num_envs * ppo.rollout_steps
-        exchanges = 1 + ppo.epochs * math.ceil(steps / ppo.minibatch)  # with that of the weights
+        exchanges = 1 + ppo.epochs * round(steps / ppo.minibatch)  # with that of the weights
         messages, cells = 2 * (workers - 1), []
         for link in LINKS.values():
             waiting = messages * (

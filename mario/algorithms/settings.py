@@ -11,6 +11,9 @@ from mario.base.limits import Count, Positive, Share, Size, Weight
 LONGEST_SPAN = 16  # of an annealing, over the first
 ENOUGH_GRADIENT_STEPS = 5000
 SHORTEST_ROLLOUT = 8  # steps; shorter ones leave GAE little but the critic's guess
+LARGER_MINIBATCH = (
+    4 / 3
+)  # than its share of a shortened rollout: each costs the workers an exchange
 
 
 @dataclass(frozen=True)
@@ -54,13 +57,13 @@ class PPOSettings:
 
         The batch grows with their number while an annealing still has enough gradient steps, and
         past that with its square root, by shorter rollouts. The learning rate grows with the
-        batch's square root, which keeps the noise of Adam's steps the same.
+        square root of their joint minibatch, which keeps the noise of Adam's steps the same.
         """
         spare = self.anneal_steps * self.epochs / self.minibatch / ENOUGH_GRADIENT_STEPS
         wanted = self.rollout_steps * min(max(spare, workers**0.5), workers) / workers
         length = math.gcd(self.rollout_steps, self.sequence_steps)
         steps = length * math.ceil(max(round(wanted), SHORTEST_ROLLOUT) / length)
-        share = min(steps / self.rollout_steps, 1)
+        share = min(max(steps / self.rollout_steps, LARGER_MINIBATCH / workers**0.5), 1)
         speed = (workers * share) ** 0.5
         return replace(
             self,

@@ -155,17 +155,19 @@ def test_a_greedy_share_of_the_environments_takes_the_likeliest_action(lamps, po
 @pytest.mark.parametrize("workers", [1, 2, 3, 8, 64, 1024])
 @pytest.mark.parametrize("anneal_steps", [100_000, 10**7, 10**10])
 @pytest.mark.parametrize(("rollout_steps", "sequence_steps"), [(32, 1), (64, 16), (4, 1)])
-def test_workers_keep_the_number_of_minibatches_and_whole_sequences(
+def test_workers_keep_most_of_their_minibatches_and_whole_sequences(
     workers, anneal_steps, rollout_steps, sequence_steps
 ):
     one = PPOSettings(rollout_steps, sequence_steps=sequence_steps, anneal_steps=anneal_steps)
     each = one.for_workers(workers)
     growth = workers * each.rollout_steps / one.rollout_steps
-    assert each.rollout_steps / each.minibatch == one.rollout_steps / one.minibatch
+    minibatches = (each.rollout_steps / each.minibatch) / (one.rollout_steps / one.minibatch)
+    assert 0.7 < minibatches <= 1
     assert each.rollout_steps % sequence_steps == 0
     assert min(8, rollout_steps) <= each.rollout_steps <= rollout_steps
-    assert each.learning_rate == pytest.approx(one.learning_rate * growth**0.5)
+    joint = workers * each.minibatch / one.minibatch
+    assert each.learning_rate == pytest.approx(one.learning_rate * joint**0.5, rel=0.01)
     if anneal_steps == 10**10 or workers == 1:
-        assert growth == workers
+        assert growth == joint == workers
     elif (anneal_steps, workers, rollout_steps) == (100_000, 8, 32):
-        assert growth == 8 * 11 / 32
+        assert (growth, each.minibatch) == (8 * 11 / 32, 121)
