@@ -78,7 +78,7 @@ class Runner:
             batch = algorithm.collect(self._steps_left())
             with self._signals.deferred():
                 update = self._log(algorithm.update(batch, self.counters.steps))
-            if self._evaluation_due() or (update and update.worth_checking):
+            if self._evaluation_due(update):
                 self._evaluate()
             if self._save_due():
                 self._save()
@@ -115,7 +115,9 @@ class Runner:
     def _lesson_end(self) -> float:
         return self.counters.lesson_start + (self.state.lesson.steps or math.inf)
 
-    def _evaluation_due(self) -> bool:
+    def _evaluation_due(self, update: Update | None) -> bool:
+        if update and update.worth_checking and not self.solved:
+            return True
         spacing = self._goal.spacing(self._verdict, self.counters.recent_clears)
         interval = self.state.settings.evaluation.every * spacing
         return (

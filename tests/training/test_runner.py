@@ -121,6 +121,13 @@ def test_a_goal_and_a_record_must_be_confirmed(rates, met, record):
     assert not list(measured)
 
 
+@pytest.mark.parametrize(("until", "checked"), [("never", False), ("1.0", True)])
+def test_an_annealings_finish_has_extra_checks_only_until_the_goal_is_met(until, checked):
+    train(guide="search", until=until, steps=16_000, tables={"practice": {"finish": 1.0}})
+    checks = [row["step"] for row in read_rows(METRICS) if row["kind"] == "evaluation"]
+    assert any(12_288 <= step < 16_000 for step in checks) == checked
+
+
 def test_a_screening_with_no_clear_is_no_record_and_is_not_played_again():
     measured = iter([1, 0])
     verdict = ClearGoal(0.9).judge(lambda *_: SimpleNamespace(clear_rate=next(measured)))
