@@ -7,6 +7,7 @@ from typing import Any
 
 from benchmarks.processes import hardware, run_json, scratch_run
 from mario import cli
+from mario.base.imports import load_torch
 from mario.base.openmp import spin_briefly
 
 ROUNDS = 3
@@ -68,7 +69,7 @@ if __name__ == "__main__":
         main()
     else:  # one contender: the piece to take out, and then a `mario` command
         spin_briefly()
-        cli.load_torch("mario.training.runner")
+        load_torch("mario.training.runner")
         if (name := sys.argv.pop(1)) in PIECES:
             PIECES[name][0]()
         cli.main()

@@ -1,7 +1,5 @@
 """The `mario` command. Results go to stdout and progress to stderr."""
 
-import gc
-import importlib
 import importlib.metadata
 import json
 import signal
@@ -12,6 +10,7 @@ from typing import Any
 import tyro
 
 from mario.base.errors import MarioError
+from mario.base.imports import load_torch
 from mario.base.openmp import spin_briefly
 from mario.commands import (
     dashboard,
@@ -130,14 +129,6 @@ COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command
     for command in (Train, Eval, Watch, Play, Export, Search, Serve, Work, Dashboard, Push)
 }
-
-
-def load_torch(module: str) -> None:
-    """Import torch's many objects so that the garbage collector passes them over, even at exit."""
-    gc.disable()
-    importlib.import_module(module)
-    gc.freeze()
-    gc.enable()
 
 
 def _typed_on_command_line(command: RunOptions) -> dict[str, Any]:

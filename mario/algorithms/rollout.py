@@ -43,10 +43,10 @@ class Rollout:
 
 def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
     """One environment's share of a vector environment's info, in which a dict holds batches too."""
-    mine = {key: part for key, part in info.items() if f"_{key}" in info and info[f"_{key}"][index]}
     return {
         key: info_of(part, index) if isinstance(part, dict) else part[index]
-        for key, part in mine.items()
+        for key, part in info.items()
+        if (present := info.get(f"_{key}")) is not None and present[index]
     }
 
 

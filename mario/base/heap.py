@@ -1,9 +1,11 @@
 """Giving the heap's free pages back to the system, which glibc only does at its top."""
 
 import ctypes
+import resource
 import time
 
-SECONDS_BETWEEN = 3  # pages that are wanted again have to be faulted in
+# Pages that are wanted again have to be faulted in, so it is done seldom, and to a large process.
+SECONDS_BETWEEN, LARGE_KILOBYTES = 3, 500_000
 
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
 _due = time.monotonic() + SECONDS_BETWEEN
@@ -13,5 +15,6 @@ def trim_now_and_then() -> None:
     """Saved states that outlive the tensors around them leave holes, larger in all than they."""
     global _due
     if _trim is not None and time.monotonic() >= _due:
-        _trim(0)
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > LARGE_KILOBYTES:
+            _trim(0)
         _due = time.monotonic() + SECONDS_BETWEEN

@@ -18,6 +18,7 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from mario.base.cores import usable_cores
+from mario.base.imports import load_torch
 from mario.distributed import idle_cores, workers
 from mario.distributed.workers import WorkerLost
 
@@ -27,6 +28,7 @@ LOOPBACK = 1  # the interface's index
 
 def serve() -> None:
     """A worker's life. It ends when the main process does, because that closes the line."""
+    load_torch("mario.distributed.learner")
     from mario.distributed.learner import Learner
 
     descriptor, threads = map(int, sys.argv[1:])

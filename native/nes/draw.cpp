@@ -98,9 +98,11 @@ class Canvas {
     uint8_t on_line[kHeight] = {};
     for (int i = 0; i < 64; ++i) {
       const Sprite sprite = scene_.sprites[i];
+      // One beside the box still counts towards its lines' limit.
+      const bool seen = sprite.x + 8 > box_.left && sprite.x < box_.right;
       for (int y = std::max(box_.top, sprite.y + 1); y < box_.bottom; ++y) {
         if (!covers(sprite, scene_.lines[y], y)) break;
-        if (on_line[y]++ < kSpritesPerLine) strips[count++] = {uint8_t(i), uint8_t(y)};
+        if (on_line[y]++ < kSpritesPerLine && seen) strips[count++] = {uint8_t(i), uint8_t(y)};
       }
     }
     // Last first, so that the earliest sprite decides each pixel, even one behind the background.
@@ -136,15 +138,17 @@ class Canvas {
   alignas(64) uint8_t pixels_[(kMargin + kHeight + kMargin) * kPitch];
 };
 
-// The means of the blocks in kShrink rows of a canvas.
+constexpr int kHalf = kWidth / 2;  // most windows are no wider
+
+// The means of the blocks in kShrink rows of a canvas, for kHalf pixels.
 // It is written for the compiler to vectorise, with AVX2 too where that can be chosen at run time.
 #if defined(__x86_64__) && defined(__GLIBC__)
 __attribute__((target_clones("avx2", "default")))
 #endif
 void shrink(const uint8_t* __restrict rows, uint8_t* __restrict out) {
   static_assert(kShrink == 4);
-  uint16_t pairs[kWidth / 2];
-  for (int x = 0; x < kWidth / 2; ++x) {
+  uint16_t pairs[kHalf / 2];
+  for (int x = 0; x < kHalf / 2; ++x) {
     uint16_t sum = 0;
     for (int y = 0; y < kShrink; ++y) {
       uint16_t two;
@@ -153,7 +157,7 @@ void shrink(const uint8_t* __restrict rows, uint8_t* __restrict out) {
     }
     pairs[x] = sum;
   }
-  for (int x = 0; x < kWidth / 4; ++x) out[x] = uint16_t(pairs[2 * x] + pairs[2 * x + 1]) / 16;
+  for (int x = 0; x < kHalf / 4; ++x) out[x] = uint16_t(pairs[2 * x] + pairs[2 * x + 1]) / 16;
 }
 
 Box within_picture(Box box, int top = 0) {
@@ -224,7 +228,10 @@ void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shad
   const int first = (seen.left - left) / kShrink, end = (seen.right - left + kShrink - 1) / kShrink;
   for (int row = (seen.top - top) / kShrink; top + row * kShrink < seen.bottom; ++row) {
     uint8_t means[kWidth / kShrink];
-    shrink(canvas.row(top + row * kShrink) + left + first * kShrink, means);
+    const uint8_t* const pixels = canvas.row(top + row * kShrink) + left + first * kShrink;
+    for (int x = 0; x < (end - first) * kShrink; x += kHalf) {
+      shrink(pixels + x, means + x / kShrink);
+    }
     std::memcpy(out + row * columns + first, means, end - first);
   }
 }
@@ -249,7 +256,9 @@ void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb
 void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
                 uint8_t* out) {
   Canvas canvas(cartridge, scene, shades, {0, top, kWidth, kHeight});
-  for (int y = top; y < kHeight; y += kShrink, out += kWidth / kShrink) shrink(canvas.row(y), out);
+  for (int y = top; y < kHeight; y += kShrink) {
+    for (int x = 0; x < kWidth; x += kHalf, out += kHalf / kShrink) shrink(canvas.row(y) + x, out);
+  }
 }
 
 void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
