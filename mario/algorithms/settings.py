@@ -11,9 +11,8 @@ from mario.base.limits import Count, Positive, Share, Size, Weight
 LONGEST_SPAN = 16  # of an annealing, over the first
 ENOUGH_GRADIENT_STEPS = 5000
 SHORTEST_ROLLOUT = 8  # steps; shorter ones leave GAE little but the critic's guess
-LARGER_MINIBATCH = (
-    4 / 3
-)  # than its share of a shortened rollout: each costs the workers an exchange
+# A shortened rollout's minibatches are so much larger than in proportion: each costs an exchange.
+LARGER_MINIBATCH = 4 / 3
 
 
 @dataclass(frozen=True)
