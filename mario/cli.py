@@ -1,6 +1,5 @@
 """The `mario` command. Results go to stdout and progress to stderr."""
 
-import importlib.metadata
 import json
 import signal
 import sys
@@ -143,7 +142,9 @@ def _typed_on_command_line(command: RunOptions) -> dict[str, Any]:
 
 def main() -> None:
     if sys.argv[1:] == ["--version"]:
-        return print(f"mario {importlib.metadata.version('mario-rl')}")
+        from importlib.metadata import version
+
+        return print(f"mario {version('mario-rl')}")
     sys.path.append("")  # so that `pkg:MyEnv-v0` can be in this folder, as with `python -m mario`
     spin_briefly()
     try:

@@ -67,8 +67,8 @@ def start_mario():
 
 @pytest.fixture
 def wait_for():
-    def wait(condition, process=None):
-        deadline = time.monotonic() + 120
+    def wait(condition, process=None, seconds=120):
+        deadline = time.monotonic() + seconds
         while not condition():
             assert process is None or process.poll() is None, process.stderr.read()
             assert time.monotonic() < deadline

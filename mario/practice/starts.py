@@ -19,6 +19,7 @@ RUN_UP = 3  # sections: a fatal mistake is made a little before it shows
 KEPT = 24  # of the policy's latest states, in each section
 FAILURES_KEPT, FEWEST_FAILURES = 96, 8  # fewer would be learned by heart
 MEMORY = 0.98  # of a section's failure rate, at each attempt
+FIRST_RATE_WORTH = round(1 / (1 - MEMORY))  # attempts: so it fades at that pace from the start
 LEAST_RATE = 0.01  # so that no section is forgotten
 
 
@@ -53,7 +54,7 @@ class Section:
     # A route's states until it enters the next section, with any way round that leads back left.
     on_route: list[Snapshot] = field(default_factory=list)
     recent: deque[Snapshot] = field(default_factory=lambda: deque(maxlen=KEPT))  # the policy's own
-    failure_rate: FailureRate = field(default_factory=lambda: FailureRate(MEMORY, attempts=50))
+    failure_rate: FailureRate = field(default_factory=lambda: FailureRate(MEMORY, FIRST_RATE_WORTH))
 
 
 class Starts:

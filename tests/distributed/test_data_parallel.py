@@ -19,6 +19,7 @@ import torch
 from gymnasium import spaces
 
 import mario
+from mario import _core
 from mario.agent import checkpoint
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import share_failures
@@ -164,13 +165,9 @@ class TestTwoInAGroup:
         for rates, kept in on_both(pool, fail, 3, 7):
             assert (rates, 2 * kept) == (pytest.approx(alone), all_kept)
 
-    def test_one_has_all_the_cores_only_while_the_other_waits_for_it(self, pool):
-        def cores_once(enough):
-            from mario import _core
-
-            deadline = time.monotonic() + 30
-            while not enough(_core.cores_among_neighbours()) and time.monotonic() < deadline:
-                time.sleep(0.01)
+    def test_one_has_all_the_cores_only_while_the_other_waits_for_it(self, pool, wait_for):
+        def cores_once(wanted):
+            wait_for(lambda: _core.cores_among_neighbours() == wanted, seconds=30)
             return _core.cores_among_neighbours()
 
         def wait_in_an_exchange():
@@ -180,11 +177,11 @@ class TestTwoInAGroup:
 
         cores, gate = usable_cores(), Path("gate").absolute()
         half = math.ceil(cores / 2)
-        assert cores_once(lambda now: now == cores) == cores  # the other has nothing to do
+        assert cores_once(cores) == cores  # the other has nothing to do
         pool.call("run", [(wait_in_an_exchange,)])
-        while_it_works = cores_once(lambda now: now == half)
+        while_it_works = cores_once(half)
         gate.touch()
-        while_it_waits = cores_once(lambda now: now == cores)
+        while_it_waits = cores_once(cores)
         ProcessGroup().average([torch.zeros(1)])
         pool.results(60)
         assert (while_it_works, while_it_waits) == (half, cores)
@@ -204,9 +201,9 @@ class TestTwoInAGroup:
 
 def test_one_seed_and_one_number_of_workers_give_one_result(shipped):
     """Who borrows a core, and when, differs from run to run."""
+    steps = checkpoint.read(shipped).counters.steps + 12_000
     runs = [
         mario.train(resume=shipped, out=out, workers=2, until="never", steps=steps, device="cpu")
-        for steps in [checkpoint.read(shipped).counters.steps + 12_000]
         for out in ("first", "second")
     ]
     first, second = (mario.load(run.checkpoint.with_name(shipped.name)) for run in runs)
