@@ -7,18 +7,11 @@ namespace nes {
 namespace {
 
 constexpr int kPpuEnd = 0x4000;
-constexpr int kSpriteDma = 0x4014, kPad1 = 0x4016, kPad2 = 0x4017;
+constexpr int kPad1 = 0x4016, kPad2 = 0x4017;
 constexpr int kDmaCycles = 513;
 constexpr uint8_t kOpenBus = 0x40;
 
 }  // namespace
-
-uint8_t Machine::peek(int address) const {
-  address &= 0xffff;
-  if (address < kRamEnd) return state.ram[address % kRamSize];
-  if (address < Cartridge::kProgramStart) return 0;
-  return cartridge.program[address - Cartridge::kProgramStart];
-}
 
 uint8_t Machine::read_io(int address, int64_t cycle) {
   if (address < kPpuEnd) {

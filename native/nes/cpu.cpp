@@ -14,7 +14,6 @@
 namespace nes {
 namespace {
 
-constexpr int kPpuStatus = 0x2002;
 constexpr int kNmiVector = 0xfffa, kBreakVector = 0xfffe, kInterruptCycles = 7;
 
 enum Flag : unsigned {
@@ -83,7 +82,7 @@ struct Core : Registers {
 
   INLINE unsigned fetch() {
     uint8_t bytes[4];
-    if (LIKELY(pc - Cartridge::kProgramStart < 0x8000)) {
+    if (LIKELY(pc - Cartridge::kProgramStart < 0x8000 - 2)) {  // or the operand may wrap
       std::memcpy(bytes, program + (pc - Cartridge::kProgramStart), 4);
       operand = bytes[1] | bytes[2] << 8;
       return bytes[0];
@@ -321,9 +320,7 @@ void interpret(Machine& machine, int64_t until) {
 
 hand_over:
   if (kTranslated) {
-    Registers registers = core;
-    machine.translation->run(registers, core.ram);
-    static_cast<Registers&>(core) = registers;
+    static_cast<Registers&>(core) = machine.translation->run(core, machine, until);
   }
   DISPATCH;
 #include "nes/opcodes.def"

@@ -11,6 +11,7 @@ namespace nes {
 
 constexpr int kRamSize = 0x800;
 constexpr int kRamEnd = 0x2000;  // up to here, addresses are mirrors of RAM
+constexpr int kPpuStatus = 0x2002, kSpriteDma = 0x4014;
 constexpr int kDotsPerCycle = 3;
 // nes-py's frame. It is a little longer than the PPU's, so its end drifts down the screen.
 constexpr int kCyclesPerFrame = 29781;
@@ -66,7 +67,14 @@ struct Machine {
   // bus.cpp: everything that is neither RAM nor the cartridge, as seen at a cycle.
   uint8_t read_io(int address, int64_t cycle);
   int write_io(int address, uint8_t value, int64_t cycle);  // returns the cycles the CPU stalls
-  uint8_t peek(int address) const;                          // RAM or cartridge; 0 elsewhere
+
+  // RAM or cartridge; 0 elsewhere.
+  uint8_t peek(int address) const {
+    address &= 0xffff;
+    if (address < kRamEnd) return state.ram[address % kRamSize];
+    if (address < Cartridge::kProgramStart) return 0;
+    return cartridge.program[address - Cartridge::kProgramStart];
+  }
   int peek_word(int address) const { return peek(address) | peek(address + 1) << 8; }
 };
 

@@ -1,6 +1,8 @@
 #include "nes/ppu.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
 
 namespace nes {
 namespace {
@@ -8,15 +10,25 @@ namespace {
 constexpr int kDotsPerLine = 341, kVblankLine = 241, kVblankLines = 20;
 // Dots within a line, counted from 1.
 constexpr int kResetXDot = 258, kResetYDot = 304, kLastPreRenderDot = 340;
+constexpr int kLineDown = 0x1000;  // one step of the fine y
 constexpr int kNametablesStart = 0x2000, kPaletteStart = 0x3f00;
 
 enum Register { kControl, kMask, kStatus, kSpriteAddress, kSpriteData, kScroll, kAddress, kData };
 
 uint16_t one_line_down(uint16_t address) {
-  if ((address & kFineY) != kFineY) return address + 0x1000;
+  if ((address & kFineY) != kFineY) return address + kLineDown;
   const int row = (address & kCoarseY) >> 5;
   address &= ~(kFineY | kCoarseY);
   return row == 29 ? address ^ kNametableY : address | ((row + 1) & 31) << 5;
+}
+
+// The eight lines of a row of tiles differ only in their fine y. Returns the line after them.
+Line* fill_row_of_tiles(Line* at, Line first) {
+  static_assert(offsetof(Line, address) == 0 && sizeof(Line) == sizeof(uint64_t));
+  uint64_t word;
+  std::memcpy(&word, &first, sizeof word);
+  for (int i = 0; i < 8; ++i, word += kLineDown) std::memcpy(at++, &word, sizeof word);
+  return at;
 }
 
 }  // namespace
@@ -29,14 +41,10 @@ void Ppu::power_on() {
   mask = kShowBackground | kShowSprites;
 }
 
-void Ppu::catch_up(const Cartridge& cartridge, int64_t dot) {
+void Ppu::run_events(const Cartridge& cartridge, int64_t dot) {
   while (event_dot < dot) {
     if (event == kBeginLine) run_plain_lines(dot);
     handle_event(cartridge);
-  }
-  if (hit_dot < dot) {
-    status |= kSpriteZeroHit;
-    hit_dot = kNever;
   }
 }
 
@@ -88,8 +96,13 @@ inline void Ppu::run_plain_lines(int64_t dot) {
   Line registers{address, fine_x, control, mask, 0};
   const uint16_t horizontal = next_address & kHorizontal;
   const bool moving = rendering();
-  for (Line *at = live.lines + line, *end = at + count; at < end; ++at) {
-    *at = registers;
+  for (Line *at = live.lines + line, *end = at + count; at < end;) {
+    if (moving && end - at >= 8 && (registers.address & (kFineY | kHorizontal)) == horizontal) {
+      at = fill_row_of_tiles(at, registers);
+      registers.address |= kFineY;
+    } else {
+      *at++ = registers;
+    }
     if (moving) registers.address = (one_line_down(registers.address) & kVertical) | horizontal;
   }
   address = registers.address;

@@ -28,7 +28,10 @@ struct Ppu {
   void power_on();
 
   // Runs every dot before `dot`.
-  void catch_up(const Cartridge& cartridge, int64_t dot);
+  void catch_up(const Cartridge& cartridge, int64_t dot) {
+    if (event_dot < dot) run_events(cartridge, dot);
+    if (hit_dot < dot) status |= kSpriteZeroHit, hit_dot = kNever;
+  }
 
   // Neither can happen before the dot returned, unless the CPU writes to a register.
   int64_t earliest_vblank() const;
@@ -65,6 +68,7 @@ struct Ppu {
   bool rendering() const { return mask & (kShowBackground | kShowSprites); }
   uint8_t* sprite_bytes() { return reinterpret_cast<uint8_t*>(live.sprites); }
   void schedule(Event next, int dots_later);
+  void run_events(const Cartridge& cartridge, int64_t dot);
   void handle_event(const Cartridge& cartridge);
   void run_plain_lines(int64_t dot);
   void begin_line(const Cartridge& cartridge);

@@ -1,15 +1,16 @@
 // The cartridge's program, translated to x86-64 as it is loaded.
 //
-// This is only a short cut. The translated code does the common instructions that touch nothing
-// but RAM and ROM, cycle for cycle as the interpreter would. It returns just before any other, and
-// before one that would reach the end of the run. Where it can't be had (another processor, or a
-// system that forbids new code), the interpreter does everything.
+// This is only a short cut. The translated code does the common instructions, cycle for cycle as
+// the interpreter would. It returns just before any other, and a little before the end of the run.
+// Where it can't be had (another processor, or a system that forbids new code), the interpreter
+// does everything.
 #pragma once
 
 #include <memory>
 #include <vector>
 
 #include "nes/cartridge.hpp"
+#include "nes/machine.hpp"
 #include "nes/opcodes.hpp"
 
 namespace nes {
@@ -20,13 +21,22 @@ class Translation {
   static std::unique_ptr<Translation> make(const Cartridge& cartridge, bool nes_py_timing);
   ~Translation();
 
-  void run(Registers& registers, uint8_t* ram) const {
-    reinterpret_cast<Entry>(code_)(ram, program_, entries_.data(), &registers);
+  // What the code is given. `until` is the cycle at which the run ends.
+  struct Context {
+    Registers registers;
+    Machine& machine;
+    int64_t until;
+  };
+
+  Registers run(Registers registers, Machine& machine, int64_t until) const {
+    Context context{registers, machine, until};
+    reinterpret_cast<Entry>(code_)(machine.state.ram, program_, entries_.data(), &context);
+    return context.registers;
   }
 
  private:
   using Entry = void (*)(uint8_t* ram, const uint8_t* program, const void* const* entries,
-                         Registers*);
+                         Context*);
 
   Translation() = default;
   Translation(const Translation&) = delete;
@@ -34,7 +44,7 @@ class Translation {
   void* code_;
   size_t size_;
   const uint8_t* program_;
-  std::vector<const void*> entries_;  // the code for each address of the program
+  std::vector<const void*> entries_;  // the code for each address
 };
 
 }  // namespace nes

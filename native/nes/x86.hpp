@@ -43,7 +43,7 @@ class Assembler {
   void store(Size size, Operand to, Reg from) { sized(0x88, size, from, to); }
   void load_byte(Reg to, Operand from) { emit(0x0fb6, Byte, to, from); }  // zero-extended
   void load_word(Reg to, Operand from) { emit(0x0fb7, Long, to, from); }
-  void store_byte(Operand to, int value) { emit(0xc6, Byte, 0, to), byte(value); }
+  void store_word(Operand to, Reg from) { byte(0x66), store(Long, to, from); }
   void set(Reg to, int value) { prefix(Long, 0, to), byte(0xb8 | (to & 7)), dword(value); }
   void lea(Size size, Reg to, Operand from) { emit(0x8d, size, to, from); }
 
@@ -61,8 +61,16 @@ class Assembler {
 
   void push(Reg reg) { prefix(Long, 0, reg), byte(0x50 | (reg & 7)); }
   void pop(Reg reg) { prefix(Long, 0, reg), byte(0x58 | (reg & 7)); }
+  void call(int target) { byte(0xe8), dword(target - (here() + 4)); }
+  void call_function(uint64_t address) {  // through rax
+    prefix(Quad, 0, rax), byte(0xb8), dword(address), dword(address >> 32);
+    emit(0xff, Long, 2, rax);
+  }
   void ret() { byte(0xc3); }
-  void jump_through(Operand target) { emit(0xff, Long, 4, target); }
+  void jump_through_table(Reg table, Reg index) {
+    emit(0xff, Long, 4, {table, index, 0});
+    code[here() - 2] |= 3 << 6;  // the index counts in eights
+  }
 
   // Returns a handle for `aim`, for when the target is not yet known.
   int jump(Condition condition, int target = 0) {

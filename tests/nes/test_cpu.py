@@ -74,9 +74,9 @@ def expected_trace(program, pc, met):
     return rows
 
 
-@pytest.mark.parametrize("stride", [1, 11])
+@pytest.mark.parametrize("stride", [1, 11, 60])
 def test_registers_flags_and_cycles_match_for_every_official_opcode(stride):
-    """One instruction at a time tests the interpreter; a longer stride, the translation."""
+    """One instruction at a time tests the interpreter; longer strides, the translation."""
     met = set()
     for seed in range(6):
         program = program_from(seed)

@@ -84,6 +84,37 @@ def test_translation_agrees_with_the_interpreter_on_random_programs(seed):
     assert states[0] == states[1]
 
 
+@pytest.mark.parametrize("translate", [True, False])
+def test_an_instruction_at_the_last_address_takes_its_operand_from_the_first(translate):
+    program = bytes(0x7FFC) + b"\xfe\xff\xea\xa9"  # it starts at a NOP and an LDA #
+    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program + bytes(0x2000))
+    batch = _core.Batch(rom, 1, 1, skip_idle=True, translate=translate)
+    batch.ram[0, :6] = 42, 0x85, 0x10, 0x4C, 3, 0  # the operand, STA $10, and a jump to itself
+    batch.run(np.zeros((1, 1), np.uint8), np.zeros(1, np.int32), np.zeros(1, bool))
+    assert batch.ram[0, 0x10] == 42
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_translation_agrees_with_the_interpreter_on_the_devices(seed):
+    """Loads and stores of the PPU, the sound, the DMA and the pads, some of them across a page."""
+    generator = np.random.default_rng(seed)
+    accesses = [0xAD, 0xAE, 0xAC, 0xBD, 0xBC, 0xB9, 0x8D, 0x8E, 0x8C, 0x9D, 0x2C, 0xEE]
+    addresses = [*range(0x2000, 0x2008), 0x3FF9, 0x4005, 0x4014, 0x4015, 0x4016, 0x7F85]
+    program = b""
+    while len(program) < 0x7F00:
+        address, (value, place) = int(generator.choice(addresses)), generator.bytes(2)
+        program += bytes([generator.choice([0xA9, 0xA2, 0xA0]), value, generator.choice(accesses)])
+        program += address.to_bytes(2, "little")
+        program += bytes([generator.choice([0x85, 0x86, 0x84, 0xD0]), place % 2 * 7])
+    program = (program + b"\xea" * 7 + b"\x4c\x00\x80").ljust(0x7FFA) + b"\x00\x80" * 3
+    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program + bytes(0x2000))
+    batches = [_core.Batch(rom, 1, 1, skip_idle=True, translate=each) for each in (True, False)]
+    for buttons in generator.integers(256, size=(100, 1, 1), dtype=np.uint8):
+        for batch in batches:
+            batch.run(buttons, np.zeros(1, np.int32), np.zeros(1, bool))
+        assert bytes(batches[0].save(0)) == bytes(batches[1].save(0))
+
+
 def test_skipping_idle_loops_changes_nothing_wherever_the_frame_ends():
     """In 60,000 frames, the end of the frame drifts once through the whole of the PPU's."""
     fast, plain = started("1-1"), started("1-1", skip_idle=False)
