@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "bindings/arrays.hpp"
-#include "nn/product.hpp"
+#include "nn/sparse.hpp"
 
 using namespace nb::literals;
 
@@ -27,7 +27,7 @@ encoder::Layers<Float> pointers(const Layers<Float>& layers) {
 bool fits(int depth, int channels, int side, int map_size, int hidden) {
   return side * depth > 0 && side * depth % patches::kLanes == 0 && channels > 0 &&
          channels % patches::kLanes == 0 && channels <= patches::kMostChannels && map_size > 0 &&
-         map_size % product::kTileWidth == 0 && hidden > 0 && hidden % product::kTileWidth == 0;
+         map_size % sparse::kStrip == 0 && hidden > 0 && hidden % sparse::kStrip == 0;
 }
 
 template <class Float>

@@ -75,10 +75,18 @@ WIDEST void finish(Shape shape, const float* bias, float* map) {
   }
 }
 
-// The reverse of `finish`.
+// The reverse of `finish`: the gradient before the ReLU, which is also added to that of the bias.
 WIDEST void unfinish(Shape shape, const float* map, const float* grad_output, float* passed,
                      float* bias) {
-  simd::back_through_relu<kLanes>(map, grad_output, shape.map_size(), shape.channels, passed, bias);
+  const size_t size = shape.map_size(), channels = shape.channels;
+  for (size_t c = 0; c < channels; c += kLanes) {
+    Floats sum = {};
+    for (size_t at = c; at < size; at += channels) {
+      const Floats each = *(const Floats*)(grad_output + at);
+      sum += *(Floats*)(passed + at) = *(const Floats*)(map + at) > 0 ? each : 0;
+    }
+    *(Floats*)(bias + c) += sum;
+  }
 }
 
 }  // namespace

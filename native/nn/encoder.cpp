@@ -4,18 +4,26 @@
 #include <cmath>
 
 #include "nn/product.hpp"
+#include "nn/sparse.hpp"
 #include "pool.hpp"
 
 namespace encoder {
 namespace {
 
-// Pictures, or rows of weights, in one job.
-constexpr int kForwardJob = 2 * product::kTileRows, kBackwardJob = 4 * product::kTileRows;
-constexpr float kNormEpsilon = 1e-5;  // torch's
+constexpr int kFewest = 12, kMost = 32;  // pictures in a forward job
+constexpr float kNormEpsilon = 1e-5;     // torch's
 
 using pool::jobs_for;
 using pool::Span;
-using simd::add;
+
+// Unrolled, since a short loop's tests would cost as much as its sums.
+INLINED void add(const float* from, float* to, int size) {
+  using Floats = simd::Vector<float, 8>;
+  for (int i = 0; i < size; i += sparse::kStrip) {
+    for (int v = 0; v < sparse::kStrip / 8; ++v)
+      ((Floats*)(to + i))[v] += ((const Floats*)(from + i))[v];
+  }
+}
 
 // The first layer's share of some pictures.
 patches::Shape part(patches::Shape shape, Span span) {
@@ -58,30 +66,28 @@ WIDEST void finish(Trace& trace, size_t picture, Inputs inputs, Layers<const flo
   for (int i = 0; i < hidden; ++i) features[i] = features[i] < 0 ? 0 : features[i];
 }
 
-// The reverse of `finish`: the gradient before the ReLU, and that of the dense sums.
-WIDEST void unfinish(const Trace& trace, size_t picture, const float* features,
-                     const float* grad_output, float* __restrict passed,
-                     float* __restrict sums_grad) {
+// The reverse of `finish`. Gives the gradient of the dense sums, and adds to those of the weights
+// that `finish` reads.
+WIDEST void unfinish(const Trace& trace, size_t picture, Inputs inputs, const float* features,
+                     const float* grad_output, float* __restrict sums_grad,
+                     Layers<float> gradients) {
   const int hidden = trace.shape.hidden;
   for (int i = 0; i < hidden; ++i) {
     const float each = grad_output[i];
-    sums_grad[i] = passed[i] = features[i] > 0 ? each : 0;
+    sums_grad[i] = features[i] > 0 ? each : 0;
   }
-  if (!trace.shape.layer_norm) return;
-  const float *sums = trace.sums + picture * hidden, scale = trace.scales[picture];
-  const float shift = mean(hidden, [&](int i) { return passed[i]; });
-  const float stretch = mean(hidden, [&](int i) { return passed[i] * sums[i]; });
-  for (int i = 0; i < hidden; ++i) sums_grad[i] = scale * (passed[i] - shift - stretch * sums[i]);
-}
-
-WIDEST void actions_gradient(Shape shape, Inputs inputs, const float* passed, float* out) {
-  std::fill_n(out, size_t(shape.ages) * shape.kinds * shape.hidden, 0);
-  for (size_t picture = 0; picture < size_t(shape.pictures()); ++picture) {
-    for (int age = 0; age < shape.ages; ++age) {
-      add(passed + picture * shape.hidden, out + action_row(shape, inputs, picture, age),
-          shape.hidden);
+  for (int age = 0; age < trace.shape.ages; ++age) {
+    add(sums_grad, gradients.actions + action_row(trace.shape, inputs, picture, age), hidden);
+  }
+  if (trace.shape.layer_norm) {
+    const float *sums = trace.sums + picture * hidden, scale = trace.scales[picture];
+    const float shift = mean(hidden, [&](int i) { return sums_grad[i]; });
+    const float stretch = mean(hidden, [&](int i) { return sums_grad[i] * sums[i]; });
+    for (int i = 0; i < hidden; ++i) {
+      sums_grad[i] = scale * (sums_grad[i] - shift - stretch * sums[i]);
     }
   }
+  add(sums_grad, gradients.dense_bias, hidden);
 }
 
 }  // namespace
@@ -91,13 +97,20 @@ Trace forward(Shape shape, Inputs inputs, Layers<const float> weights, float* fe
   Trace trace(shape);
   const size_t size = shape.map_size(), hidden = shape.hidden;
   const simd::Buffer paired = patches::in_pairs(shape.patches, weights.patches);
-  pool::run(threads, jobs_for(shape.pictures(), kForwardJob), [&](int job) {
-    const Span span(job, kForwardJob, shape.pictures());
-    float* maps = trace.maps + span.first * size;
+  // A picture's sums are the same in a job of any size, and a larger job reads the weights less.
+  const int job_size = std::clamp(jobs_for(shape.pictures(), threads), kFewest, kMost);
+  pool::run(threads, jobs_for(shape.pictures(), job_size), [&](int job) {
+    const Span span(job, job_size, shape.pictures());
+    float *maps = trace.maps + span.first * size, *sums = trace.sums + span.first * hidden;
     patches::forward(part(shape.patches, span), inputs.pixels + span.first * shape.patches.bytes(),
                      paired, weights.patches_bias, maps);
-    product::multiply({maps, size, 1}, weights.dense, trace.sums + span.first * hidden, span.count,
-                      size, hidden);
+    std::fill_n(sums, span.count * hidden, 0);
+    for (int block = 0; block < jobs_for(size, sparse::kBlock); ++block) {
+      const auto [first, count] = Span(block, sparse::kBlock, size);
+      const sparse::Pattern active = sparse::pattern(maps + first, size, span.count, count);
+      sparse::add_product({active, maps + first, size, 1}, weights.dense + first * hidden, sums,
+                          hidden);
+    }
     for (size_t picture = span.first; picture < span.first + span.count; ++picture) {
       finish(trace, picture, inputs, weights, features + picture * hidden);
     }
@@ -110,47 +123,40 @@ void backward(const Trace& trace, Inputs inputs, Layers<const float> weights, co
   const Shape shape = trace.shape;
   const size_t pictures = shape.pictures(), size = shape.map_size(), hidden = shape.hidden;
   const size_t channels = shape.patches.channels, kernels = channels * shape.patches.patch_size();
-  const int picture_jobs = jobs_for(pictures, kBackwardJob);
+  const size_t places = size / channels;
 
-  const simd::Buffer transposed(hidden * size);
-  pool::run(threads, size / product::kTileWidth, [&](int job) {
-    const Span span(job, product::kTileWidth, size);
-    for (size_t unit = 0; unit < hidden; ++unit) {
-      for (size_t i = span.first; i < span.first + span.count; ++i) {
-        transposed[unit * size + i] = weights.dense[i * hidden + unit];
-      }
-    }
-  });
+  // Each place of the maps is a job, with sums of its own for the first layer.
+  const simd::Buffer kernel_sums(places * kernels), bias_sums(places * channels);
+  std::fill_n(&kernel_sums[0], places * kernels, 0);
+  std::fill_n(&bias_sums[0], places * channels, 0);
+  std::fill_n(gradients.dense, size * hidden, 0);
+  std::fill_n(gradients.dense_bias, hidden, 0);
+  std::fill_n(gradients.actions, shape.ages * shape.kinds * hidden, 0);
 
-  // Down through the layers. Each job has its own sums for the first.
-  const simd::Buffer passed(pictures * hidden), sums_grad(pictures * hidden);
-  const simd::Buffer kernel_sums(picture_jobs * kernels), bias_sums(picture_jobs * channels);
-  pool::run(threads, picture_jobs, [&](int job) {
-    const Span span(job, kBackwardJob, pictures);
-    for (size_t picture = span.first; picture < span.first + span.count; ++picture) {
-      const size_t at = picture * hidden;
-      unfinish(trace, picture, features + at, grad_output + at, passed + at, sums_grad + at);
+  const simd::Buffer sums_grad(sparse::kBlock * hidden);
+  for (int block = 0; block < jobs_for(pictures, sparse::kBlock); ++block) {
+    const Span span(block, sparse::kBlock, pictures);
+    for (int i = 0; i < span.count; ++i) {
+      const size_t picture = span.first + i, at = picture * hidden;
+      unfinish(trace, picture, inputs, features + at, grad_output + at, sums_grad + i * hidden,
+               gradients);
     }
-    const simd::Buffer maps_grad(span.count * size);
-    product::multiply({sums_grad + span.first * hidden, hidden, 1}, transposed, maps_grad,
-                      span.count, hidden, size);
-    patches::backward(part(shape.patches, span), inputs.pixels + span.first * shape.patches.bytes(),
-                      trace.maps + span.first * size, maps_grad, kernel_sums + job * kernels,
-                      bias_sums + job * channels);
-  });
-
-  // The sums over all pictures. One job does the small layers, and the others the dense one.
-  pool::run(threads, 1 + jobs_for(size, kBackwardJob), [&](int job) {
-    if (job == 0) {
-      product::sum_rows(kernel_sums, picture_jobs, kernels, gradients.patches);
-      product::sum_rows(bias_sums, picture_jobs, channels, gradients.patches_bias);
-      product::sum_rows(sums_grad, pictures, hidden, gradients.dense_bias);
-      return actions_gradient(shape, inputs, passed, gradients.actions);
-    }
-    const Span span(job - 1, kBackwardJob, size);
-    product::multiply({trace.maps + span.first, 1, size}, sums_grad,
-                      gradients.dense + span.first * hidden, span.count, pictures, hidden);
-  });
+    pool::run(threads, places, [&](int place) {
+      const size_t unit = place * channels;
+      const float* maps = trace.maps + span.first * size + unit;
+      const sparse::Pattern active = sparse::transposed_pattern(maps, size, span.count, channels);
+      sparse::add_product({active, maps, 1, size}, sums_grad, gradients.dense + unit * hidden,
+                          hidden);
+      float maps_grad[sparse::kBlock * patches::kMostChannels] = {};
+      sparse::sampled_product(weights.dense + unit * hidden, sums_grad,
+                              {active, maps_grad, 1, channels}, hidden);
+      patches::backward(part(shape.patches, span), place,
+                        inputs.pixels + span.first * shape.patches.bytes(), active, maps_grad,
+                        kernel_sums + place * kernels, bias_sums + unit);
+    });
+  }
+  product::sum_rows(kernel_sums, places, kernels, gradients.patches);
+  product::sum_rows(bias_sums, places, channels, gradients.patches_bias);
 }
 
 }  // namespace encoder

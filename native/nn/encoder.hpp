@@ -1,8 +1,7 @@
 // Mario's pixel encoder, forward and backward: patches, a dense layer, perhaps a layer norm, the
 // past actions, and a ReLU. mario/models/encoders.py has the same sums in torch.
 //
-// Each job takes a few pictures through every layer. The jobs are the same for any number of
-// threads, and so are the results.
+// The results are the same for any number of threads.
 #pragma once
 
 #include <cstdint>

@@ -4,15 +4,16 @@
 #include <cstring>
 #include <vector>
 
+#include "nn/product.hpp"
+
 namespace patches {
 namespace {
 
 constexpr float kBrightest = 255;
-constexpr int kChunk = 160;  // patches whose gradients fit the nearest cache together
 
 using simd::Vector;
 
-// The work is done on strips of kWide pixels, which fill a vector register as floats.
+// The work is done on strips of 8 or 16 pixels.
 template <int kWide>
 INLINED bool is_lit(const uint8_t* strip) {
   uint64_t eights[kWide / 8], any = 0;
@@ -21,11 +22,15 @@ INLINED bool is_lit(const uint8_t* strip) {
   return any;
 }
 
+// Of a whole strip, with registers of kWide floats.
 template <int kWide>
-INLINED void convert(const uint8_t* strip, float* levels) {
-  Vector<int32_t, kWide> ints;
-  for (int i = 0; i < kWide; ++i) ints[i] = strip[i];
-  *(Vector<float, kWide>*)levels = __builtin_convertvector(ints, Vector<float, kWide>);
+INLINED void convert(const uint8_t* strip, float scale, float* levels) {
+  for (int first = 0; first < kLanes; first += kWide) {
+    Vector<int32_t, kWide> ints;
+    for (int i = 0; i < kWide; ++i) ints[i] = strip[first + i];
+    *(Vector<float, kWide>*)(levels + first) =
+        __builtin_convertvector(ints, Vector<float, kWide>) * scale;
+  }
 }
 
 // Where each patch begins, among the pixels.
@@ -58,23 +63,24 @@ INLINED void sum_patches(Shape shape, const uint8_t* pixels, const float* weight
                          const float* bias, float* maps) {
   using Floats = Vector<float, kWide>;
   constexpr int kVectors = 2 * kChannels / kWide, kSets = kVectors <= 4 ? 2 : 1;
-  const std::vector<int> offsets = strips(shape, kWide);
+  constexpr int kStrip = std::max(kWide, kLanes);
+  const std::vector<int> offsets = strips(shape, kStrip);
   std::vector<int> lit(offsets.size());
   for (const size_t corner : corners(shape)) {
     int count = 0;
     for (size_t strip = 0; strip < offsets.size(); ++strip) {  // without a branch to mispredict
       lit[count] = strip;
-      count += is_lit<kWide>(pixels + corner + offsets[strip]);
+      count += is_lit<kStrip>(pixels + corner + offsets[strip]);
     }
     Floats sums[kSets][kVectors] = {};  // two sets, where a sum would wait for the one before
     for (int n = 0; n < count; ++n) {
-      float levels[kWide];
-      convert<kWide>(pixels + corner + offsets[lit[n]], levels);
-      for (int i = 0; i < kWide / 2; ++i) {
+      float levels[kStrip];
+      convert<kWide>(pixels + corner + offsets[lit[n]], 1, levels);
+      for (int i = 0; i < kStrip / 2; ++i) {
         uint64_t two;
         std::memcpy(&two, levels + 2 * i, sizeof two);
         const Floats repeated = (Floats)(Vector<uint64_t, kWide / 2>{} + two);
-        const Floats* row = (const Floats*)(weights + (lit[n] * kWide + 2 * i) * kChannels);
+        const Floats* row = (const Floats*)(weights + (lit[n] * kStrip + 2 * i) * kChannels);
         for (int v = 0; v < kVectors; ++v) sums[i % kSets][v] += repeated * row[v];
       }
     }
@@ -107,40 +113,24 @@ INLINED void convolve(Shape shape, const uint8_t* pixels, const float* weights, 
   }
 }
 
-// A strip's weights stay in registers, kLanes channels at a time, while a chunk of patches goes by.
+// The patches at one corner of each picture, as floats [pictures, patch size]. Returns a bit for
+// each that is not all black.
 template <int kWide>
-INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* maps,
-                             const float* gradient, float* weights, float* bias) {
-  using Floats = Vector<float, kWide>;
-  const int channels = shape.channels, size = shape.patch_size();
-  const std::vector<size_t> all = corners(shape);
-  const std::vector<int> offsets = strips(shape, kWide);
-  for (size_t first = 0; first < all.size(); first += kChunk) {
-    const int patches = std::min<size_t>(kChunk, all.size() - first);
-    float grad_outputs[kChunk * kMostChannels];  // the gradient, where the ReLU let it through
-    simd::back_through_relu<kLanes>(maps + first * channels, gradient + first * channels,
-                                    patches * channels, channels, grad_outputs, bias);
-    for (size_t strip = 0; strip < offsets.size(); ++strip) {
-      const uint8_t* from = pixels + offsets[strip];
-      int lit[kChunk], count = 0;
-      for (int patch = 0; patch < patches; ++patch) {
-        lit[count] = patch;
-        count += is_lit<kWide>(from + all[first + patch]);
-      }
-      alignas(64) float levels[kChunk][kWide];
-      for (int n = 0; n < count; ++n) convert<kWide>(from + all[first + lit[n]], levels[n]);
-      for (int c = 0; c < channels; c += kLanes) {
-        Floats sums[kLanes] = {};
-        for (int n = 0; n < count; ++n) {
-          const float* grad_output = grad_outputs + lit[n] * channels + c;
-          for (int i = 0; i < kLanes; ++i) sums[i] += *(const Floats*)levels[n] * grad_output[i];
-        }
-        for (int i = 0; i < kLanes; ++i) {
-          *(Floats*)(weights + (c + i) * size + strip * kWide) += sums[i] * (1 / kBrightest);
-        }
+INLINED uint64_t gather(Shape shape, const uint8_t* corner, float* levels) {
+  uint64_t lit = 0;
+  for (int picture = 0; picture < shape.pictures; ++picture, corner += shape.bytes()) {
+    bool any = false;
+    for (int x = 0; x < shape.run; x += kLanes) {
+      for (int line = 0; line < shape.side; ++line) {
+        const uint8_t* strip = corner + line * shape.pitch + x;
+        any |= is_lit<kLanes>(strip);
+        convert<kWide>(strip, 1 / kBrightest, levels + line * shape.run + x);
       }
     }
+    levels += shape.patch_size();
+    lit |= uint64_t(any) << picture;
   }
+  return lit;
 }
 
 }  // namespace
@@ -149,17 +139,12 @@ INLINED void spread_gradient(Shape shape, const uint8_t* pixels, const float* ma
 WIDEST void forward_widely(Shape shape, const uint8_t* pixels, const float* paired,
                            const float* bias, float* maps) {
   if (HAS_AVX_512 && shape.run % 16 == 0) return convolve<16>(shape, pixels, paired, bias, maps);
-  convolve<8>(shape, pixels, paired, bias, maps);
+  if (HAS_AVX2) return convolve<8>(shape, pixels, paired, bias, maps);
+  convolve<4>(shape, pixels, paired, bias, maps);
 }
 
-WIDEST void backward_widely(Shape shape, const uint8_t* pixels, const float* maps,
-                            const float* gradient, float* weights, float* bias) {
-  std::fill_n(weights, shape.channels * shape.patch_size(), 0);
-  std::fill_n(bias, shape.channels, 0);
-  if (HAS_AVX_512 && shape.run % 16 == 0) {
-    return spread_gradient<16>(shape, pixels, maps, gradient, weights, bias);
-  }
-  spread_gradient<8>(shape, pixels, maps, gradient, weights, bias);
+WIDEST uint64_t gather_widely(Shape shape, const uint8_t* corner, float* levels) {
+  return HAS_AVX2 ? gather<8>(shape, corner, levels) : gather<4>(shape, corner, levels);
 }
 
 // [patch size / 2, channels, 2], and scaled for bytes.
@@ -180,9 +165,19 @@ void forward(Shape shape, const uint8_t* pixels, const float* paired, const floa
   forward_widely(shape, pixels, paired, bias, maps);
 }
 
-void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
-              float* weights, float* bias) {
-  backward_widely(shape, pixels, maps, gradient, weights, bias);
+void backward(Shape shape, int place, const uint8_t* pixels, sparse::Pattern active,
+              const float* gradient, float* weights, float* bias) {
+  const size_t channels = shape.channels;
+  float sums[kMostChannels];
+  product::sum_rows(gradient, shape.pictures, channels, sums);
+  simd::add(sums, bias, channels);
+
+  const int row = place / shape.columns(), column = place % shape.columns();
+  const simd::Buffer levels(shape.pictures * shape.patch_size());
+  const uint64_t lit =
+      gather_widely(shape, pixels + row * shape.side * shape.pitch + column * shape.run, levels);
+  for (size_t c = 0; c < channels; ++c) active.bits[c] &= lit;
+  sparse::add_product({active, gradient, 1, channels}, levels, weights, shape.patch_size());
 }
 
 }  // namespace patches

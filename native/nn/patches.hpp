@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "nn/simd.hpp"
+#include "nn/sparse.hpp"
 
 namespace patches {
 
@@ -29,8 +30,10 @@ simd::Buffer in_pairs(Shape shape, const float* weights);
 void forward(Shape shape, const uint8_t* pixels, const float* paired, const float* bias,
              float* maps);
 
-// From the maps and their gradient, gives the gradients of the weights and the bias.
-void backward(Shape shape, const uint8_t* pixels, const float* maps, const float* gradient,
-              float* weights, float* bias);
+// Adds to the gradients of the weights and the bias, for one place of the maps in at most
+// sparse::kBlock pictures. Its `gradient` is [pictures, channels], and 0 where the ReLU was not
+// `active`, which is [channels, pictures].
+void backward(Shape shape, int place, const uint8_t* pixels, sparse::Pattern active,
+              const float* gradient, float* weights, float* bias);
 
 }  // namespace patches

@@ -44,8 +44,11 @@ WIDEST void multiply_widely(Strided left, const float* right, float* out, int ro
     done = by_tiles<16, 2>(left, right, out, rows, inner, columns, done);
     done = by_tiles<16, 1>(left, right, out, rows, inner, columns, done);
   }
-  done = by_tiles<8, 2>(left, right, out, rows, inner, columns, done);
-  by_tiles<kNarrowest, 1>(left, right, out, rows, inner, columns, done);
+  if (HAS_AVX2) {
+    done = by_tiles<8, 2>(left, right, out, rows, inner, columns, done);
+    done = by_tiles<8, 1>(left, right, out, rows, inner, columns, done);
+  }
+  by_tiles<4, 2>(left, right, out, rows, inner, columns, done);
 }
 
 WIDEST void sum_rows_widely(const float* rows, int count, int size, float* out) {

@@ -5,9 +5,8 @@
 
 namespace product {
 
-constexpr int kTileRows = 6;    // work is wasted unless the rows are a multiple of this
-constexpr int kTileWidth = 32;  // columns past a multiple of this take longer
-constexpr int kNarrowest = 8;   // the columns must be a multiple of this
+constexpr int kTileRows = 6;   // work is wasted unless the rows are a multiple of this
+constexpr int kNarrowest = 8;  // the columns must be a multiple of this
 
 struct Strided {
   const float* first;

@@ -10,17 +10,22 @@
 #if !defined(__x86_64__) || !defined(__GLIBC__) || !__has_attribute(target_clones)
 #define WIDEST
 #define HAS_AVX_512 false
+#define HAS_AVX2 false
 #elif __GNUC__ >= 12
 #define WIDEST __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #define HAS_AVX_512 __builtin_cpu_supports("x86-64-v4")
+#define HAS_AVX2 __builtin_cpu_supports("x86-64-v3")
 #else  // older GCCs and Clang choose by one feature, so AVX2 comes without fused multiply-adds
 #define WIDEST __attribute__((target_clones("avx512f", "avx2", "default")))
 #define HAS_AVX_512 __builtin_cpu_supports("avx512f")
+#define HAS_AVX2 __builtin_cpu_supports("avx2")
 #endif
 #define INLINED inline __attribute__((always_inline))
 
 namespace simd {
 
+// GCC keeps one that is wider than a register in memory, which is several times slower. So hot
+// loops have versions of 16, 8 and 4 floats, of which the last is for ARM and for x86 without AVX2.
 template <class T, int kSize>
 struct VectorOf {
   typedef T Type __attribute__((vector_size(kSize * sizeof(T)), aligned(1), may_alias));
@@ -30,22 +35,6 @@ using Vector = typename VectorOf<T, kSize>::Type;
 
 INLINED void add(const float* __restrict from, float* __restrict to, int size) {
   for (int i = 0; i < size; ++i) to[i] += from[i];
-}
-
-// From the gradient of some maps [size / channels, channels] to that before their ReLU, which is
-// also added to the gradient of the bias. The channels are a multiple of kLanes.
-template <int kLanes>
-INLINED void back_through_relu(const float* maps, const float* grad_output, size_t size,
-                               size_t channels, float* passed, float* bias) {
-  using Floats = Vector<float, kLanes>;
-  for (size_t c = 0; c < channels; c += kLanes) {
-    Floats sum = {};
-    for (size_t at = c; at < size; at += channels) {
-      const Floats each = *(const Floats*)(grad_output + at);
-      sum += *(Floats*)(passed + at) = *(const Floats*)(maps + at) > 0 ? each : 0;
-    }
-    *(Floats*)(bias + c) += sum;
-  }
 }
 
 // Floats that begin on a cache line, and hold nothing in particular at first.

@@ -35,21 +35,29 @@ def observed(batch, depth=2, ages=12):
     return {"pixels": pixels, "previous_action": torch.randint(9, (*batch, ages)).squeeze(-1)}
 
 
-def passes(encoder, observation):
-    """The features, and the gradients of a fixed sum of them."""
+def keep_off_the_kink(convolution):
+    """No sum of bytes then lies so near 0 that rounding decides whether the ReLU lets it by."""
+    weight, bias = convolution.parameters()
+    weight.data.mul_(256).round_().div_(256)
+    bias.data.mul_(256 * 255).floor_().add_(0.5).div_(256 * 255)
+
+
+def passes(encoder, observation, counted=True):
+    """The features, and the gradients of a fixed sum of those that are counted."""
     features = encoder(observation)
     grad_output = torch.arange(features.numel()).view(features.shape).sin().to(features.dtype)
-    return [features, *torch.autograd.grad(features, list(encoder.parameters()), grad_output)]
+    gradients = torch.autograd.grad(features, list(encoder.parameters()), counted * grad_output)
+    return [features, *gradients]
 
 
-def by_the_book(encoder, observation):
+def by_the_book(encoder, observation, activation=torch.relu):
     pixels, (convolution,) = observation["pixels"], encoder.convolutions
     maps = pixels.flatten(0, 1).permute(0, 3, 1, 2).double() / 255
     maps = functional.conv2d(maps, *convolution.parameters(), convolution.stride).relu()
     flat = maps.permute(0, 2, 3, 1).reshape(*pixels.shape[:2], -1)
     sums = encoder.norm(functional.linear(flat, *encoder.dense.parameters()))
     one_hot = functional.one_hot(observation["previous_action"], 9).flatten(2).double()
-    return (sums + one_hot @ encoder.previous_action.weight).relu()
+    return activation(sums + one_hot @ encoder.previous_action.weight)
 
 
 @pytest.mark.parametrize("batch", [(1, 1), (1, 8), (3, 41)])
@@ -61,6 +69,8 @@ def by_the_book(encoder, observation):
         (1, (8, 8, 8), 32, 2, True, True),
         (4, (16, 4, 4), 96, 3, False, True),
         (3, (32, 8, 8), 64, 2, True, True),
+        (4, (8, 2, 2), 32, 2, True, False),
+        (8, (32, 3, 3), 32, 2, True, True),
         (3, (8, 4, 4), 64, 2, True, False),
         (2, (24, 8, 8), 100, 2, True, False),
         (2, (16, 8, 4), 64, 2, True, False),
@@ -70,13 +80,15 @@ def test_the_encoder_and_its_gradients_are_torchs(
     batch, depth, convolution, hidden, ages, layer_norm, fusable
 ):
     encoder = encoder_of(depth, convolution, hidden, ages, layer_norm)
+    keep_off_the_kink(*encoder.convolutions)
     observation, exact = observed(batch, depth, ages), copy.deepcopy(encoder).double()
     exact.forward = partial(by_the_book, exact)
     assert encoder.fusable == fusable
-    expected = passes(exact, observation)
+    counted = by_the_book(exact, observation, torch.abs) > 1e-4  # off the last ReLU's kink
+    expected = passes(exact, observation, counted)
     with torch.inference_mode():
         found = [encoder(observation)]
-    found += passes(encoder, observation)
+    found += passes(encoder, observation, counted)
     found = [each.double() for each in found]
     torch.testing.assert_close(found, [expected[0], *expected], atol=2e-4, rtol=1e-4)
 
