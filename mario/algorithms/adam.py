@@ -15,6 +15,8 @@ from torch.optim.adam import adam
 from mario.algorithms.group import ALONE, Group
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
+CONSTANTS: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0}
+CONSTANTS |= {"amsgrad": False, "maximize": False}
 
 
 def gradients_of(loss: Tensor, parameters: Sequence[Tensor], group: Group) -> list[Tensor]:
@@ -34,10 +36,10 @@ class Adam:
         self._groups = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, groups))])]
         device = self._parameters[0].device
         self._fused = device.type in ("cpu", "cuda")
+        self._steps = torch.zeros(len(self._parameters), device=device if self._fused else "cpu")
         self._state = [
-            {name: torch.zeros_like(parameter) for name in MOMENTS}
-            | {"step": torch.zeros((), device=device if self._fused else "cpu")}
-            for parameter in self._parameters
+            {name: torch.zeros_like(parameter) for name in MOMENTS} | {"step": step}
+            for parameter, step in zip(self._parameters, self._steps, strict=True)
         ]
 
     def step(
@@ -67,24 +69,12 @@ class Adam:
 
     def _step(self, group: slice, gradients: list[Tensor], excess: Tensor, rate: float) -> None:
         """The gradients are divided by `excess`, which the fused kernel does as it reads them."""
-        if not self._fused:
-            torch._foreach_div_(gradients, excess)
         state = self._state[group]
         averages, squares, steps = ([each[name] for each in state] for name in (*MOMENTS, "step"))
-        adam(
-            self._parameters[group],
-            gradients,
-            averages,
-            squares,
-            [],
-            steps,
-            fused=self._fused,
-            grad_scale=excess if self._fused else None,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.999,
-            lr=rate,
-            weight_decay=0,
-            eps=1e-5,
-            maximize=False,
-        )
+        tensors = self._parameters[group], gradients, averages, squares, list[Tensor](), steps
+        if self._fused:
+            self._steps[group].add_(1)
+            torch._fused_adam_(*tensors, lr=rate, grad_scale=excess, **CONSTANTS)
+        else:
+            torch._foreach_div_(gradients, excess)
+            adam(*tensors, fused=False, lr=rate, **CONSTANTS)

@@ -27,6 +27,11 @@ def test_every_stage_starts_in_its_own_level_with_mario_in_control(player):
     assert len(areas) == 32
 
 
+def test_one_machines_x_is_what_a_batch_gives_for_it():
+    memories = np.random.default_rng(0).integers(256, size=(2000, 2048), dtype=np.uint8)
+    assert list(map(ram.x_of, memories)) == ram.x_position(memories).tolist()
+
+
 @pytest.mark.parametrize("frames_early", range(4))
 @pytest.mark.parametrize(("stage", "x", "y"), [("1-1", 3145, 100), ("1-4", 2235, 90)])
 def test_the_flag_or_the_axe_counts_on_any_of_the_skipped_frames(player, stage, x, y, frames_early):

@@ -29,7 +29,7 @@ class Progress:
     def restart(self, machine: int) -> None:
         self._areas[machine] = ()
         self._best_by_area[machine] = {}
-        self._land(machine, int(ram.x_position(self._memory[machine])))
+        self._land(machine, ram.x_of(self._memory[machine]))
         self._best_before_jump[machine] = 0
 
     def update(self, frames: int, cuts: np.ndarray) -> None:

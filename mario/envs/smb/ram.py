@@ -53,6 +53,12 @@ def x_position(ram: Bytes) -> NDArray[Any]:
     return np.maximum(ram[..., X_PAGE].view(np.int8) * np.int64(256) + ram[..., X_IN_PAGE], 0)
 
 
+def x_of(ram: Bytes) -> int:
+    """`x_position` of one machine, for which plain numbers are twenty times as quick."""
+    page = ram.item(X_PAGE)
+    return 256 * page + ram.item(X_IN_PAGE) if page < 128 else 0
+
+
 def y_position(ram: Bytes) -> NDArray[Any]:
     """Height above the bottom of the screen."""
     return np.where(ram[..., Y_SCREEN], 255, 510) - ram[..., Y_AS_DRAWN]
@@ -73,12 +79,12 @@ def clock(ram: Bytes) -> NDArray[Any]:
 
 def level(ram: Bytes) -> tuple[int, int]:
     """One machine's world and stage, from 1."""
-    return int(ram[WORLD]) + 1, int(ram[STAGE]) + 1
+    return ram.item(WORLD) + 1, ram.item(STAGE) + 1
 
 
 def area(ram: Bytes) -> tuple[int, ...]:
     """Names the room that one machine is in. Each room counts x from its own left edge."""
-    return (*level(ram), int(ram[AREA_DATA]), int(ram[AREA_DATA + 1]))
+    return (*level(ram), ram.item(AREA_DATA), ram.item(AREA_DATA + 1))
 
 
 def dying(ram: Bytes) -> NDArray[np.bool_]:

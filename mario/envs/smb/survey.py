@@ -53,7 +53,7 @@ def survey(
                 env.step([action])
                 area, left = ram.area(memory), ram.scroll(memory)
                 y = 256 * (int(memory[ram.Y_SCREEN]) - 1) + int(memory[ram.Y_IN_SCREEN])
-                path.append((area, int(ram.x_position(memory)) + MIDDLE_X, y + MIDDLE_Y))
+                path.append((area, ram.x_of(memory) + MIDDLE_X, y + MIDDLE_Y))
                 if left // STRIDE not in found.views[area]:
                     found.views[area][left // STRIDE] = left, env.game.console.rgb()[0, STATUS_BAR:]
             found.paths.append(path)
