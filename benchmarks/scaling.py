@@ -71,8 +71,8 @@ def _latency() -> float:
 def _project(name: str, settings: Settings, step: float, weights: int, latency: float) -> None:
     """A ring all-reduce is 2(N - 1) messages in a row, each of an Nth of the gradient."""
     for workers in WORKERS:
-        ppo = settings.ppo.for_workers(workers)
-        steps = settings.num_envs * ppo.rollout_steps
+        ppo, envs = settings.ppo.for_workers(workers, settings.num_envs)
+        steps = envs * ppo.rollout_steps
         exchanges = 1 + ppo.epochs * round(steps / ppo.minibatch)  # with that of the weights
         messages, cells = 2 * (workers - 1), []
         for link in LINKS.values():

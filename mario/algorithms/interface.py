@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-EnvMaker = Callable[[], VectorEnv]  # it must pickle, to reach a worker
+EnvMaker = Callable[[int], VectorEnv]  # of so many. It must pickle, to reach a worker
 
 
 @dataclass(frozen=True)

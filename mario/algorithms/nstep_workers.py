@@ -18,12 +18,14 @@ from mario.base.signals import STOPS
 from mario.models.policy import Policy
 
 
-def _serve(line: Connection, shared: Shared, number: int, make_env: EnvMaker, seed: int) -> None:
+def _serve(
+    line: Connection, shared: Shared, number: int, make_env: EnvMaker, num_envs: int, seed: int
+) -> None:
     """A worker's life. It ends when the main process does, because that closes the line."""
     for stop in STOPS:
         signal.signal(stop, signal.SIG_IGN)  # the main process saves first, then ends the workers
     torch.set_num_threads(1)
-    with closing(make_env()) as env, suppress(EOFError, ConnectionError):
+    with closing(make_env(num_envs)) as env, suppress(EOFError, ConnectionError):
         try:
             worker = Worker(shared, number, env, seed)
             line.send("ready")
@@ -41,11 +43,13 @@ class AsynchronousNStep:
         policy: Policy,
         settings: NStepSettings,
         sarsa: bool,
-        envs: list[EnvMaker],
+        make_env: EnvMaker,
+        envs: list[int],
         seed: int,
         step: int,
     ) -> None:
-        self._envs, self._seed, self._step = envs, seed, step
+        """`envs` has the number of each worker's environments."""
+        self._make_env, self._envs, self._seed, self._step = make_env, envs, seed, step
         self._processes: dict[Connection, Any] = {}
         # RMSprop with shared statistics, as in the paper. A step on zeros creates them.
         parameters = list(policy.parameters())
@@ -80,10 +84,10 @@ class AsynchronousNStep:
         """Not in `__init__`: a resumed optimiser's state must be loaded before it is shared."""
         self.optimizer.param_groups[0]["lr"] = self._shared.settings.learning_rate
         context = multiprocessing.get_context("spawn")  # it moves each tensor to shared memory
-        for number, make_env in enumerate(self._envs):
+        for number, num_envs in enumerate(self._envs):
             ours, theirs = context.Pipe()
             seed = self._seed + (number << 16)  # far apart: environments count up from it
-            arguments = theirs, self._shared, number, make_env, seed
+            arguments = theirs, self._shared, number, self._make_env, num_envs, seed
             process = context.Process(target=_serve, args=arguments, daemon=True)
             process.start()
             self._processes[ours] = process

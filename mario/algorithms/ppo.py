@@ -55,10 +55,10 @@ class PPO:
         groups = policy.actor_parameters(), policy.critic_parameters()
         self.optimizer = OPTIMIZERS[settings.optimizer](*groups)
 
-    def play_in(self, make_env: EnvMaker, seed: int) -> None:
+    def play_in(self, make_env: EnvMaker, num_envs: int, seed: int) -> None:
         """Have `collect` play in these environments from now on."""
         self.close()
-        self._collector = Collector(make_env(), self.policy, seed, self._generator)
+        self._collector = Collector(make_env(num_envs), self.policy, seed, self._generator)
 
     def collect(self, most_steps: int) -> Batch | None:
         collector, settings = self._collector, self.settings
@@ -77,7 +77,8 @@ class PPO:
         rates, history, log_ratios = self._learning_rates(step), [], []
         with threads_for(self.policy, settings.minibatch), mixed_precision(settings.bfloat16):
             self.policy.track_returns(experience.targets, group)
-            for minibatch in experience.minibatches(settings, self._generator, group):
+            minibatches = experience.minibatches(settings, self._generator, group)
+            for minibatch in group.prefetching(minibatches):
                 loss, parts, log_ratio = self.loss(minibatch, step)
                 norm = self.optimizer.step(loss, rates, settings.max_gradient_norm, group)
                 history += [*(part.detach() for part in parts.values()), norm]

@@ -10,6 +10,9 @@ from mario.base.limits import Count, Positive, Share, Size, Weight
 
 LONGEST_SPAN = 16  # of an annealing, over the first
 ENOUGH_GRADIENT_STEPS = 5000
+# Of each environment, in an annealing: a few whole episodes, or late failures are found too late.
+ENOUGH_STEPS_EACH = 1280
+FEWEST_ENVS = 8  # of a worker
 SHORTEST_ROLLOUT = 8  # steps; shorter ones leave GAE little but the critic's guess
 # A shortened rollout's minibatches are so much larger than in proportion: each costs an exchange.
 LARGER_MINIBATCH = 4 / 3
@@ -51,26 +54,33 @@ class PPOSettings:
         start = self.anneal_from + since - since % length
         return range(start, start + length)
 
-    def for_workers(self, workers: int) -> Self:
-        """Each one's settings, where so many share their gradients.
+    def for_workers(self, workers: int, num_envs: int, step: int = 0) -> tuple[Self, int]:
+        """Each one's settings and environments at a step, where so many share their gradients.
 
-        The batch grows with their number while an annealing still has enough gradient steps, and
-        past that with its square root, by shorter rollouts. The learning rate grows with the
-        square root of their joint minibatch, which keeps the noise of Adam's steps the same.
+        The environments grow with their number while each still plays long enough in an annealing,
+        and past that are shared out. The batch grows with the environments while an annealing still
+        has enough gradient steps, and past that with the square root, by shorter rollouts. The
+        learning rate grows with the square root of their joint minibatch, which keeps the noise of
+        Adam's steps the same.
         """
-        spare = self.anneal_steps * self.epochs / self.minibatch / ENOUGH_GRADIENT_STEPS
-        wanted = self.rollout_steps * min(max(spare, workers**0.5), workers) / workers
+        annealing = len(self.span(step))
+        most_envs = max(annealing // ENOUGH_STEPS_EACH, num_envs)
+        envs = min(max(math.ceil(most_envs / workers), FEWEST_ENVS), num_envs)
+        growth = workers * envs / num_envs
+        spare = annealing * self.epochs / self.minibatch / ENOUGH_GRADIENT_STEPS
+        wanted = self.rollout_steps * min(max(spare, growth**0.5), growth) / growth
         length = math.gcd(self.rollout_steps, self.sequence_steps)
         steps = length * math.ceil(max(round(wanted), SHORTEST_ROLLOUT) / length)
-        share = min(max(steps / self.rollout_steps, LARGER_MINIBATCH / workers**0.5), 1)
-        speed = (workers * share) ** 0.5
-        return replace(
+        share = min(max(steps / self.rollout_steps, LARGER_MINIBATCH / growth**0.5), 1)
+        speed = (growth * share) ** 0.5
+        each = replace(
             self,
             rollout_steps=min(steps, self.rollout_steps),
-            minibatch=math.ceil(share * self.minibatch),
+            minibatch=math.ceil(share * self.minibatch * envs / num_envs),
             learning_rate=speed * self.learning_rate,
             critic_learning_rate=self.critic_learning_rate and speed * self.critic_learning_rate,
         )
+        return each, envs
 
 
 @dataclass(frozen=True)

@@ -66,8 +66,9 @@ class TrainOptions(RunOptions):
     recurrent: bool = False
     """Give the policy an LSTM core."""
     workers: int | None = None
-    """For PPO, processes that share gradients, each with --num-envs emulators: by default one for
-    each core, if the run is long. For q and sarsa, they share the emulators: by default 2."""
+    """For PPO, processes that share gradients, each with up to --num-envs emulators: by default
+    one for each core, if the run is long. For q and sarsa, they share the emulators: by default
+    2."""
     cluster: Annotated[str | None, arg(metavar="ADDRESS")] = None
     """Run the workers on this Ray cluster. By default one for each of its cores."""
     reward: OwnPart = None

@@ -52,7 +52,9 @@ class Parallelism:
         own_parts = {
             name: plugins.find(kind, name) for kind, name in run.settings.env.own_parts.items()
         }
-        others = Workers(self._pool(size), own_parts, steps_alone=LONG_STEPS)
+        others = Workers(
+            self._pool(size), own_parts, lambda: run.counters.steps, steps_alone=LONG_STEPS
+        )
         stack.callback(others.pool.stop)
         if not (by_default and self.ends_soon):
             others.pool.start()  # while rank 0 makes ready, and searches

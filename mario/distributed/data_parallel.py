@@ -7,7 +7,7 @@ nothing that a run can't do without.
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -39,6 +39,7 @@ class Workers:
 
     pool: WorkerPool
     own_parts: dict[str, Any]  # the user's, that the environments need
+    step: Callable[[], int]  # that the run has reached
     steps_alone: int = 0  # that rank 0 has yet to take before they join
     devices: list[str] | None = None  # of each rank, while they are connected
     losses: int = 0  # since the last update
@@ -74,16 +75,17 @@ class DataParallelPPO(PPO):
         super().__init__(policy, settings, generator, distillation)
         self._others, self._unscaled, self._briefed = others, settings, False
 
-    def play_in(self, make_env: EnvMaker, seed: int) -> None:
+    def play_in(self, make_env: EnvMaker, num_envs: int, seed: int) -> None:
         """The environments are made by the next `collect`, when the optimiser's state is known."""
         self.close()
-        self._make_env, self._seed, self._briefed = make_env, seed, False
+        self._make_env, self._num_envs, self._seed = make_env, num_envs, seed
+        self._briefed = False
 
     def collect(self, most_steps: int) -> Batch | None:
         others = self._others
         if others.steps_alone > 0:
             if self._collector is None:
-                super().play_in(self._make_env, self._seed)
+                super().play_in(self._make_env, self._num_envs, self._seed)
             return super().collect(most_steps)
         with self._in_step():
             if not self._briefed or others.devices is None:
@@ -122,17 +124,19 @@ class DataParallelPPO(PPO):
             others.devices = others.pool.connect(self.policy.device.type)
             say(f"{len(others.devices)} workers share gradients from here on.")
         began, self.group = time.monotonic(), ProcessGroup()
-        self.settings = self._unscaled.for_workers(self.group.size)
+        self.settings, envs = self._unscaled.for_workers(
+            self.group.size, self._num_envs, others.step()
+        )
         # Loading resets what an optimiser has worked out from its state, as it will in theirs.
         self.optimizer.load_state_dict(state := self.optimizer.state_dict())
-        parts = self.distillation, state, self._make_env, others.own_parts
+        parts = self.distillation, state, self._make_env, envs, others.own_parts
         job = packed(Job(self.policy, self.settings, *parts))
         # Rank 0's comes last, and the next briefing's follow from it, so that none is used twice.
         ranks, use = range(self.group.size), seeds.Use.TRAINING_EPISODES
         *theirs, self._seed = (seeds.derive(use, self._seed, rank) for rank in ranks)
         pairs = zip(others.devices[1:], theirs, strict=True)
         others.pool.call("begin", [(job, device, seed) for device, seed in pairs])
-        super().play_in(self._make_env, self._seed)
+        super().play_in(self._make_env, envs, self._seed)
         others.results(began)
         self._briefed = True
 

@@ -30,6 +30,7 @@ class Job:
     distillation: Distillation | None
     optimizer: dict[str, Any]
     make_env: EnvMaker
+    num_envs: int
     own_parts: dict[str, Any]  # the user's, by name
 
 
@@ -89,7 +90,7 @@ class Learner:
         self._ppo = PPO(job.policy, job.settings, generator, job.distillation)
         self._ppo.group = self._group = process_group.ProcessGroup()
         self._ppo.optimizer.load_state_dict(job.optimizer)
-        self._ppo.play_in(job.make_env, seed)
+        self._ppo.play_in(job.make_env, job.num_envs, seed)
 
     def collect(self, most_steps: int) -> list[FinishedEpisode]:
         assert self._ppo is not None

@@ -1,8 +1,9 @@
 """A stage's routes, played through to see what they show and where they go."""
 
+import pickle
 from contextlib import closing
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -95,6 +96,12 @@ class Demonstrations:
             starts.add(route)
         return route_cells, starts
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __reduce__(self) -> tuple[Any, ...]:
         """An emulator's state can't leave its process, so a worker plays the routes again."""
-        return {name: value for name, value in vars(self).items() if name != "states"}
+        return _received, (pickle.dumps([getattr(self, each.name) for each in fields(self)]),)
+
+
+@lru_cache(maxsize=1)
+def _received(parts: bytes) -> Demonstrations:
+    """The same one for each phase of a run, so that they are played only once."""
+    return Demonstrations(*pickle.loads(parts))

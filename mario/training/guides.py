@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
-from mario.algorithms.interface import Algorithm, EnvMaker, Optimizer, Update
+from mario.algorithms.interface import Algorithm, Optimizer, Update
 from mario.algorithms.nstep_workers import AsynchronousNStep
 from mario.algorithms.ppo import PPO, PPOMaker
 from mario.base.console import say
@@ -52,10 +52,10 @@ def guide_for(run: RunState, new_ppo: PPOMaker = PPO, guided: Settings | None = 
     make_env = partial(agent.task.make_env, settings.lesson_env)
     if settings.algo != "ppo":
         each = max(1, settings.num_envs // settings.workers)
-        envs: list[EnvMaker] = [partial(make_env, replace(agent.emulation, threads=1), each)]
-        sarsa, envs = settings.algo == "sarsa", envs * settings.workers
+        envs = partial(make_env, replace(agent.emulation, threads=1)), [each] * settings.workers
+        sarsa = settings.algo == "sarsa"
         nstep = AsynchronousNStep(
-            agent.policy, settings.nstep, sarsa, envs, run.episodes_seed(), run.counters.steps
+            agent.policy, settings.nstep, sarsa, *envs, run.episodes_seed(), run.counters.steps
         )
         return Unguided(nstep, nstep.optimizer, nstep.close)
 
@@ -65,7 +65,7 @@ def guide_for(run: RunState, new_ppo: PPOMaker = PPO, guided: Settings | None = 
     ppo, can_search = make_ppo(), agent.emulation.emulator == "native"
     if settings.guide == "search" and can_search:
         return SearchGuide(run, ppo)
-    ppo.play_in(partial(make_env, agent.emulation, settings.num_envs), run.episodes_seed())
+    ppo.play_in(partial(make_env, agent.emulation), settings.num_envs, run.episodes_seed())
     if settings.guide == "auto" and can_search and guided:
         return AutoGuide(run, ppo, guided, make_ppo)
     if settings.guide != "none":

@@ -41,8 +41,8 @@ class SearchGuide:
         if not self._practising or finishing != (phase == "finish"):
             run.guidance.phase, self._practising = "finish" if finishing else "practise", True
             practice = settings.practice.at(step, finishing)
-            make_env = partial(Practice, [self._demonstrations], settings.num_envs, practice)
-            self._ppo.play_in(make_env, run.episodes_seed())
+            make_env = partial(Practice, [self._demonstrations], settings=practice)
+            self._ppo.play_in(make_env, settings.num_envs, run.episodes_seed())
         return self._ppo
 
     def review(self, update: Update) -> Update:

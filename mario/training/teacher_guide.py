@@ -66,9 +66,8 @@ class TeacherGuide:
             ]
             self._ppo.distillation = None if gone else self._ppo.distillation
             practice = settings.practice.at(run.counters.steps + 1, finishing=False)
-            self._ppo.play_in(
-                partial(Practice, stages, settings.num_envs, practice), run.episodes_seed()
-            )
+            make_env = partial(Practice, stages, settings=practice)
+            self._ppo.play_in(make_env, settings.num_envs, run.episodes_seed())
         return self._ppo
 
     def review(self, update: Update) -> Update:

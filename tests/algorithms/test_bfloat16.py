@@ -16,7 +16,7 @@ def new_ppo(lamps, bfloat16):
         rollout_steps=16, epochs=1, optimizer="shampoo", learning_rate=3e-3, bfloat16=bfloat16
     )
     ppo = PPO(policy, settings, torch.Generator().manual_seed(0))
-    ppo.play_in(lambda: lamps, seed=0)
+    ppo.play_in(lambda count: lamps, lamps.num_envs, seed=0)
     return ppo
 
 

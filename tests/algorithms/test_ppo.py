@@ -159,7 +159,8 @@ def test_workers_keep_most_of_their_minibatches_and_whole_sequences(
     workers, anneal_steps, rollout_steps, sequence_steps
 ):
     one = PPOSettings(rollout_steps, sequence_steps=sequence_steps, anneal_steps=anneal_steps)
-    each = one.for_workers(workers)
+    each, envs = one.for_workers(workers, 8)
+    assert envs == 8
     growth = workers * each.rollout_steps / one.rollout_steps
     minibatches = (each.rollout_steps / each.minibatch) / (one.rollout_steps / one.minibatch)
     assert 0.7 < minibatches <= 1
@@ -171,3 +172,24 @@ def test_workers_keep_most_of_their_minibatches_and_whole_sequences(
         assert growth == joint == workers
     elif (anneal_steps, workers, rollout_steps) == (100_000, 8, 32):
         assert (growth, each.minibatch) == (8 * 11 / 32, 121)
+
+
+@pytest.mark.parametrize(
+    ("workers", "step", "expected"),
+    [
+        (1, 0, (128, 32, 512)),
+        (2, 0, (128, 23, 483)),
+        (8, 0, (50, 18, 151)),
+        (8, 1_024_000, (100, 13, 214)),
+        (8, 2_048_000, (128, 11, 242)),
+        (512, 0, (8, 8, 8)),
+    ],
+)
+def test_many_workers_share_out_the_environments_while_an_annealing_is_short(
+    workers, step, expected
+):
+    one = PPOSettings(32, epochs=2, minibatch=512, anneal_steps=512_000, anneal_again=True)
+    each, envs = one.for_workers(workers, 128, step)
+    assert (envs, each.rollout_steps, each.minibatch) == expected
+    joint = workers * each.minibatch / one.minibatch
+    assert each.learning_rate == pytest.approx(one.learning_rate * joint**0.5, rel=0.01)

@@ -126,6 +126,18 @@ class TestTwoInAGroup:
         for found in on_both(pool, averaged, 1, 3):
             torch.testing.assert_close(found, [*tensors(2), *tensors(20)], rtol=0, atol=1e-12)
 
+    def test_they_make_the_next_minibatch_during_an_average_and_miss_none(self, pool):
+        def events(_):
+            group, log = ProcessGroup(), []
+            for item in group.prefetching(log.append(f"make {n}") or n for n in range(3)):
+                for _ in range(2 * (item != 1)):
+                    group.average([torch.ones(1)])
+                log.append(f"used {item}")
+            return log
+
+        for log in on_both(pool, events, None, None):
+            assert log == ["make 0", "make 1", "used 0", "used 1", "make 2", "used 2"]
+
     def test_they_recycle_the_same_units_alike(self, pool):
         space = spaces.Dict(pixels=spaces.Box(0, 255, (4, 4, 1), np.uint8))
         policy = Policy(space, spaces.Discrete(3), NetworkSettings(((4, 2, 2),), 32, blocks=1))
@@ -188,7 +200,7 @@ class TestTwoInAGroup:
 
     def test_they_share_an_evaluation_and_play_the_same_episodes(self, pool, shipped):
         agents = [mario.load(shipped, "cpu").on(stage) for stage in ("1-1", "1-4", "1-3")]
-        shared = SharedEvaluator(Workers(pool, {}, devices=["cpu"] * 2), *agents)
+        shared = SharedEvaluator(Workers(pool, {}, lambda: 0, devices=["cpu"] * 2), *agents)
         played = shared.evaluate("sticky", 3, seed=5).episodes
         assert played == Evaluator(*agents).evaluate("sticky", 3, seed=5).episodes
         assert {stage for stage, *_ in shared._envs} == {"1-1", "1-4"}
@@ -221,10 +233,33 @@ def test_a_script_with_no_main_guard_learns_with_workers_and_resumes_with_anothe
     run = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
     assert run.stdout.split() == ["began", "True"]
     steps = steps_of_updates()
-    each = FAST_VECTOR.num_envs * FAST_VECTOR.ppo.for_workers(2).rollout_steps
+    each = FAST_VECTOR.num_envs * FAST_VECTOR.ppo.for_workers(2, 8)[0].rollout_steps
     assert {later - earlier for earlier, later in pairwise(steps)} == {2 * each}
     alone = mario.train("CartPole-v1", until="never", steps=steps[-1] + 512)
     assert (alone.start_step, alone.steps) == (steps[-1], steps[-1] + 512)
+
+
+def test_three_workers_average_by_all_reduce():
+    def averaged(number):
+        ProcessGroup().average([tensor := number * torch.arange(4.0)])
+        return tensor.tolist()
+
+    with ExitStack() as stack:
+        stack.callback((pool := LocalPool(3)).stop)
+        pool.start()
+        pool.connect("cpu")
+        pool.call("run", [(averaged, 3), (averaged, 9)])
+        assert [averaged(0), *pool.results(60)] == [[0, 4, 8, 12]] * 3
+
+
+def test_workers_share_out_the_environments_until_the_annealings_are_long():
+    ppo = {"anneal_steps": 20_480, "anneal_again": True, "rollout_steps": 8, "epochs": 1}
+    flags = {"workers": 2, "num_envs": 16, "until": "never", "tables": {"ppo": ppo}}
+    mario.train("CartPole-v1", steps=256, **flags)
+    assert steps_of_updates() == [16 * 8, 2 * 16 * 8]
+    mario.train("CartPole-v1", steps=40_960, **flags | {"workers": 1, "num_envs": 256})
+    mario.train("CartPole-v1", steps=steps_of_updates()[-1] + 256, **flags)
+    assert np.diff(steps_of_updates())[-1] == 2 * 16 * 8
 
 
 def test_a_killed_worker_is_replaced_and_ctrl_c_leaves_none(start_mario, wait_for):
@@ -269,7 +304,7 @@ def test_a_run_that_turns_out_long_takes_every_core_from_then_on(monkeypatch):
     monkeypatch.setattr(choice, "_cores", lambda: 2)
     mario.train("1-3", guide="none", steps=4096, device="cpu")
     sizes = np.diff([0, *steps_of_updates(Path("checkpoints/mario_1_3.jsonl"))]).tolist()
-    assert sizes[:3] == [512, 512, 2 * 8 * AUTO_MARIO.ppo.for_workers(2).rollout_steps]
+    assert sizes[:3] == [512, 512, 2 * 8 * AUTO_MARIO.ppo.for_workers(2, 8)[0].rollout_steps]
 
 
 @pytest.mark.parametrize(

@@ -217,7 +217,10 @@ def test_routes_show_side_by_side_what_they_show_alone_and_again_on_a_worker(rou
     alone = [seen(demonstrations(each).states[0]) for each in routes]
     together = demonstrations(*routes)
     assert list(map(seen, together.states)) == alone
-    assert list(map(seen, pickle.loads(pickle.dumps(together)).states)) == alone
+    received = pickle.loads(pickle.dumps(together))
+    assert list(map(seen, received.states)) == alone
+    assert pickle.loads(pickle.dumps(together)).states is received.states  # in the next phase
+    assert len(pickle.loads(pickle.dumps(demonstrations(route))).states) == 1
 
 
 @pytest.mark.parametrize("stall_cost", [0, 1])
