@@ -54,6 +54,7 @@ lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 	$(BIN)/lint-imports --no-cache
 
 bench: setup $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measure speed and memory beside the peers
+	@$(BIN)/pip install --quiet -c requirements-dev.txt psutil
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,export,hub (by default all)

@@ -3,6 +3,7 @@
 import itertools
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,8 +14,10 @@ from gymnasium.vector import VectorEnv
 
 import mario
 from benchmarks.processes import SHIPPED
-from benchmarks.timing import keep_to, rate, report
+from benchmarks.timing import keep_to, rate, report, report_since
 from mario.base.cores import usable_cores
+from mario.base.imports import load_torch
+from mario.base.openmp import spin_briefly
 from mario.config.presets import FAST_MARIO, MARIO
 from mario.config.settings import GuideName
 from mario.envs.make import find_task
@@ -87,28 +90,29 @@ def training_environment(guide: GuideName) -> VectorEnv:
 
 
 def training(cores: str, steps: int) -> None:
-    """Guided training on one thread, as each process of `mario train all` runs it."""
+    """Guided training, with the workers that it takes by default on those cores."""
     keep_to(cores)
+    spin_briefly()
+    load_torch("mario.training.runner")  # both as the command does
     import torch
 
-    torch.set_num_threads(1)
+    torch.set_num_threads(usable_cores())
     with tempfile.TemporaryDirectory() as out:
-        report(
-            mario.train(
-                guide="search", out=out, steps=steps, until="never", device="cpu"
-            ).steps_per_second
-        )
+        train, began = mario.train, time.monotonic()
+        result = train(guide="search", out=out, steps=steps, until="never", device="cpu")
+        report_since(began, result.steps)
 
 
 def one_network(cores: str, updates: int = 12, float32: bool = False) -> None:
     """With a worker on each core. It is timed from its first update, since set-up is slow."""
     keep_to(cores)
-    rows = []
+    marks = []
 
     def time_it(row: dict[str, Any], agent: object) -> None:
-        rows.append(row)
-        if len(rows) > updates:
-            report((row["step"] - rows[0]["step"]) / (row["seconds"] - rows[0]["seconds"]))
+        marks.append((time.monotonic(), row["step"]))
+        if len(marks) > updates:
+            began, first = marks[0]
+            report_since(began, row["step"] - first)
             sys.exit()
 
     with tempfile.TemporaryDirectory() as out:

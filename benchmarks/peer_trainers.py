@@ -15,16 +15,16 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStac
 from torch import nn
 
 from benchmarks.contenders import LEARNER_STEPS, training_environment
-from benchmarks.timing import report
+from benchmarks.timing import report_since
 from mario.config.presets import MARIO
 from mario.config.settings import GuideName
 from mario.models.settings import NetworkSettings
 
 
 def _time(model: PPO, steps: int) -> None:
-    began = time.perf_counter()
+    began = time.monotonic()
     model.learn(steps)
-    report(model.num_timesteps / (time.perf_counter() - began))
+    report_since(began, model.num_timesteps)
 
 
 def _atari_style() -> gymnasium.Env:

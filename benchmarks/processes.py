@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import resource
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,10 @@ ROOT = Path(__file__).parent.parent
 SHIPPED = ROOT / "checkpoints" / "shipped"
 
 
+def peak_mb(usage: resource.struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]:
     """The object on its last line, with its `wall_seconds` and its `peak_mb` of memory."""
     began = time.monotonic()
@@ -30,8 +35,7 @@ def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]
         if status:
             log.seek(0)
             sys.exit(f"{' '.join(command)} failed:\n{log.read()}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    measured = {"wall_seconds": time.monotonic() - began, "peak_mb": peak_bytes / 1e6}
+    measured = {"wall_seconds": time.monotonic() - began, "peak_mb": peak_mb(usage)}
     return json.loads(out.splitlines()[-1]) | measured
 
 

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
@@ -11,12 +11,13 @@ from typing import Any, Literal, get_args
 
 import tyro
 
-from benchmarks import workers
+from benchmarks import turns, workers
 from benchmarks.processes import ROOT, hardware, run_json, train
 
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
 LONG = 512_000  # steps: the first annealing of the default recipe. `training` does it on each core
 EMULATOR_TURNS = 5  # in a round: each is two seconds, which one busy neighbour can spoil
+APART = "first", "second"  # cores
 
 Contender = Callable[[], dict[str, Any]]
 
@@ -45,8 +46,13 @@ def two_apart(part: str, *flags: object) -> dict[str, Any]:
     """What a second core is worth with nothing shared. Far below 2 if the two are hyperthreads."""
     on_core = partial(own_part, part, *flags, "--cores")
     with ThreadPoolExecutor() as pool:
-        one, other = pool.map(on_core, ("first", "second"))
+        one, other = pool.map(on_core, APART)
     return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}
+
+
+def together(cores: Sequence[str], *part: object) -> turns.Contender:
+    """A part of ours, in a process on each of those cores."""
+    return turns.Contender([["-m", "benchmarks.contenders", *part, "--cores", on] for on in cores])
 
 
 # Those that are compared stand near each other, since a shared machine's speed drifts.
@@ -62,14 +68,23 @@ EMULATORS: dict[str, Contender] = {
     "environment, one core": ours("environment", "native", "first"),
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
 }
-WORKERS: dict[str, Contender] = {
-    "training, two separate runs": partial(two_apart, "training", "--steps", LONG),
-    "training": training(2 * LONG, "--guide", "search"),
-    "SB3, as our training": peer("peer_trainers", "like-ours", "--guide", "search"),
-    "one network, two separate runs": partial(two_apart, "one_network"),
-    "one network, two workers": partial(own_part, "one_network", "--cores", "two"),
-    "one network, in float32": partial(own_part, "one_network", "--cores", "two", "--float32"),
-}
+# The contenders of each of these share the machine in turns of seconds.
+WORKERS: list[dict[str, turns.Contender]] = [
+    {
+        "training, two separate runs": together(APART, "training", "--steps", LONG),
+        "training": together(["two"], "training", "--steps", 2 * LONG),
+        "SB3, as our training": turns.Contender(
+            [["-m", "benchmarks.peer_trainers", "like-ours", "--guide", "search"]],
+            str(PEER_PYTHON),
+            turn=1.2,
+        ),
+    },
+    {
+        "one network, two separate runs": together(APART, "one_network"),
+        "one network, two workers": together(["two"], "one_network"),
+        "one network, in float32": together(["two"], "one_network", "--float32"),
+    },
+]
 TRAINERS: dict[str, Contender] = {
     "training in one process": training(LONG, "--guide", "search", "--workers", 1),
     "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
@@ -102,23 +117,31 @@ Part = Literal["emulators", "trainers", "workers", "goal"]
 
 def main(rounds: int = 3, peers: bool = True, parts: tuple[Part, ...] = get_args(Part)) -> None:
     """Prints two tables, and the same figures as one line of JSON. `goal` is a third table."""
-    of_part = {"emulators": [*EMULATORS.items()] * EMULATOR_TURNS}
-    of_part |= {"trainers": [*TRAINERS.items()], "workers": [*WORKERS.items()]}
-    if turns := [turn for part in parts for turn in of_part.get(part, ())]:
-        _compare(turns, rounds, peers)
+    runs = defaultdict(list)
+    for number in range(rounds):
+        for name, result in _round(parts, peers):
+            runs[name].append(result)
+            speed = f"{result['steps_per_second']:,.0f} steps/s"
+            print(f"Round {number + 1} of {rounds}: {name}: {speed}", file=sys.stderr)
+    if runs:
+        _compare(runs)
     if "goal" in parts:
         workers.main()
 
 
-def _compare(turns: list[tuple[str, Contender]], rounds: int, peers: bool) -> None:
-    runs = defaultdict(list)
-    chosen = [(name, each) for name, each in turns if peers or type(each) is not Peer]
-    for number in range(rounds):
-        for name, contender in chosen:
-            print(f"Round {number + 1} of {rounds}: {name}", file=sys.stderr)
-            runs[name].append(result := contender())
-            print(f"  {result['steps_per_second']:,.0f} steps/s", file=sys.stderr)
+def _round(parts: Sequence[Part], peers: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    alone = {"emulators": [*EMULATORS.items()] * EMULATOR_TURNS, "trainers": [*TRAINERS.items()]}
+    for part in parts:
+        for name, contender in alone.get(part, ()):
+            if peers or type(contender) is not Peer:
+                yield name, contender()
+    for rivals in WORKERS if "workers" in parts else ():
+        names = [name for name, each in rivals.items() if peers or each.python == sys.executable]
+        outcomes = turns.in_turns(*(rivals[name] for name in names))
+        yield from zip(names, (each.speed() for each in outcomes), strict=True)
 
+
+def _compare(runs: dict[str, list[dict[str, Any]]]) -> None:
     print(f"On {hardware()}\n")
     print("| contender | median steps/s | lowest to highest | peak MB |\n|---|---|---|---|")
     figures: dict[str, dict[str, Any]] = {}

@@ -26,3 +26,10 @@ def rate(work: Callable[[], object], seconds: float = 2) -> float:
 
 def report(steps_per_second: float) -> None:
     print(json.dumps({"steps_per_second": steps_per_second}))
+
+
+def report_since(began: float, steps: int) -> None:
+    """`began` is by `time.monotonic`. The span lets `benchmarks.turns` leave out its pauses."""
+    ended = time.monotonic()
+    speed = steps / (ended - began)
+    print(json.dumps({"steps_per_second": speed, "steps": steps, "between": [began, ended]}))

@@ -1,44 +1,42 @@
 """Time to a 90% player, with one core and with two workers: `python -m benchmarks.workers`."""
 
-import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from statistics import median
+from typing import Any
 
 import tyro
 
-from benchmarks.processes import hardware, train
+from benchmarks.processes import hardware, scratch_run
+from benchmarks.turns import Contender, in_turns
 
 MOST_STEPS = 8_192_000
 
 
-@contextmanager
-def _on_cores(count: int) -> Iterator[None]:
-    """For the commands that are started inside. Linux only."""
-    before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(before)[:count])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, before)
+def _pair(stage: str, seed: int) -> list[dict[str, Any]]:
+    """The results of one core and of two workers, with the seconds of each whole command."""
+    flags = "--guide", "search", "--until", 0.9, "--steps", MOST_STEPS, "--seed", seed
+    with scratch_run() as one, scratch_run() as two:
+        commands = (["-m", "mario", *each, stage, *flags, "--device", "cpu"] for each in (one, two))
+        outcomes = in_turns(
+            *(
+                Contender([[*command, "--workers", count]], turn=turn, cores=count)
+                for command, count, turn in zip(commands, (1, 2), (3, 2), strict=True)
+            )
+        )
+    return [each.results[0] | {"wall_seconds": each.seconds()} for each in outcomes]
 
 
 def main(
     stages: tuple[str, ...] = ("1-1", "2-3"), seeds: tuple[int, ...] = (0, 1, 2, 3, 4)
 ) -> None:
-    """Each pair is two whole commands, one after the other. Keep the machine idle."""
+    """Each pair is two whole commands, which take turns. Keep the machine idle."""
     print(f"On {hardware()}\n\n| stage | seed | one core | two workers | ratio of times |")
     print("|---|---|---|---|---|")
     for stage in stages:
         ratios = []
         for seed in seeds:
-            runs = []
-            for count in (1, 2):
-                print(f"{stage}, seed {seed}, on {count}", file=sys.stderr)
-                flags = "--until", 0.9, "--steps", MOST_STEPS, "--seed", seed, "--device", "cpu"
-                with _on_cores(count):
-                    runs.append(train(stage, "--guide", "search", *flags, "--workers", count))
+            print(f"{stage}, seed {seed}", file=sys.stderr)
+            runs = _pair(stage, seed)
             ratios.append(runs[1]["wall_seconds"] / runs[0]["wall_seconds"])
             cells = [
                 f"{run['wall_seconds']:.0f} s, {run['steps']:,} steps"
