@@ -3,13 +3,12 @@
 import json
 import os
 import platform
-import resource
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,24 +18,38 @@ ROOT = Path(__file__).parent.parent
 SHIPPED = ROOT / "checkpoints" / "shipped"
 
 
-def peak_mb(usage: resource.struct_rusage) -> float:
-    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+class Command:
+    """A Python process whose last line is a JSON object. It is killed as the stack closes."""
+
+    def __init__(self, python: str, arguments: Sequence[object], stack: ExitStack) -> None:
+        self._words, self.result = [python, *map(str, arguments)], dict[str, Any]()
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self._out, self._log = folder / "out", folder / "log"
+        with self._out.open("w") as out, self._log.open("w") as log:
+            process = subprocess.Popen(self._words, cwd=ROOT, stdout=out, stderr=log)
+        stack.enter_context(process)
+        stack.callback(process.kill)
+        self.pid = process.pid
+
+    def ended(self, wait: bool = False) -> bool:
+        """Once it has, `result` is that object, with its `peak_mb` of memory."""
+        if not self.result:
+            pid, status, usage = os.wait4(self.pid, 0 if wait else os.WNOHANG)
+            if pid:
+                if status:
+                    sys.exit(f"{' '.join(self._words)} failed:\n{self._log.read_text()}")
+                peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+                last_line = self._out.read_text().splitlines()[-1]
+                self.result = json.loads(last_line) | {"peak_mb": peak_bytes / 1e6}
+        return bool(self.result)
 
 
 def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]:
-    """The object on its last line, with its `wall_seconds` and its `peak_mb` of memory."""
-    began = time.monotonic()
-    with tempfile.TemporaryFile("w+") as log:
-        command = [python, *map(str, arguments)]
-        with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=log) as process:
-            assert process.stdout is not None
-            out = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{' '.join(command)} failed:\n{log.read()}")
-    measured = {"wall_seconds": time.monotonic() - began, "peak_mb": peak_mb(usage)}
-    return json.loads(out.splitlines()[-1]) | measured
+    """A Command's result, with its `wall_seconds`."""
+    with ExitStack() as stack:
+        began, command = time.monotonic(), Command(python, arguments, stack)
+        command.ended(wait=True)
+        return command.result | {"wall_seconds": time.monotonic() - began}
 
 
 @contextmanager

@@ -11,15 +11,16 @@ from typing import Any, Literal, get_args
 
 import tyro
 
-from benchmarks import turns, workers
+from benchmarks import workers
 from benchmarks.processes import ROOT, hardware, run_json, train
+from benchmarks.turns import Contender, in_turns
 
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
 LONG = 512_000  # steps: the first annealing of the default recipe. `training` does it on each core
 EMULATOR_TURNS = 5  # in a round: each is two seconds, which one busy neighbour can spoil
 APART = "first", "second"  # cores
 
-Contender = Callable[[], dict[str, Any]]
+Trial = Callable[[], dict[str, Any]]  # runs a contender that has the machine to itself
 
 
 class Peer(partial[dict[str, Any]]):
@@ -30,15 +31,15 @@ def own_part(part: str, *flags: object) -> dict[str, Any]:
     return run_json("-m", "benchmarks.contenders", part, *flags)
 
 
-def ours(part: str, name: str, cores: str, *others: object) -> Contender:
+def ours(part: str, name: str, cores: str, *others: object) -> Trial:
     return partial(own_part, part, "--name", name, "--cores", cores, *others)
 
 
-def peer(module: str, *arguments: str) -> Contender:
+def peer(module: str, *arguments: str) -> Trial:
     return Peer(run_json, "-m", f"benchmarks.{module}", *arguments, python=str(PEER_PYTHON))
 
 
-def training(steps: int, *flags: object) -> Contender:
+def training(steps: int, *flags: object) -> Trial:
     return partial(train, "--device", "cpu", "--until", "never", "--steps", steps, *flags)
 
 
@@ -50,13 +51,13 @@ def two_apart(part: str, *flags: object) -> dict[str, Any]:
     return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}
 
 
-def together(cores: Sequence[str], *part: object) -> turns.Contender:
+def together(cores: Sequence[str], *part: object) -> Contender:
     """A part of ours, in a process on each of those cores."""
-    return turns.Contender([["-m", "benchmarks.contenders", *part, "--cores", on] for on in cores])
+    return Contender([["-m", "benchmarks.contenders", *part, "--cores", on] for on in cores])
 
 
 # Those that are compared stand near each other, since a shared machine's speed drifts.
-EMULATORS: dict[str, Contender] = {
+EMULATORS: dict[str, Trial] = {
     "core, two separate processes": partial(two_apart, "emulator", "--name", "native"),
     "core, two cores": ours("emulator", "native", "two"),
     "core, one core": ours("emulator", "native", "first"),
@@ -68,15 +69,15 @@ EMULATORS: dict[str, Contender] = {
     "environment, one core": ours("environment", "native", "first"),
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
 }
-# The contenders of each of these share the machine in turns of seconds.
-WORKERS: list[dict[str, turns.Contender]] = [
+# The contenders of each of these share the machine in short turns.
+WORKERS: list[dict[str, Contender]] = [
     {
         "training, two separate runs": together(APART, "training", "--steps", LONG),
         "training": together(["two"], "training", "--steps", 2 * LONG),
-        "SB3, as our training": turns.Contender(
+        "SB3, as our training": Contender(
             [["-m", "benchmarks.peer_trainers", "like-ours", "--guide", "search"]],
             str(PEER_PYTHON),
-            turn=1.2,
+            turn=0.4,
         ),
     },
     {
@@ -85,7 +86,7 @@ WORKERS: list[dict[str, turns.Contender]] = [
         "one network, in float32": together(["two"], "one_network", "--float32"),
     },
 ]
-TRAINERS: dict[str, Contender] = {
+TRAINERS: dict[str, Trial] = {
     "training in one process": training(LONG, "--guide", "search", "--workers", 1),
     "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
     "classic on nes-py": training(3072, "--preset", "classic", "--emulator", "nes-py"),
@@ -137,7 +138,7 @@ def _round(parts: Sequence[Part], peers: bool) -> Iterator[tuple[str, dict[str, 
                 yield name, contender()
     for rivals in WORKERS if "workers" in parts else ():
         names = [name for name, each in rivals.items() if peers or each.python == sys.executable]
-        outcomes = turns.in_turns(*(rivals[name] for name in names))
+        outcomes = in_turns(*(rivals[name] for name in names))
         yield from zip(names, (each.speed() for each in outcomes), strict=True)
 
 

@@ -1,23 +1,20 @@
-"""Long contenders take turns on the machine, a few seconds at a time.
+"""Long contenders take turns on the machine, about a second at a time.
 
-A shared machine's speed drifts by more from one minute to the next than the differences that are
+A shared machine's speed drifts by more within seconds than the differences that are
 measured. In turns, all meet the same drift. Each is charged for its own turns alone.
 """
 
-import json
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import psutil
 
-from benchmarks.processes import ROOT, peak_mb
+from benchmarks.processes import Command
 
 POLL = 0.02  # seconds between looks at whether a command has ended
 
@@ -26,7 +23,7 @@ POLL = 0.02  # seconds between looks at whether a command has ended
 class Contender:
     commands: Sequence[Sequence[object]]  # Python's arguments, for processes that run together
     python: str = sys.executable
-    turn: float = 3  # seconds; a short run takes less, so that it lasts as long as the others
+    turn: float = 1  # seconds; a short run takes less, so that it lasts as long as the others
     cores: int | None = None  # that they may use. Linux only
 
 
@@ -46,32 +43,15 @@ class Outcome:
         return {"steps_per_second": sum(rates), "peak_mb": memory}
 
 
-class _Command:
-    def __init__(self, words: list[str], stack: ExitStack) -> None:
-        self._words, self.result = words, dict[str, Any]()
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        self._out, self._log = folder / "out", folder / "log"
-        with self._out.open("w") as out, self._log.open("w") as log:
-            self._process = psutil.Popen(words, cwd=ROOT, stdout=out, stderr=log)
-        stack.callback(self._process.wait)
-        stack.callback(self.send, "kill")
-
-    def send(self, action: str) -> None:
-        """`suspend`, `resume` or `kill` it, and its workers."""
-        with suppress(psutil.NoSuchProcess):
-            for process in (self._process, *self._process.children(recursive=True)):
-                with suppress(psutil.NoSuchProcess):
-                    getattr(process, action)()
-
-    def ended(self) -> bool:
-        if not self.result:
-            pid, status, usage = os.wait4(self._process.pid, os.WNOHANG)
-            if pid:
-                if status:
-                    sys.exit(f"{' '.join(self._words)} failed:\n{self._log.read_text()}")
-                last_line = self._out.read_text().splitlines()[-1]
-                self.result = json.loads(last_line) | {"peak_mb": peak_mb(usage)}
-        return bool(self.result)
+def _send(action: str, commands: list[Command]) -> None:
+    """`suspend`, `resume` or `kill` those that have not ended, and their workers."""
+    for command in commands:
+        if not command.result:
+            with suppress(psutil.NoSuchProcess):
+                parent = psutil.Process(command.pid)
+                for process in (parent, *parent.children(recursive=True)):
+                    with suppress(psutil.NoSuchProcess):
+                        getattr(process, action)()
 
 
 @contextmanager
@@ -88,23 +68,21 @@ def _turns(contender: Contender, outcome: Outcome, stack: ExitStack) -> Iterator
     """Each item is one more turn, after which the contender stands still."""
     began = time.monotonic()
     with _on_cores(contender.cores):
-        lines = ([contender.python, *map(str, each)] for each in contender.commands)
-        commands = [_Command(words, stack) for words in lines]
+        commands = [Command(contender.python, each, stack) for each in contender.commands]
+    stack.callback(_send, "kill", commands)
     while True:
         while not (ended := all(each.ended() for each in commands)):
             if time.monotonic() - began >= contender.turn:
                 break
             time.sleep(POLL)
-        for command in commands:
-            command.send("suspend")
+        _send("suspend", commands)
         outcome.turns.append((began, time.monotonic()))
         if ended:
             outcome.results.extend(command.result for command in commands)
             return
         yield True
         began = time.monotonic()
-        for command in commands:
-            command.send("resume")
+        _send("resume", commands)
 
 
 def in_turns(*contenders: Contender) -> list[Outcome]:

@@ -1,6 +1,7 @@
 """Time to a 90% player, with one core and with two workers: `python -m benchmarks.workers`."""
 
 import sys
+from contextlib import ExitStack
 from statistics import median
 from typing import Any
 
@@ -10,19 +11,19 @@ from benchmarks.processes import hardware, scratch_run
 from benchmarks.turns import Contender, in_turns
 
 MOST_STEPS = 8_192_000
+TURNS = {1: 1.0, 2: 0.67}  # seconds, by the number of workers, so that both end about together
 
 
 def _pair(stage: str, seed: int) -> list[dict[str, Any]]:
     """The results of one core and of two workers, with the seconds of each whole command."""
     flags = "--guide", "search", "--until", 0.9, "--steps", MOST_STEPS, "--seed", seed
-    with scratch_run() as one, scratch_run() as two:
-        commands = (["-m", "mario", *each, stage, *flags, "--device", "cpu"] for each in (one, two))
-        outcomes = in_turns(
-            *(
-                Contender([[*command, "--workers", count]], turn=turn, cores=count)
-                for command, count, turn in zip(commands, (1, 2), (3, 2), strict=True)
-            )
-        )
+    with ExitStack() as stack:
+        contenders = []
+        for count, turn in TURNS.items():
+            train = stack.enter_context(scratch_run())
+            command = "-m", "mario", *train, stage, *flags, "--device", "cpu", "--workers", count
+            contenders.append(Contender([command], turn=turn, cores=count))
+        outcomes = in_turns(*contenders)
     return [each.results[0] | {"wall_seconds": each.seconds()} for each in outcomes]
 
 
