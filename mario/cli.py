@@ -46,8 +46,10 @@ class Train(Reporting, train.TrainOptions):
         combined = self.combine(**_typed_on_command_line(self))
         # A plain TrainOptions, since workers must not have to import this module.
         flags = {name: value for name, value in vars(combined).items() if name != "json"}
-        load_torch("mario.training.runner")
-        combined.report(train.train_any(train.TrainOptions(**flags)), words_too=False)
+        options = train.TrainOptions(**flags)
+        with options.head_start() as started:
+            load_torch("mario.training.runner")
+            combined.report(train.train_any(options, started), words_too=False)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ class Parallelism:
     workers: int | None = None  # by default one for each core, if the run is long
     cluster: str | None = None
     ends_soon: bool = False  # it may, as its goal is a first clear
+    started: LocalPool | None = None  # of so many workers
 
     def makers(
         self, run: "RunState", budget: Budget, stack: ExitStack
@@ -48,6 +49,8 @@ class Parallelism:
         elif by_default and not _pays(run, budget, LONG_STEPS * self.ends_soon):
             size = 1
         if size == 1 or run.settings.algo != "ppo":
+            if self.started:  # only the resumed run told that its learner has workers of its own
+                self.started.stop()
             return PPO, Evaluator
         own_parts = {
             name: plugins.find(kind, name) for kind, name in run.settings.env.own_parts.items()
@@ -67,7 +70,7 @@ class Parallelism:
 
     def _pool(self, size: int) -> WorkerPool:
         if self.cluster is None:
-            return LocalPool(size)
+            return self.started or LocalPool(size)
         from mario.distributed.ray_pool import RayPool
 
         return RayPool(size)

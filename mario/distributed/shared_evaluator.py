@@ -23,7 +23,7 @@ class SharedEvaluator(Evaluator):
 
     def evaluate(self, protocol: str, episodes: int, seed: int, sample: bool = False) -> EvalResult:
         others, total = self._others, len(self.agents) * episodes
-        with on_threads(others.pool.threads if others.steps_alone <= 0 else usable_cores()):
+        with on_threads(others.pool.threads if others.devices else usable_cores()):
             if others.devices and not sample and total >= FEWEST_EPISODES * len(others.devices):
                 try:
                     return self._share(others.devices, total, protocol, episodes, seed)
