@@ -19,7 +19,7 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from mario.base.cores import usable_cores
 from mario.base.imports import load_torch
-from mario.distributed import idle_cores, workers
+from mario.distributed import neighbours, workers
 from mario.distributed.workers import WorkerLost
 
 SERVE = "from mario.distributed.local_pool import serve; serve()"
@@ -35,7 +35,7 @@ def serve() -> None:
     learner = Learner(threads)
     with socket.socket(fileno=descriptor).makefile("rwb") as line, suppress(EOFError, OSError):
         while True:
-            with idle_cores.lent():
+            with neighbours.lent():
                 request = pickle.load(line)
             pickle.dump(learner.answer(*request), line)
             line.flush()
@@ -58,7 +58,7 @@ def join(folder: Path, rank: int, devices: list[str], cores: int, patience: floa
             world_size=len(devices),
             timeout=timedelta(seconds=patience),
         )
-    idle_cores.share(folder / "waiting", rank, len(devices), cores)
+    neighbours.share(folder / "notices", rank, len(devices), cores)
 
 
 class LocalPool:
@@ -105,7 +105,7 @@ class LocalPool:
         self.call("run", [(join, folder, rank, *alike) for rank in ranks[1:]])
         join(folder, 0, *alike)
         self._open.callback(leave)
-        self._open.callback(idle_cores.stop_sharing)
+        self._open.callback(neighbours.stop_sharing)
         self.results(workers.PATIENCE)
         return devices
 
@@ -117,7 +117,7 @@ class LocalPool:
     def results(self, seconds: float) -> list[Any]:
         results = []
         for ours, line in self._workers:
-            with _waiting(ours, seconds), idle_cores.lent():
+            with _waiting(ours, seconds), neighbours.lent():
                 results.append(pickle.load(line))
         return workers.unless_failed(results)
 

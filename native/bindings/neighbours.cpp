@@ -10,4 +10,5 @@ void bind_neighbours(nb::module_& module) {
   module.def("leave_neighbours", neighbours::leave);
   module.def("set_waiting", neighbours::set_waiting);
   module.def("cores_among_neighbours", neighbours::cores);
+  module.def("pace_neighbours", neighbours::pace);
 }

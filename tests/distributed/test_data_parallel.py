@@ -2,6 +2,7 @@
 
 import copy
 import math
+import os
 import signal
 import socket
 import subprocess
@@ -28,7 +29,7 @@ from mario.algorithms.recycling import recycle
 from mario.algorithms.settings import PPOSettings
 from mario.base.cores import usable_cores
 from mario.commands import workers as choice
-from mario.commands.train import TrainOptions
+from mario.commands.train import TrainOptions, train_any
 from mario.config.presets import AUTO_MARIO, FAST_VECTOR
 from mario.distributed import workers
 from mario.distributed.data_parallel import Workers
@@ -198,6 +199,47 @@ class TestTwoInAGroup:
         pool.results(60)
         assert (while_it_works, while_it_waits) == (half, cores)
 
+    @pytest.mark.skipif(sys.platform != "linux" or usable_cores() < 2, reason="needs two cores")
+    def test_one_that_is_ahead_trades_cores_when_that_has_them_end_together(self, pool):
+        def trades(core, steps):
+            """The step and the new core of each, in the first steps of ten from that core."""
+            os.sched_setaffinity(0, [core])
+            deadline = time.monotonic() + 0.05
+            while time.monotonic() < deadline:  # a thread that slept might wake on another core
+                pass
+            os.sched_setaffinity(0, allowed)
+            traded = (step for step in range(steps) if _core.pace_neighbours(step, 10))
+            return [(step, psutil.Process().cpu_num()) for step in traded]
+
+        def race(their_core, their_steps):
+            pool.call("run", [(trades, their_core, their_steps)])
+            assert pool.results(60) == [[]]
+            return trades(first, 10)
+
+        first, second, *_ = allowed = sorted(os.sched_getaffinity(0))
+        # The scheduler may move either at any time, so each case has several tries.
+        assert [(6, second)] in (race(second, 4) for _ in range(20))
+        assert [(8, second)] in (race(second, 2) for _ in range(20))
+        assert [] in (race(first, 4) for _ in range(20))
+        assert race(second, 10) == []  # the other has finished
+        (worker,) = workers_of(psutil.Process())
+        assert worker.cpu_affinity() == psutil.Process().cpu_affinity() == allowed
+
+    @pytest.mark.skipif(sys.platform != "linux" or usable_cores() < 2, reason="needs two cores")
+    def test_one_that_is_kept_to_a_core_is_not_moved(self, pool):
+        (worker,), ours = workers_of(psutil.Process()), psutil.Process()
+        first, second, *_ = allowed = ours.cpu_affinity()
+        try:
+            ours.cpu_affinity([first])
+            worker.cpu_affinity([second])
+            pool.call("run", [(lambda: _core.pace_neighbours(0, 10),)])
+            pool.results(60)
+            assert not any(_core.pace_neighbours(step, 12) for step in range(12))
+            assert worker.cpu_affinity() == [second]
+        finally:
+            ours.cpu_affinity(allowed)
+            worker.cpu_affinity(allowed)
+
     def test_they_share_an_evaluation_and_play_the_same_episodes(self, pool, shipped):
         agents = [mario.load(shipped, "cpu").on(stage) for stage in ("1-1", "1-4", "1-3")]
         shared = SharedEvaluator(Workers(pool, {}, lambda: 0, devices=["cpu"] * 2), *agents)
@@ -328,3 +370,36 @@ def test_only_a_run_that_is_sure_to_be_long_starts_workers_at_once(
         options.parallelism(target == "1-1").makers(run, options.budget(10**7), stack)
         assert len(workers_of(psutil.Process())) == at_once
     assert not workers_of(psutil.Process())
+
+
+@pytest.mark.parametrize(
+    ("flags", "started"),
+    [
+        ({"workers": 3}, 2),
+        ({"workers": 1}, 0),
+        ({}, 0),
+        ({"workers": 2, "algo": "q"}, 0),
+        ({"workers": 2, "target": "all"}, 0),
+        ({"workers": 2, "dry_run": True}, 0),
+        ({"workers": 2, "cluster": "auto"}, 0),
+    ],
+)
+def test_only_workers_that_are_asked_for_have_a_head_start(flags, started):
+    with TrainOptions(**flags).head_start():
+        assert len(workers_of(psutil.Process())) == started
+    assert not workers_of(psutil.Process())
+
+
+@pytest.mark.parametrize("algo", ["ppo", "q"])
+def test_a_resumed_run_takes_those_workers_or_else_ends_them(algo):
+    mario.train("CartPole-v1", algo=algo, steps=256)
+    seen = []
+
+    def look(row, agent):
+        seen.append(workers_of(psutil.Process()))
+
+    options = TrainOptions("CartPole-v1", workers=2, steps=4096, until="never", callback=look)
+    with options.head_start() as started:
+        early = workers_of(psutil.Process())
+        train_any(options, started)
+    assert (len(early), seen[-1]) == (1, early if algo == "ppo" else [])
