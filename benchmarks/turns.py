@@ -7,9 +7,10 @@ measured. In turns, all meet the same drift. Each is charged for its own turns a
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import psutil
@@ -24,7 +25,7 @@ class Contender:
     commands: Sequence[Sequence[object]]  # Python's arguments, for processes that run together
     python: str = sys.executable
     turn: float = 1  # seconds; a short run takes less, so that it lasts as long as the others
-    cores: int | None = None  # that they may use. Linux only
+    cores: int | None = None  # that they may use at a time. Linux only
 
 
 @dataclass(frozen=True)
@@ -43,46 +44,53 @@ class Outcome:
         return {"steps_per_second": sum(rates), "peak_mb": memory}
 
 
-def _send(action: str, commands: list[Command]) -> None:
-    """`suspend`, `resume` or `kill` those that have not ended, and their workers."""
+def _send(action: Callable[[psutil.Process], object], commands: list[Command]) -> None:
+    """Do it to those that have not ended, and to their workers."""
     for command in commands:
         if not command.result:
             with suppress(psutil.NoSuchProcess):
                 parent = psutil.Process(command.pid)
                 for process in (parent, *parent.children(recursive=True)):
                     with suppress(psutil.NoSuchProcess):
-                        getattr(process, action)()
+                        action(process)
 
 
-@contextmanager
-def _on_cores(count: int | None) -> Iterator[None]:
-    """For the commands that are started inside."""
-    with ExitStack() as stack:
-        if count is not None:
-            stack.callback(os.sched_setaffinity, 0, before := os.sched_getaffinity(0))
-            os.sched_setaffinity(0, sorted(before)[:count])
-        yield
+def _cores(count: int, turn: int) -> list[int]:
+    """The next ones in each turn, since one core may be slower than another for a whole run."""
+    every = sorted(os.sched_getaffinity(0))
+    return [every[(turn + each) % len(every)] for each in range(count)]
+
+
+def _move(cores: list[int], process: psutil.Process) -> None:
+    for thread in process.threads():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(thread.id, cores)
 
 
 def _turns(contender: Contender, outcome: Outcome, stack: ExitStack) -> Iterator[bool]:
     """Each item is one more turn, after which the contender stands still."""
     began = time.monotonic()
-    with _on_cores(contender.cores):
+    with ExitStack() as starting:
+        if contender.cores:  # which the commands inherit
+            starting.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
+            os.sched_setaffinity(0, _cores(contender.cores, 0))
         commands = [Command(contender.python, each, stack) for each in contender.commands]
-    stack.callback(_send, "kill", commands)
+    stack.callback(_send, psutil.Process.kill, commands)
     while True:
         while not (ended := all(each.ended() for each in commands)):
             if time.monotonic() - began >= contender.turn:
                 break
             time.sleep(POLL)
-        _send("suspend", commands)
+        _send(psutil.Process.suspend, commands)
         outcome.turns.append((began, time.monotonic()))
         if ended:
             outcome.results.extend(command.result for command in commands)
             return
         yield True
+        if contender.cores:
+            _send(partial(_move, _cores(contender.cores, len(outcome.turns))), commands)
         began = time.monotonic()
-        _send("resume", commands)
+        _send(psutil.Process.resume, commands)
 
 
 def in_turns(*contenders: Contender) -> list[Outcome]:

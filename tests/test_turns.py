@@ -1,5 +1,7 @@
 """The benchmarks' way of sharing the machine, on real processes."""
 
+import sys
+
 import psutil
 import pytest
 
@@ -24,6 +26,17 @@ def test_a_contender_and_its_workers_stand_still_in_the_others_turns():
         strays = [tick for tick in ticks if any(a < tick < b for a, b in rival.turns)]
         assert len(own.turns) > 2
         assert len(strays) <= len(own.turns)  # a signal may arrive a moment late
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux keeps a process to its cores")
+def test_a_contender_on_one_core_has_each_of_them_in_turn():
+    looks = "[time.sleep(0.01) or [*os.sched_getaffinity(0)] for _ in range(100)]"
+    script = f"import json, os, time; print(json.dumps({{'cores': {looks}}}))"
+    allowed = psutil.Process().cpu_affinity()
+    (outcome,) = in_turns(Contender([["-c", script]], turn=0.1, cores=1))
+    seen = {core for (core,) in outcome.results[0]["cores"]}
+    assert len(seen) >= min(len(allowed), 2)
+    assert psutil.Process().cpu_affinity() == allowed
 
 
 def test_only_its_own_turns_within_the_timed_span_are_charged():
