@@ -106,6 +106,8 @@ class LocalPool:
         join(folder, 0, *alike)
         self._open.callback(leave)
         self._open.callback(neighbours.stop_sharing)
+        if sys.platform == "linux":  # a worker that dies amid a trade leaves this one on one core
+            self._open.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
         self.results(workers.PATIENCE)
         return devices
 

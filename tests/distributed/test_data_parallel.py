@@ -294,6 +294,17 @@ def test_three_workers_average_by_all_reduce():
         assert [averaged(0), *pool.results(60)] == [[0, 4, 8, 12]] * 3
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux trades cores")
+def test_rank_0_has_its_cores_back_after_a_trade_that_was_cut_short():
+    allowed = psutil.Process().cpu_affinity()
+    with ExitStack() as stack:
+        stack.callback((pool := LocalPool(2)).stop)
+        pool.start()
+        pool.connect("cpu")
+        psutil.Process().cpu_affinity(allowed[:1])
+    assert psutil.Process().cpu_affinity() == allowed
+
+
 def test_workers_share_out_the_environments_until_the_annealings_are_long():
     ppo = {"anneal_steps": 20_480, "anneal_again": True, "rollout_steps": 8, "epochs": 1}
     flags = {"workers": 2, "num_envs": 16, "until": "never", "tables": {"ppo": ppo}}
