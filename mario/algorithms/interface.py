@@ -1,7 +1,7 @@
 """What the runner asks of an algorithm, and what it is told in return."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,8 +17,16 @@ class FinishedEpisode:
     info: dict[str, Any]  # the environment's last word on it
 
     def plain(self) -> "FinishedEpisode":
-        """With only numbers and words in its info, for a worker: the rest may not pickle."""
-        return replace(self, info={k: v for k, v in self.info.items() if np.isscalar(v)})
+        """With only Python's own numbers and words in its info, for a worker to send.
+
+        NumPy's are slow to pickle, and the rest may not pickle at all.
+        """
+        info = {
+            key: value.item() if isinstance(value, np.generic) else value
+            for key, value in self.info.items()
+            if np.isscalar(value)
+        }
+        return FinishedEpisode(self.reward, self.steps, info)
 
 
 @dataclass(frozen=True)

@@ -88,8 +88,9 @@ def _play_wave(
         seen, chosen = observation, player.act(observation)
         observation, rewards, terminated, truncated, info = env.step(chosen)
         scores += rewards
+        taken = chosen.tolist() if chosen.ndim == 1 else chosen  # NumPy's scalars are slow to send
         for i in playing:
-            actions[i].append(chosen[i])
+            actions[i].append(taken[i])
             for part in seen.values():
                 fingerprints[i] = zlib.crc32(part[i : i + 1], fingerprints[i])
             if terminated[i] or truncated[i]:
