@@ -246,6 +246,7 @@ class TestTwoInAGroup:
         played = shared.evaluate("sticky", 3, seed=5).episodes
         assert played == Evaluator(*agents).evaluate("sticky", 3, seed=5).episodes
         assert {stage for stage, *_ in shared._envs} == {"1-1", "1-4"}
+        assert {type(action) for each in played for action in each.replay.actions} == {int}
 
     def test_they_listen_on_loopback_alone(self, pool):
         (worker,) = workers_of(psutil.Process())
