@@ -1,6 +1,5 @@
 """Settings from a TOML file: `--config`."""
 
-import codecs
 import dataclasses
 import tomllib
 from collections.abc import Collection
@@ -11,9 +10,9 @@ import msgspec
 
 from mario.base.errors import MarioError, nearest
 from mario.base.numbers import parse_count
+from mario.base.text import read_text
 from mario.config.settings import Lesson, Settings
 
-LARGEST_FILE = 1 << 20
 TABLES: dict[str, Any] = {
     name: hint for name, hint in get_type_hints(Settings).items() if dataclasses.is_dataclass(hint)
 }
@@ -23,18 +22,9 @@ T = TypeVar("T")
 
 def read(path: Path, flags: dict[str, Any]) -> dict[str, Any]:
     """Gives the file's flags by name, and its tables under `tables`. `flags` holds their types."""
+    text = read_text(path)
     try:
-        with path.open("rb") as stream:
-            data = stream.read(LARGEST_FILE + 1)
-        if len(data) > LARGEST_FILE:
-            raise MarioError("it is over 1 MB, which is too large for settings.")
-        utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's `>`
-        document = tomllib.loads(data.decode("utf-16" if utf16 else "utf-8-sig"))
-        return _parse(document, flags)
-    except OSError as error:
-        raise MarioError(f"{path} can't be opened: {error.strerror}.") from None
-    except UnicodeError:
-        raise MarioError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return _parse(tomllib.loads(text), flags)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise MarioError(f"{path} is not valid TOML: {error}.") from None
     except MarioError as error:

@@ -8,11 +8,11 @@ import msgspec
 
 from mario.base.errors import MarioError
 from mario.base.files import replacing
+from mario.base.text import read_text
 from mario.envs.smb.actions import ACTION_SETS
 from mario.envs.smb.vector import MarioVectorEnv
 
 FORMAT, VERSION = "mario-route", 1
-LARGEST_FILE = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -58,14 +58,14 @@ def write(route: Route, path: Path) -> None:
 
 def read(path: Path, rom: Path | None = None) -> Route:
     """Only a route that still clears its stage is returned."""
+    text = read_text(path)
     try:
-        with path.open("rb") as stream:
-            stored = msgspec.json.decode(stream.read(LARGEST_FILE), type=dict[str, Any])
+        stored = msgspec.json.decode(text, type=dict[str, Any])
         if (stored.get("format"), stored.get("version")) != (FORMAT, VERSION):
             raise MarioError(f"it is not a route of version {VERSION}.")
         route = msgspec.convert(stored, Route)
         if not route.clears(rom=rom):
             raise MarioError(f"replayed from the start, it does not clear {route.stage}.")
-    except (OSError, msgspec.DecodeError, MarioError) as error:
+    except (msgspec.DecodeError, MarioError) as error:
         raise MarioError(f"{path} can't be used as a route: {error}") from None
     return route
