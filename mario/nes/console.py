@@ -38,10 +38,13 @@ class Window(NamedTuple):
     width: int
     height: int
     top: int  # lines above this one are searched, but not shown
+    # With 4, a shade is four fields of 2 bits, lowest first. A block gets 80 times each one's mean.
+    channels: int = 1
 
     @property
-    def shape(self) -> tuple[int, int]:
-        return self.height // SHRINK, self.width // SHRINK
+    def shape(self) -> tuple[int, ...]:
+        blocks = self.height // SHRINK, self.width // SHRINK
+        return blocks if self.channels == 1 else (*blocks, self.channels)
 
 
 class Mark(NamedTuple):

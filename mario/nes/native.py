@@ -64,9 +64,9 @@ class NativeConsole:
 
     def window(self, shades: Bytes, window: Window) -> Bytes:
         pictures = np.empty((len(self.ram), *window.shape), np.uint8)
-        shade, left, above, *_, top = window
+        shade, left, above, *_, top, channels = window
         draw = self._batch.draw_tracked if shade is None else self._batch.draw_window
-        draw(shades, shade or 0, left, above, top, pictures)
+        draw(shades, shade or 0, left, above, top, pictures.reshape(*pictures.shape[:3], channels))
         return pictures
 
     def save(self, machine: int) -> _core.State:

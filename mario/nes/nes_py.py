@@ -174,7 +174,10 @@ class NesPyConsole:
             shaded = _shaded(self._screens, shades)
             centres = [_centre(picture, window.shade) for picture in shaded]
         cuts = [_cut_out(picture, window, at) for picture, at in zip(shaded, centres, strict=True)]
-        return _shrunk(np.stack(cuts))
+        if window.channels == 1:
+            return _shrunk(np.stack(cuts))
+        fields = np.stack(cuts)[..., None] >> 2 * np.arange(window.channels, dtype=np.uint16) & 3
+        return _shrunk(fields * np.uint16(80))
 
     def save(self, machine: int) -> object:
         self._rams[machine][:] = self.ram[machine]

@@ -72,15 +72,17 @@ void small(Batch& batch, Array<const uint8_t, kColours> shades,
 
 template <auto draw>
 void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, int left, int above,
-            int top, Array<uint8_t, -1, -1, -1> out) {
+            int top, Array<uint8_t, -1, -1, -1, -1> out) {
   require_row_each(batch, out);
   require(out.shape(1) <= kHeight / kShrink && out.shape(2) <= kWidth / kShrink,
           "a window is no larger than the picture");
+  const int channels = out.shape(3);
+  require(channels == 1 || channels == kChannels, "a window has 1 channel or 4");
   const int height = out.shape(1) * kShrink, width = out.shape(2) * kShrink;
   require(left >= 0 && left < width && above >= 0 && above < height && top >= 0 && top <= kHeight,
           "a window holds the place that it follows");
   const nb::gil_scoped_release released;
-  (batch.*draw)(shades.data(), {shade, left, above, width, height, top}, out.data());
+  (batch.*draw)(shades.data(), {shade, left, above, width, height, top, channels}, out.data());
 }
 
 // Runs a program from `pc` with the 6502's own timing. Gives the registers at the start, and then

@@ -64,14 +64,14 @@ void Batch::draw_small(const uint8_t* shades, int top, uint8_t* out) {
 }
 
 void Batch::draw_window(const uint8_t* shades, Window window, uint8_t* out) {
-  const size_t bytes = window.width * window.height / (kShrink * kShrink);
+  const size_t bytes = window.bytes();
   pool::run(threads_, size(), [&](int i) {
     nes::draw_window(cartridge_, states_[i].ppu.finished, shades, window, out + i * bytes);
   });
 }
 
 void Batch::draw_tracked(const uint8_t* shades, Window window, uint8_t* out) {
-  const size_t bytes = window.width * window.height / (kShrink * kShrink);
+  const size_t bytes = window.bytes();
   pool::run(threads_, size(), [&](int i) {
     const State& state = states_[i];
     draw_around(cartridge_, state.ppu.finished, shades, window, state.tracked, out + i * bytes);

@@ -140,12 +140,15 @@ class Canvas {
 
 constexpr int kHalf = kWidth / 2;  // most windows are no wider
 
-// The means of the blocks in kShrink rows of a canvas, for kHalf pixels.
-// It is written for the compiler to vectorise, with AVX2 too where that can be chosen at run time.
+// For loops that are written for the compiler to vectorise: AVX2, where it is chosen at run time.
 #if defined(__x86_64__) && defined(__GLIBC__)
-__attribute__((target_clones("avx2", "default")))
+#define VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORISED
 #endif
-void shrink(const uint8_t* __restrict rows, uint8_t* __restrict out) {
+
+// The means of the blocks in kShrink rows of a canvas, for kHalf pixels.
+VECTORISED void shrink(const uint8_t* __restrict rows, uint8_t* __restrict out) {
   static_assert(kShrink == 4);
   uint16_t pairs[kHalf / 2];
   for (int x = 0; x < kHalf / 2; ++x) {
@@ -158,6 +161,23 @@ void shrink(const uint8_t* __restrict rows, uint8_t* __restrict out) {
     pairs[x] = sum;
   }
   for (int x = 0; x < kHalf / 4; ++x) out[x] = uint16_t(pairs[2 * x] + pairs[2 * x + 1]) / 16;
+}
+
+// As shrink, for each of a shade's fields. They are summed side by side in one word.
+VECTORISED void shrink_channels(const uint8_t* __restrict rows, uint8_t* __restrict out) {
+  static_assert(kShrink == 4 && kChannels == 4);
+  const auto across = [](uint32_t nibbles) { return (nibbles & 0x0f0f0f0f) * 0x01010101 >> 24; };
+  for (int x = 0; x < kHalf; x += kShrink) {
+    uint32_t even = 0, odd = 0;
+    for (int y = 0; y < kShrink; ++y) {
+      uint32_t four;
+      std::memcpy(&four, rows + y * kPitch + x, sizeof four);
+      even += four & 0x33333333, odd += four >> 2 & 0x33333333;
+    }
+    const uint32_t means =
+        5 * (across(even) | across(odd) << 8 | across(even >> 4) << 16 | across(odd >> 4) << 24);
+    std::memcpy(out + x, &means, sizeof means);
+  }
 }
 
 Box within_picture(Box box, int top = 0) {
@@ -211,8 +231,8 @@ const auto kIdentity = [] {
 void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, Window window,
              Point centre, uint8_t* out) {
   const int left = centre.x - window.left, top = centre.y - window.above;
-  const int columns = window.width / kShrink;
-  std::memset(out, 0, columns * window.height / kShrink);
+  const int columns = window.width / kShrink, channels = window.channels;
+  std::memset(out, 0, window.bytes());
   const Box seen =
       within_picture({left, top, left + window.width, top + window.height}, window.top);
   if (seen.top == seen.bottom) return;
@@ -227,12 +247,12 @@ void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shad
   }
   const int first = (seen.left - left) / kShrink, end = (seen.right - left + kShrink - 1) / kShrink;
   for (int row = (seen.top - top) / kShrink; top + row * kShrink < seen.bottom; ++row) {
-    uint8_t means[kWidth / kShrink];
+    uint8_t means[kWidth / kShrink * kChannels];
     const uint8_t* const pixels = canvas.row(top + row * kShrink) + left + first * kShrink;
     for (int x = 0; x < (end - first) * kShrink; x += kHalf) {
-      shrink(pixels + x, means + x / kShrink);
+      (channels == 1 ? shrink : shrink_channels)(pixels + x, means + x / kShrink * channels);
     }
-    std::memcpy(out + row * columns + first, means, end - first);
+    std::memcpy(out + (row * columns + first) * channels, means, (end - first) * channels);
   }
 }
 

@@ -10,6 +10,7 @@ namespace nes {
 
 constexpr int kColours = 64;
 constexpr int kShrink = 4;
+constexpr int kChannels = 4;
 
 // Writes three bytes for each of a picture's first `pixels`, given three for each NES colour.
 void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out,
@@ -26,6 +27,11 @@ struct Window {
   int left, above;    // how far it reaches from there
   int width, height;  // multiples of kShrink, and at most kWidth and kHeight
   int top;            // lines above this one are searched, but not shown
+  // With kChannels, a shade is so many fields of 2 bits, lowest first, and a block gets a byte for
+  // each: 80 times the field's mean.
+  int channels = 1;
+
+  int bytes() const { return width / kShrink * (height / kShrink) * channels; }
 };
 
 // As draw_small, of a window. What lies outside the picture is 0. With no pixel of the shade in

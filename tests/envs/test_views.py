@@ -3,7 +3,7 @@ import pytest
 
 from mario.envs.smb import ram, views
 from mario.envs.smb.targets import STAGES
-from mario.envs.smb.vector import MarioVectorEnv
+from mario.envs.smb.vector import EMULATORS, MarioVectorEnv
 from mario.envs.smb.views import AROUND_MARIO
 from mario.nes.console import Window
 from mario.nes.nes_py import _centre, _cut_out, _shaded, _shrunk
@@ -56,3 +56,23 @@ def test_any_window_is_the_same_as_one_cut_from_the_whole_picture(stage, shipped
 def test_a_window_that_would_reach_out_of_bounds_is_refused(change):
     with pytest.raises(ValueError, match="a window"):
         MarioVectorEnv(1).game.console.window(views.KEYED, AROUND_MARIO._replace(**change))
+
+
+@pytest.mark.parametrize("stage", ["1-2", "2-2", "6-3"])
+def test_the_colour_view_is_the_same_on_both_emulators(stage):
+    ours, theirs = (
+        MarioVectorEnv(stage=stage, view="colour", skip=4, emulator=each) for each in EMULATORS
+    )
+    ours.reset(seed=0), theirs.reset(seed=0)
+    for action in [3, 3, 3, 4, 4, 4] * 3:
+        seen = ours.step([action])[0]
+        assert np.array_equal(seen, theirs.step([action])[0])
+    assert seen.shape == (1, 48, 48, 4)
+
+
+def test_the_colour_view_has_a_clear_sky_and_opaque_ground():
+    seen = MarioVectorEnv(view="colour").reset(seed=0)[0][0]
+    assert not seen[:4].any()
+    red, green, blue, opacity = seen[25:30, 4:].mean((0, 1))
+    assert opacity == 240
+    assert red > green > blue

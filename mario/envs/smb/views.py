@@ -24,6 +24,9 @@ MARIO_SHADE = int(KEYED[0x18])
 # a shade, so that they show by day.
 WITH_BLACK = np.where(palette.RGB.any(1), KEYED, 110).astype(np.uint8)
 
+# Red, green, blue and opacity, in 2 bits each. The sky is keyed out, and so is transparent.
+RGBA = (palette.RGB // 64 @ (1, 4, 16) + 3 * 64).astype(np.uint8)
+
 # That olive again, and the cream of fiery Mario's cap and overalls, which end above his boots.
 MARIO_MARKS = (Mark(0x18, drop=0), Mark(0x37, drop=4))
 
@@ -33,6 +36,8 @@ SMALL_ROWS = (HEIGHT - STATUS_BAR) // SHRINK
 AROUND_MARIO = Window(MARIO_SHADE, left=32, above=64, width=128, height=160, top=STATUS_BAR)
 # From his feet, so that the ground is in the same place whether he is small or big.
 AROUND_HIS_FEET = Window(None, left=32, above=95, width=160, height=192, top=STATUS_BAR)
+# On a level that it has never seen, a policy must look as far ahead as the screen goes.
+TO_THE_EDGE = Window(None, left=48, above=95, width=192, height=192, top=STATUS_BAR, channels=4)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,9 @@ VIEWS = {
         AROUND_HIS_FEET.shape,
         lambda console: console.window(WITH_BLACK, AROUND_HIS_FEET),
         MARIO_MARKS,
+    ),
+    "colour": View(
+        TO_THE_EDGE.shape, lambda console: console.window(RGBA, TO_THE_EDGE), MARIO_MARKS
     ),
     "ram": View((RAM_SIZE,), lambda console: console.ram.copy(), pixels=False),
     "tiles": View(
