@@ -12,6 +12,7 @@ from mario.nes.console import Button
 
 Keys = dict[tuple[int, ...], int]
 
+PADS = 256  # the ways to hold eight buttons
 BUTTONS = {
     **{name: Button[name.upper()] for name in ("right", "left", "down", "up", "start", "select")},
     **{"B": Button.B, "A": Button.A, "NOOP": Button.NONE},

@@ -7,7 +7,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
 from mario.base.errors import MarioError, nearest
-from mario.dropin.env import ROM_MODES
+from mario.dropin.machine import ROM_MODES
 from mario.envs.smb.targets import LOST_STAGES, STAGES, Target
 from mario.nes.rom import LOST_LEVELS, ORIGINAL
 
@@ -36,17 +36,20 @@ def _specs() -> Iterator[EnvSpec]:
 SPECS = {spec.id: spec for spec in _specs()}
 
 
-def make(id: str, **arguments: Any) -> gymnasium.Env:
-    """As `gymnasium.make`, but always of these environments, whoever has registered the id."""
+def find_spec(id: str) -> EnvSpec:
     if id not in SPECS:
         raise MarioError(f"Unknown id {id!r}. The nearest is {nearest(str(id), SPECS)}.")
+    return SPECS[id]
+
+
+def make(id: str, **arguments: Any) -> gymnasium.Env:
+    """As `gymnasium.make`, but always of these environments, whoever has registered the id."""
+    for keyword in "apply_api_compatibility", "new_step_api":
+        if keyword in arguments:
+            raise MarioError(f"{keyword} is the old gym's. Import mario.dropin.old_gym instead.")
     try:
-        return gymnasium.make(SPECS[id], **arguments)
+        return gymnasium.make(find_spec(id), **arguments)
     except TypeError as error:
-        if "apply_api_compatibility" in arguments:
-            raise MarioError(
-                "apply_api_compatibility is the old gym's. Import mario.dropin.old_gym instead."
-            ) from None
         raise MarioError(f"{id} can't be made: {error}") from None
 
 

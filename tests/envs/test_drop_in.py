@@ -146,20 +146,88 @@ print(type(mario.dropin.make('{STAGE}').unwrapped).__module__)"""
     assert said == ["gym_super_mario_bros:SuperMarioBrosEnv", "mario.dropin.env"]
 
 
-def test_the_old_gyms_scripts_get_four_values_or_ask_for_five():
-    gym = pytest.importorskip("gym")
-    from mario.dropin import old_gym
+READINGS = (
+    "_level _world _stage _area _score _time _coins _life _x_position _y_pixel "
+    "_y_viewport _y_position _player_status _player_state _is_dying _is_dead _is_game_over "
+    "_is_busy _is_world_over _is_stage_over _flag_get _time_last is_single_stage_env done"
+)
 
-    env = old_gym.JoypadSpace(old_gym.make(STAGE, max_episode_steps=2), SIMPLE_MOVEMENT)
-    assert isinstance(env.action_space, gym.spaces.Discrete)
-    assert env.seed(1) == [1]
-    assert np.array_equal(env.reset(), env.render(mode="rgb_array"))
-    assert [env.step(RUN)[2] for _ in range(2)] == [False, True]
 
-    env = old_gym.make(STAGE, apply_api_compatibility=True, render_mode="rgb_array")
-    env = gym.wrappers.GrayScaleObservation(old_gym.JoypadSpace(env, SIMPLE_MOVEMENT))
-    assert (env.reset(seed=0)[0].shape, len(env.step(RUN))) == ((240, 256), 5)
-    assert env.render().shape == (240, 256, 3)
+def test_the_members_that_scripts_read_are_the_real_packages(real):
+    pair = real.make_pair("SuperMarioBros-4-2-v0")
+    for env in pair:
+        env.reset()
+    ours, theirs = (env.unwrapped for env in pair)
+    while not theirs.done:
+        for env in pair:
+            env.step(RUN)
+        for name in READINGS.split():
+            assert getattr(ours, name) == getattr(theirs, name), name
+    assert ours.controllers[0][0] == theirs.controllers[0][0] == 0b1000_0010
+
+
+def test_a_subclass_decides_the_reward_its_range_the_end_and_the_info():
+    class Mine(dropin.SuperMarioBrosEnv):
+        reward_range = (-100, 100)
+
+        def _did_reset(self):
+            super()._did_reset()
+            self.frames = 0
+
+        def _get_reward(self):
+            self.frames += 1
+            return 40 * self.frames + self._death_penalty
+
+        def _get_done(self):
+            return self.frames == 3
+
+        def _get_info(self):
+            return super()._get_info() | {"from_left": self._left_x_position}
+
+    env = Mine(target=(1, 1))
+    assert env.reset()[1]["from_left"] == 40
+    steps = [env.step(0) for _ in range(3)]
+    assert [step[1:3] for step in steps] == [(40, False), (80, False), (100, True)]
+    assert env.done and steps[-1][4]["from_left"] == 40
+
+
+def test_a_subclass_may_change_one_term_or_use_the_hooks_of_nes_py_9():
+    class Mine(dropin.SuperMarioBrosEnv):
+        _time_penalty = -7
+
+        def _get_terminated(self):
+            return self._life == 0
+
+        def _get_truncated(self):
+            return self._life == 1
+
+    env = Mine(target=(1, 1))
+    for lives, ends in (2, (False, False)), (1, (False, True)), (0, (True, False)):
+        env.reset()
+        env.ram[ram.LIVES] = lives
+        assert env.step(0)[1:4] == (-7, *ends)
+
+
+def test_an_override_that_would_never_be_called_is_refused():
+    with pytest.raises(MarioError, match="Mine overrides _skip_start_screen"):
+        type("Mine", (dropin.SuperMarioBrosEnv,), {"_skip_start_screen": lambda self: None})
+
+
+def test_backup_moves_the_start_and_a_dumped_state_loads():
+    env = dropin.SuperMarioBrosEnv(target=(1, 1))
+    env.reset()
+    start = env.dump_state()
+    for _ in range(30):
+        env._frame_advance(0b1000_0000)
+    env._backup()
+    there = env._x_position
+    while not env.done:
+        env.step(0b1000_0000)
+    env.load_state(start)
+    assert (env._x_position, env.done) == (40, False)
+    env._restore()
+    assert env._x_position == there > 40
+    assert env.reset()[1]["x_pos"] == pickle.loads(pickle.dumps(env)).reset()[1]["x_pos"] == there
 
 
 def test_a_game_that_locks_up_is_truncated():
@@ -175,6 +243,7 @@ def test_a_game_that_locks_up_is_truncated():
         (lambda: dropin.make("SuperMarioBros-9-1-v0"), "The nearest is SuperMarioBros-"),
         (lambda: dropin.make(STAGE, colour=1), "colour"),
         (lambda: dropin.make(STAGE, apply_api_compatibility=True), "old_gym"),
+        (lambda: dropin.make(STAGE, new_step_api=True), "old_gym"),
         (lambda: dropin.make("SuperMarioBrosRandomStages-v0", stages="1-1"), "a list of names"),
         (lambda: JoypadSpace(dropin.make(STAGE), [["jump"]]), "Unknown button 'jump'"),
         (lambda: JoypadSpace(dropin.make(STAGE), ["right"]), "a list of lists"),
