@@ -9,8 +9,6 @@
 #include <mutex>
 #include <thread>
 
-#include "neighbours.hpp"
-
 namespace pool {
 namespace {
 
@@ -63,7 +61,6 @@ class alignas(128) Hand {
     };
     for (const auto bedtime = Clock::now() + kStayAwake; Clock::now() < bedtime;) {
       if (comes_true_soon(any)) return;
-      if (neighbours::is_waiting()) break;  // the core is the others' to use
     }
     std::unique_lock lock(mutex_);
     asleep_ = true;
@@ -130,7 +127,7 @@ Pool* the_pool = (pthread_atfork(nullptr, nullptr, [] { the_pool = new Pool; }),
 
 void run(int threads, int count, const std::function<void(int)>& job) {
   for (int index = 0; index < count; ++index) {
-    const int now = std::min({std::max(threads, neighbours::cores()), count - index, kMostThreads});
+    const int now = std::min({threads, count - index, kMostThreads});
     if (now > 1) {
       const std::unique_lock lock(the_pool->in_use, std::try_to_lock);
       if (lock) return the_pool->run(now, index, count, job);

@@ -10,7 +10,7 @@ namespace pool {
 
 // Calls job(0) to job(count - 1) and returns when all are done. The caller is one of the `threads`
 // and takes any job that is left, so it never waits for another to wake. While a second caller has
-// the pool, it does its jobs itself. More threads join in if neighbours leave their cores idle.
+// the pool, it does its jobs itself.
 void run(int threads, int count, const std::function<void(int)>& job);
 
 inline int jobs_for(int count, int each) { return (count + each - 1) / each; }

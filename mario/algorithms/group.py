@@ -1,6 +1,6 @@
 """A group of learners that take the same steps, each from experience of its own."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
@@ -21,9 +21,6 @@ class Group(Pooling, Protocol):
     def prefetching(self, items: Iterator[Item]) -> Iterator[Item]:
         """The same items, of which it may make the next while an average is under way."""
 
-    def paced(self, steps: int) -> Iterable[int]:
-        """`range(steps)`, for a loop that the members should end at the same time."""
-
 
 class Alone:
     size = 1
@@ -33,9 +30,6 @@ class Alone:
 
     def prefetching(self, items: Iterator[Item]) -> Iterator[Item]:
         return items
-
-    def paced(self, steps: int) -> Iterable[int]:
-        return range(steps)
 
     def pool(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
         return mean, variance

@@ -66,7 +66,7 @@ class PPO:
         steps = min(math.ceil(most_steps / collector.env.num_envs), settings.rollout_steps)
         heap.trim_now_and_then()
         with mixed_precision(settings.bfloat16):
-            rollout = collector.collect(steps, settings.greedy, self.group)
+            rollout = collector.collect(steps, settings.greedy)
         batch = Batch(Experience.of(rollout, settings), rollout.episodes)
         return self.distillation.label(batch) if self.distillation else batch
 

@@ -9,7 +9,6 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
-from mario.algorithms.group import ALONE, Group
 from mario.algorithms.interface import FinishedEpisode
 from mario.models.device import threads_for
 from mario.models.encoders import Observation
@@ -71,12 +70,12 @@ class Collector:
         self._episode_rewards = np.zeros(env.num_envs)
         self._episode_steps = np.zeros(env.num_envs, np.int64)
 
-    def collect(self, steps: int, greedy: float = 0, group: Group = ALONE) -> Rollout:
+    def collect(self, steps: int, greedy: float = 0) -> Rollout:
         """The first `greedy` share of the environments take their likeliest actions."""
         with torch.no_grad(), threads_for(self._policy, self.env.num_envs):
-            return self._collect(steps, int(greedy * self.env.num_envs), group)
+            return self._collect(steps, int(greedy * self.env.num_envs))
 
-    def _collect(self, steps: int, greedy: int, group: Group) -> Rollout:
+    def _collect(self, steps: int, greedy: int) -> Rollout:
         policy, shape, device = self._policy, (steps, self.env.num_envs), self._policy.device
         drawn = policy.head.noise(shape, self._generator)
         drawn[:, :greedy] = 0
@@ -89,7 +88,7 @@ class Collector:
         history, episodes, truncations = [], [], []
 
         with torch.inference_mode():
-            for t in group.paced(steps):
+            for t in range(steps):
                 observation, first = step_tensors(self._observation, self._first, device)
                 for key, part in observation.items():
                     observations[key][t] = part

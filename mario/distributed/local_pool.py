@@ -19,7 +19,7 @@ import cloudpickle  # type: ignore[import-untyped]
 
 from mario.base.cores import usable_cores
 from mario.base.imports import load_torch
-from mario.distributed import neighbours, workers
+from mario.distributed import workers
 from mario.distributed.workers import WorkerLost
 
 SERVE = "from mario.distributed.local_pool import serve; serve()"
@@ -35,13 +35,11 @@ def serve() -> None:
     learner = Learner(threads)
     with socket.socket(fileno=descriptor).makefile("rwb") as line, suppress(EOFError, OSError):
         while True:
-            with neighbours.lent():
-                request = pickle.load(line)
-            pickle.dump(learner.answer(*request), line)
+            pickle.dump(learner.answer(*pickle.load(line)), line)
             line.flush()
 
 
-def join(folder: Path, rank: int, devices: list[str], cores: int, patience: float) -> None:
+def join(folder: Path, rank: int, devices: list[str], patience: float) -> None:
     """NCCL needs a GPU for each rank. Where they share one, gloo carries the gradients."""
     import torch
 
@@ -58,14 +56,12 @@ def join(folder: Path, rank: int, devices: list[str], cores: int, patience: floa
             world_size=len(devices),
             timeout=timedelta(seconds=patience),
         )
-    neighbours.share(folder / "notices", rank, len(devices), cores)
 
 
 class LocalPool:
     def __init__(self, size: int) -> None:
         """`size` counts this process too."""
-        self._size, self._cores = size, usable_cores()
-        self.threads = max(1, self._cores // size)
+        self._size, self.threads = size, max(1, usable_cores() // size)
         self._workers: list[tuple[socket.socket, Any]] = []  # each one's socket, and it as a file
         self._open = ExitStack()
 
@@ -101,13 +97,10 @@ class LocalPool:
         self.call("run", [(os.getpid,)] * len(self._workers))
         self.results(workers.STARTING_SECONDS)
         folder = Path(self._open.enter_context(tempfile.TemporaryDirectory()))
-        alike = devices, self._cores, workers.PATIENCE
+        alike = devices, workers.PATIENCE
         self.call("run", [(join, folder, rank, *alike) for rank in ranks[1:]])
         join(folder, 0, *alike)
         self._open.callback(leave)
-        self._open.callback(neighbours.stop_sharing)
-        if sys.platform == "linux":  # a worker that dies amid a trade leaves this one on one core
-            self._open.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))
         self.results(workers.PATIENCE)
         return devices
 
@@ -119,7 +112,7 @@ class LocalPool:
     def results(self, seconds: float) -> list[Any]:
         results = []
         for ours, line in self._workers:
-            with _waiting(ours, seconds), neighbours.lent():
+            with _waiting(ours, seconds):
                 results.append(pickle.load(line))
         return workers.unless_failed(results)
 

@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, distributed
 
 from mario.algorithms.group import Item
-from mario.distributed import neighbours
 from mario.distributed.workers import WorkerLost
 
 Layout = tuple[torch.Size, tuple[int, ...], torch.dtype]  # a shape, its strides and the type
@@ -76,12 +75,12 @@ def _bucket(device: str, *layouts: Layout) -> tuple[Tensor, list[Tensor]]:
 
 
 def _all_reduce(flat: Tensor) -> None:
-    with _losing(), neighbours.lent():
+    with _losing():
         distributed.all_reduce(flat)
 
 
 def _broadcast(flat: Tensor) -> None:
-    with _losing(), neighbours.lent():
+    with _losing():
         distributed.broadcast(flat, 0)
 
 
@@ -104,9 +103,6 @@ class ProcessGroup:
             yield ahead.pop()
             self._catch_up()
 
-    def paced(self, steps: int) -> Iterator[int]:
-        return neighbours.paced(steps)
-
     def broadcast(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor by that of rank 0."""
         self._exchange(tensors, _broadcast)
@@ -122,7 +118,7 @@ class ProcessGroup:
         with _losing():
             messages = distributed.irecv(theirs, other), distributed.isend(flat, other)
         self._catch_up()
-        with _losing(), neighbours.lent():
+        with _losing():
             for message in messages:
                 assert message is not None
                 message.wait()

@@ -15,4 +15,3 @@ inline void require(bool condition, const char* message) {
 
 void bind_convolution(nb::module_& module);
 void bind_encoder(nb::module_& module);
-void bind_neighbours(nb::module_& module);

@@ -109,7 +109,6 @@ std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, i
 NB_MODULE(_core, module) {
   bind_convolution(module);
   bind_encoder(module);
-  bind_neighbours(module);
 
   // Opaque, so that no state can be loaded unchecked.
   nb::class_<State>(module, "State")

@@ -1,13 +1,10 @@
 """Real worker processes, on loopback."""
 
 import copy
-import math
-import os
 import signal
 import socket
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import pairwise
@@ -20,14 +17,12 @@ import torch
 from gymnasium import spaces
 
 import mario
-from mario import _core
 from mario.agent import checkpoint
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import share_failures
 from mario.algorithms.ppo import PPO
 from mario.algorithms.recycling import recycle
 from mario.algorithms.settings import PPOSettings
-from mario.base.cores import usable_cores
 from mario.commands import workers as choice
 from mario.commands.train import TrainOptions, train_any
 from mario.config.presets import AUTO_MARIO, FAST_VECTOR
@@ -178,68 +173,6 @@ class TestTwoInAGroup:
         for rates, kept in on_both(pool, fail, 3, 7):
             assert (rates, 2 * kept) == (pytest.approx(alone), all_kept)
 
-    def test_one_has_all_the_cores_only_while_the_other_waits_for_it(self, pool, wait_for):
-        def cores_once(wanted):
-            wait_for(lambda: _core.cores_among_neighbours() == wanted, seconds=30)
-            return _core.cores_among_neighbours()
-
-        def wait_in_an_exchange():
-            while not gate.exists():
-                time.sleep(0.01)
-            ProcessGroup().average([torch.zeros(1)])
-
-        cores, gate = usable_cores(), Path("gate").absolute()
-        half = math.ceil(cores / 2)
-        assert cores_once(cores) == cores  # the other has nothing to do
-        pool.call("run", [(wait_in_an_exchange,)])
-        while_it_works = cores_once(half)
-        gate.touch()
-        while_it_waits = cores_once(cores)
-        ProcessGroup().average([torch.zeros(1)])
-        pool.results(60)
-        assert (while_it_works, while_it_waits) == (half, cores)
-
-    @pytest.mark.skipif(sys.platform != "linux" or usable_cores() < 2, reason="needs two cores")
-    def test_one_that_is_ahead_trades_cores_when_that_has_them_end_together(self, pool):
-        def trades(core, steps):
-            """The step and the new core of each, in the first steps of ten from that core."""
-            os.sched_setaffinity(0, [core])
-            deadline = time.monotonic() + 0.05
-            while time.monotonic() < deadline:  # a thread that slept might wake on another core
-                pass
-            os.sched_setaffinity(0, allowed)
-            traded = (step for step in range(steps) if _core.pace_neighbours(step, 10))
-            return [(step, psutil.Process().cpu_num()) for step in traded]
-
-        def race(their_core, their_steps):
-            pool.call("run", [(trades, their_core, their_steps)])
-            assert pool.results(60) == [[]]
-            return trades(first, 10)
-
-        first, second, *_ = allowed = sorted(os.sched_getaffinity(0))
-        # The scheduler may move either at any time, so each case has several tries.
-        assert [(6, second)] in (race(second, 4) for _ in range(20))
-        assert [(8, second)] in (race(second, 2) for _ in range(20))
-        assert [] in (race(first, 4) for _ in range(20))
-        assert race(second, 10) == []  # the other has finished
-        (worker,) = workers_of(psutil.Process())
-        assert worker.cpu_affinity() == psutil.Process().cpu_affinity() == allowed
-
-    @pytest.mark.skipif(sys.platform != "linux" or usable_cores() < 2, reason="needs two cores")
-    def test_one_that_is_kept_to_a_core_is_not_moved(self, pool):
-        (worker,), ours = workers_of(psutil.Process()), psutil.Process()
-        first, second, *_ = allowed = ours.cpu_affinity()
-        try:
-            ours.cpu_affinity([first])
-            worker.cpu_affinity([second])
-            pool.call("run", [(lambda: _core.pace_neighbours(0, 10),)])
-            pool.results(60)
-            assert not any(_core.pace_neighbours(step, 12) for step in range(12))
-            assert worker.cpu_affinity() == [second]
-        finally:
-            ours.cpu_affinity(allowed)
-            worker.cpu_affinity(allowed)
-
     def test_they_share_an_evaluation_and_play_the_same_episodes(self, pool, shipped):
         agents = [mario.load(shipped, "cpu").on(stage) for stage in ("1-1", "1-4", "1-3")]
         shared = SharedEvaluator(Workers(pool, {}, lambda: 0, devices=["cpu"] * 2), *agents)
@@ -255,7 +188,6 @@ class TestTwoInAGroup:
 
 
 def test_one_seed_and_one_number_of_workers_give_one_result(shipped):
-    """Who borrows a core, and when, differs from run to run."""
     steps = checkpoint.read(shipped).counters.steps + 12_000
     runs = [
         mario.train(resume=shipped, out=out, workers=2, until="never", steps=steps, device="cpu")
@@ -293,17 +225,6 @@ def test_three_workers_average_by_all_reduce():
         pool.connect("cpu")
         pool.call("run", [(averaged, 3), (averaged, 9)])
         assert [averaged(0), *pool.results(60)] == [[0, 4, 8, 12]] * 3
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux trades cores")
-def test_rank_0_has_its_cores_back_after_a_trade_that_was_cut_short():
-    allowed = psutil.Process().cpu_affinity()
-    with ExitStack() as stack:
-        stack.callback((pool := LocalPool(2)).stop)
-        pool.start()
-        pool.connect("cpu")
-        psutil.Process().cpu_affinity(allowed[:1])
-    assert psutil.Process().cpu_affinity() == allowed
 
 
 def test_workers_share_out_the_environments_until_the_annealings_are_long():
