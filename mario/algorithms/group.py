@@ -1,15 +1,13 @@
 """A group of learners that take the same steps, each from experience of its own."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Protocol, TypeVar, runtime_checkable
+from collections.abc import Callable, Sequence
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from mario.models.moments import Pooling
-
-Item = TypeVar("Item")
 
 
 class Group(Pooling, Protocol):
@@ -18,18 +16,12 @@ class Group(Pooling, Protocol):
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor by the members' mean."""
 
-    def prefetching(self, items: Iterator[Item]) -> Iterator[Item]:
-        """The same items, of which it may make the next while an average is under way."""
-
 
 class Alone:
     size = 1
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         pass
-
-    def prefetching(self, items: Iterator[Item]) -> Iterator[Item]:
-        return items
 
     def pool(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
         return mean, variance

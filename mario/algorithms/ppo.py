@@ -77,8 +77,7 @@ class PPO:
         rates, history, log_ratios = self._learning_rates(step), [], []
         with threads_for(self.policy, settings.minibatch), mixed_precision(settings.bfloat16):
             self.policy.track_returns(experience.targets, group)
-            minibatches = experience.minibatches(settings, self._generator, group)
-            for minibatch in group.prefetching(minibatches):
+            for minibatch in experience.minibatches(settings, self._generator, group):
                 loss, parts, log_ratio = self.loss(minibatch, step)
                 norm = self.optimizer.step(loss, rates, settings.max_gradient_norm, group)
                 history += [*(part.detach() for part in parts.values()), norm]

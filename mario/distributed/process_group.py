@@ -5,13 +5,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, reduce
-from itertools import islice
 from unittest.mock import patch
 
 import torch
 from torch import Tensor, distributed
 
-from mario.algorithms.group import Item
 from mario.distributed.workers import WorkerLost
 
 Layout = tuple[torch.Size, tuple[int, ...], torch.dtype]  # a shape, its strides and the type
@@ -90,18 +88,9 @@ class ProcessGroup:
     def __init__(self) -> None:
         self.size = distributed.get_world_size()
         self._device = "cuda" if distributed.get_backend() == "nccl" else "cpu"
-        self._meanwhile: list[Callable[[], object]] = []  # work that a wait may be filled with
 
     def average(self, tensors: Sequence[Tensor]) -> None:
-        add_up = self._swap if (self.size, self._device) == (2, "cpu") else _all_reduce
-        self._exchange(tensors, lambda flat: add_up(flat.div_(self.size)))
-
-    def prefetching(self, items: Iterator[Item]) -> Iterator[Item]:
-        ahead = [*islice(items, 1)]
-        while ahead:
-            self._meanwhile = [lambda: ahead.extend(islice(items, 1))]
-            yield ahead.pop()
-            self._catch_up()
+        self._exchange(tensors, lambda flat: _all_reduce(flat.div_(self.size)))
 
     def broadcast(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor by that of rank 0."""
@@ -111,22 +100,6 @@ class ProcessGroup:
         means = mean.cpu().double()  # a difference of squares needs the digits, which MPS lacks
         self.average([both := torch.stack([means, variance.cpu() + means.square()])])
         return both[0].to(mean), (both[1] - both[0].square()).clamp(min=0).to(variance)
-
-    def _swap(self, flat: Tensor) -> None:
-        """Two need no ring. This thread sends at once, and is free while gloo's own receives."""
-        theirs, other = torch.empty_like(flat), 1 - distributed.get_rank()
-        with _losing():
-            messages = distributed.irecv(theirs, other), distributed.isend(flat, other)
-        self._catch_up()
-        with _losing():
-            for message in messages:
-                assert message is not None
-                message.wait()
-        flat += theirs
-
-    def _catch_up(self) -> None:
-        while self._meanwhile:
-            self._meanwhile.pop()()
 
     @torch.no_grad()
     def _exchange(self, tensors: Sequence[Tensor], collective: Callable[[Tensor], object]) -> None:

@@ -122,18 +122,6 @@ class TestTwoInAGroup:
         for found in on_both(pool, averaged, 1, 3):
             torch.testing.assert_close(found, [*tensors(2), *tensors(20)], rtol=0, atol=1e-12)
 
-    def test_they_make_the_next_minibatch_during_an_average_and_miss_none(self, pool):
-        def events(_):
-            group, log = ProcessGroup(), []
-            for item in group.prefetching(log.append(f"make {n}") or n for n in range(3)):
-                for _ in range(2 * (item != 1)):
-                    group.average([torch.ones(1)])
-                log.append(f"used {item}")
-            return log
-
-        for log in on_both(pool, events, None, None):
-            assert log == ["make 0", "make 1", "used 0", "used 1", "make 2", "used 2"]
-
     def test_they_recycle_the_same_units_alike(self, pool):
         space = spaces.Dict(pixels=spaces.Box(0, 255, (4, 4, 1), np.uint8))
         policy = Policy(space, spaces.Discrete(3), NetworkSettings(((4, 2, 2),), 32, blocks=1))
@@ -212,19 +200,6 @@ def test_a_script_with_no_main_guard_learns_with_workers_and_resumes_with_anothe
     assert {later - earlier for earlier, later in pairwise(steps)} == {2 * each}
     alone = mario.train("CartPole-v1", until="never", steps=steps[-1] + 512)
     assert (alone.start_step, alone.steps) == (steps[-1], steps[-1] + 512)
-
-
-def test_three_workers_average_by_all_reduce():
-    def averaged(number):
-        ProcessGroup().average([tensor := number * torch.arange(4.0)])
-        return tensor.tolist()
-
-    with ExitStack() as stack:
-        stack.callback((pool := LocalPool(3)).stop)
-        pool.start()
-        pool.connect("cpu")
-        pool.call("run", [(averaged, 3), (averaged, 9)])
-        assert [averaged(0), *pool.results(60)] == [[0, 4, 8, 12]] * 3
 
 
 def test_workers_share_out_the_environments_until_the_annealings_are_long():
