@@ -47,9 +47,8 @@ class Train(Reporting, train.TrainOptions):
         # A plain TrainOptions, since workers must not have to import this module.
         flags = {name: value for name, value in vars(combined).items() if name != "json"}
         options = train.TrainOptions(**flags)
-        with options.head_start() as started:
-            load_torch("mario.training.runner")
-            combined.report(train.train_any(options, started), words_too=False)
+        load_torch("mario.training.runner")
+        combined.report(train.train_any(options), words_too=False)
 
 
 @dataclass(frozen=True)

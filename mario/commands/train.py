@@ -21,7 +21,6 @@ from mario.base.notebook import embedded
 from mario.commands.options import OwnPart, RunOptions, require_video_name
 from mario.commands.workers import Parallelism
 from mario.config.settings import AlgorithmName, GuideName, Settings
-from mario.distributed.local_pool import LocalPool
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES, is_stage, means_all
 from mario.envs.task import Emulation
@@ -68,7 +67,7 @@ class TrainOptions(RunOptions):
     """Give the policy an LSTM core."""
     workers: int | None = None
     """For PPO, processes that share gradients, each with up to --num-envs emulators: by default
-    one for each core, if the run is long. For q and sarsa, they share the emulators: by default
+    one, or one for each core with --one-network. For q and sarsa, they share the emulators: by default
     2."""
     cluster: Annotated[str | None, arg(metavar="ADDRESS")] = None
     """Run the workers on this Ray cluster. By default one for each of its cores."""
@@ -99,21 +98,8 @@ class TrainOptions(RunOptions):
             return STAGES if self.one_network else ()
         return tuple(sorted({task.name for task in find_tasks(str(self.target))}))
 
-    @contextmanager
-    def head_start(self) -> Iterator[LocalPool | None]:
-        """Workers that the flags ask for, started now to import torch while this process does."""
-        one_run = not (self.one_network or means_all(self.target) or self.dry_run)
-        with ExitStack() as stack:
-            pool = None
-            if self.workers and one_run and self.cluster is None and self.algo in (None, "ppo"):
-                stack.callback((pool := LocalPool(self.workers)).stop)
-                pool.start()
-            yield pool
-
-    def parallelism(self, first_clear: bool, started: LocalPool | None = None) -> Parallelism:
-        """`first_clear` says that the target is one that a single clear can finish."""
-        ends_soon = first_clear and self.until == "clear" and self.until_score is None
-        return Parallelism(self.workers or self.threads, self.cluster, ends_soon, started)
+    def parallelism(self) -> Parallelism:
+        return Parallelism(self.workers, self.cluster, runs_for_hours=self.one_network)
 
     def overrides(self) -> "Overrides":
         from mario.training.resume import Overrides
@@ -205,25 +191,21 @@ class TrainResult:
         return "\n".join([*lines, *self.advice.splitlines()])
 
 
-def train_any(options: TrainOptions, started: LocalPool | None = None) -> TrainResult:
+def train_any(options: TrainOptions) -> TrainResult:
     """`mario train`: one network, a policy for each stage, or else a single run."""
     from mario.commands.one_network import train_one_network
     from mario.commands.train_all import train_all
 
     if options.one_network:
         return train_one_network(options)
-    return train_all(options) if means_all(options.target) else train(options, started=started)
+    return train_all(options) if means_all(options.target) else train(options)
 
 
 def train(
     options: TrainOptions,
     make_guide: Callable[..., "Guide"] | None = None,
-    started: LocalPool | None = None,
 ) -> TrainResult:
-    """`make_guide(run, new_ppo)` stands in for the guide that the settings name.
-
-    `started` is what `options.head_start` gave.
-    """
+    """`make_guide(run, new_ppo)` stands in for the guide that the settings name."""
     from mario.training import resume
     from mario.training.guides import guide_for
     from mario.training.runner import Runner
@@ -246,10 +228,7 @@ def train(
         run = RunState(settings, start, options.emulation, options.device)
         if overrides.route:
             run.take_route(overrides.route)
-        first_clear = run.agent.task.goal == "clear" and not settings.stages
-        new_ppo, new_evaluator = options.parallelism(first_clear, started).makers(
-            run, budget, stack
-        )
+        new_ppo, new_evaluator = options.parallelism().makers(run, stack)
         guided = resume.guided_settings(settings, overrides)
         guide = partial(make_guide or partial(guide_for, guided=guided), new_ppo=new_ppo)
         until = Until(parse_rate(options.until), options.until_score, options.until != "never")

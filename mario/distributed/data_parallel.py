@@ -40,7 +40,6 @@ class Workers:
     pool: WorkerPool
     own_parts: dict[str, Any]  # the user's, that the environments need
     step: Callable[[], int]  # that the run has reached
-    steps_alone: int = 0  # that rank 0 has yet to take before they join
     devices: list[str] | None = None  # of each rank, while they are connected
     losses: int = 0  # since the last update
 
@@ -83,10 +82,6 @@ class DataParallelPPO(PPO):
 
     def collect(self, most_steps: int) -> Batch | None:
         others = self._others
-        if others.steps_alone > 0:
-            if self._collector is None:
-                super().play_in(self._make_env, self._num_envs, self._seed)
-            return super().collect(most_steps)
         with self._in_step():
             if not self._briefed or others.devices is None:
                 self._brief()
@@ -103,10 +98,8 @@ class DataParallelPPO(PPO):
 
     def update(self, batch: Batch | None, step: int) -> Update | None:
         others = self._others
-        if batch is None or others.steps_alone > 0:
-            update = super().update(batch, step)
-            others.steps_alone -= update.steps if update else 0
-            return update
+        if batch is None:
+            return None
         steps = self.group.size * batch.experience.targets.numel()
         with self._in_step():
             began = time.monotonic()

@@ -5,8 +5,6 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,20 +21,16 @@ from mario.algorithms.group import share_failures
 from mario.algorithms.ppo import PPO
 from mario.algorithms.recycling import recycle
 from mario.algorithms.settings import PPOSettings
-from mario.commands import workers as choice
-from mario.commands.train import TrainOptions, train_any
-from mario.config.presets import AUTO_MARIO, FAST_VECTOR
+from mario.config.presets import FAST_VECTOR
 from mario.distributed import workers
 from mario.distributed.data_parallel import Workers
 from mario.distributed.local_pool import LocalPool
 from mario.distributed.process_group import ProcessGroup
 from mario.distributed.shared_evaluator import SharedEvaluator
-from mario.envs.task import Emulation
 from mario.evaluation.episodes import Evaluator
 from mario.models.policy import Policy
 from mario.models.settings import NetworkSettings
 from mario.training.metrics import read_rows
-from mario.training.state import RunState
 
 METRICS = Path("checkpoints/cartpole_v1.jsonl")
 
@@ -247,67 +241,3 @@ def test_a_hung_worker_is_given_up_and_losing_them_again_and_again_stops_the_run
         mario.train("CartPole-v1", workers=2, callback=freeze)
     assert not workers_of(psutil.Process())
     assert checkpoint.read(METRICS.with_suffix(".pt")).counters.steps <= steps_of_updates()[-1]
-
-
-def test_a_run_that_turns_out_long_takes_every_core_from_then_on(monkeypatch):
-    monkeypatch.setattr(choice, "LONG_STEPS", 1024)
-    monkeypatch.setattr(choice, "_cores", lambda: 2)
-    mario.train("1-3", guide="none", steps=4096, device="cpu")
-    sizes = np.diff([0, *steps_of_updates(Path("checkpoints/mario_1_3.jsonl"))]).tolist()
-    assert sizes[:3] == [512, 512, 2 * 8 * AUTO_MARIO.ppo.for_workers(2, 8)[0].rollout_steps]
-
-
-@pytest.mark.parametrize(
-    ("target", "flags", "at_once"),
-    [
-        ("1-1", {}, False),
-        ("1-1", {"until": "0.9"}, True),
-        ("1-1", {"until": "0.9", "steps": 50_000}, False),
-        ("1-1", {"until": "never", "minutes": 0.2}, False),
-        ("1-1", {"until": "0.9", "workers": 1}, False),
-        ("CartPole-v1", {"until": "never"}, False),
-    ],
-)
-def test_only_a_run_that_is_sure_to_be_long_starts_workers_at_once(
-    monkeypatch, target, flags, at_once
-):
-    monkeypatch.setattr(choice, "_cores", lambda: 2)
-    settings = AUTO_MARIO if target == "1-1" else replace(FAST_VECTOR, target=target)
-    options, run = TrainOptions(target, **flags), RunState(settings, None, Emulation(), "cpu")
-    with ExitStack() as stack:
-        options.parallelism(target == "1-1").makers(run, options.budget(10**7), stack)
-        assert len(workers_of(psutil.Process())) == at_once
-    assert not workers_of(psutil.Process())
-
-
-@pytest.mark.parametrize(
-    ("flags", "started"),
-    [
-        ({"workers": 3}, 2),
-        ({"workers": 1}, 0),
-        ({}, 0),
-        ({"workers": 2, "algo": "q"}, 0),
-        ({"workers": 2, "target": "all"}, 0),
-        ({"workers": 2, "dry_run": True}, 0),
-        ({"workers": 2, "cluster": "auto"}, 0),
-    ],
-)
-def test_only_workers_that_are_asked_for_have_a_head_start(flags, started):
-    with TrainOptions(**flags).head_start():
-        assert len(workers_of(psutil.Process())) == started
-    assert not workers_of(psutil.Process())
-
-
-@pytest.mark.parametrize("algo", ["ppo", "q"])
-def test_a_resumed_run_takes_those_workers_or_else_ends_them(algo):
-    mario.train("CartPole-v1", algo=algo, steps=256)
-    seen = []
-
-    def look(row, agent):
-        seen.append(workers_of(psutil.Process()))
-
-    options = TrainOptions("CartPole-v1", workers=2, steps=4096, until="never", callback=look)
-    with options.head_start() as started:
-        early = workers_of(psutil.Process())
-        train_any(options, started)
-    assert (len(early), seen[-1]) == (1, early if algo == "ppo" else [])
