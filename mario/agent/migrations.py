@@ -21,7 +21,6 @@ OPTIONAL_IN_1: dict[str, Any] = {
             "retries": 0.5,
             "own_states": 0.5,
             "focus": 1.0,
-            "coaching": 0.35,
             "pixel_reward": 0.005,
             "flag_reward": 2.0,
             "stall_cost": 0.0,
@@ -66,7 +65,6 @@ NEW_IN_3: dict[str, Any] = {
         "env": {"wrapper": None},
         "network": {"encoder": None},
         "ppo": {"bfloat16": False},
-        "distillation": {"leave": False},
     }
 }
 NEW_IN_4: dict[str, Any] = {"settings": {"practice": {"coin_reward": 0.0}}}
@@ -76,7 +74,10 @@ def to_present(stored: dict[str, Any]) -> dict[str, Any]:
     version = stored["version"]
     stored = _from_version_1(stored) if version == 1 else stored
     stored = _filled(stored, NEW_IN_3) if version <= 2 else stored
-    return _filled(stored, NEW_IN_4) if version <= 3 else stored
+    stored = _filled(stored, NEW_IN_4) if version <= 3 else stored
+    stored["settings"]["practice"].pop("coaching", None)
+    stored["settings"]["distillation"].pop("leave", None)
+    return stored
 
 
 def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:

@@ -94,7 +94,6 @@ class DistillationSettings:
     weight: Positive = 0.5
     final_weight: Positive = 0.15
     fade_steps: Count = 28_000_000
-    leave: bool = False  # once it has fallen, so that PPO goes on alone
     # A teacher that has to be trained stops at this `sticky` rate, or after these steps.
     teacher_rate: Annotated[float, Meta(gt=0, le=1)] = 0.9
     teacher_steps: Count = 25_000_000
@@ -104,9 +103,6 @@ class DistillationSettings:
             return self.hold_weight
         faded = min((step - self.hold_steps) / self.fade_steps, 1)
         return self.weight * (self.final_weight / self.weight) ** faded
-
-    def gone_at(self, step: int) -> bool:
-        return self.leave and step >= self.hold_steps + self.fade_steps
 
     def speed_at(self, step: int) -> float:
         return self.hold_speed if step < self.hold_steps else 1.0

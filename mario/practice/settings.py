@@ -19,7 +19,6 @@ class PracticeSettings:
     retries: Share = 0.5  # of the drills begin just before a whole episode failed
     own_states: Share = 0.5  # of the others begin where the policy has been; the rest, on a route
     focus: Weight = 1.0  # starts are drawn by their failure rate to this power
-    coaching: Weight = 0.35  # it has no effect, and is here so that files which set it still load
     pixel_reward: Weight = 0.005  # for each pixel of new ground; a death costs 1
     flag_reward: Weight = 2.0
     coin_reward: Weight = 0.0  # only under a varied protocol: in a game, a hundred are a life

@@ -21,10 +21,7 @@ from mario.training.state import RunState
 
 
 class TeacherGuide:
-    """A Guide. In `distil` Mario is small, and in `kickstart` he has any power.
-
-    In `improve` the teachers have left, and only their routes are still used.
-    """
+    """A Guide. In `distil` Mario is small, and in `kickstart` he has any power."""
 
     def __init__(
         self, run: RunState, teachers: Mapping[str, Checkpoint], new_ppo: PPOMaker
@@ -49,8 +46,7 @@ class TeacherGuide:
     def algorithm(self) -> Algorithm:
         run, settings = self._run, self._run.settings
         holding = run.counters.steps < settings.distillation.hold_steps
-        gone = settings.distillation.gone_at(run.counters.steps)
-        run.guidance.phase = "distil" if holding else "improve" if gone else "kickstart"
+        run.guidance.phase = "distil" if holding else "kickstart"
         if run.guidance.phase != self._phase:
             self._phase = run.guidance.phase
             env = replace(settings.env, power="small") if holding else settings.env
@@ -60,11 +56,10 @@ class TeacherGuide:
                     env,
                     run.agent.emulation,
                     [each.guidance.route],
-                    None if gone else self._their_view,
+                    self._their_view,
                 )
                 for stage, each in self._teachers.items()
             ]
-            self._ppo.distillation = None if gone else self._ppo.distillation
             practice = settings.practice.at(run.counters.steps + 1, finishing=False)
             make_env = partial(Practice, stages, settings=practice)
             self._ppo.play_in(make_env, settings.num_envs, run.episodes_seed())

@@ -34,6 +34,7 @@ def test_a_released_run_opens_with_every_setting_and_counter_intact(released, ru
     (path,) = (released / run).glob("*.pt")
     raw, read = torch.load(path, weights_only=True), checkpoint.read(path)
     assert raw["counters"].pop("best_rate") == 0  # which is now the clear's own record
+    del raw["settings"]["practice"]["coaching"]  # which had no effect
     for part in ("settings", "counters", "guidance"):
         now = leaves(asdict(getattr(read, part)))
         assert {key: now.get(key) for key in leaves(raw[part])} == leaves(raw[part])
