@@ -5,11 +5,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache, reduce
-from unittest.mock import patch
 
 import torch
 from torch import Tensor, distributed
 
+from mario.base.environment import with_variables
 from mario.distributed.workers import WorkerLost
 
 Layout = tuple[torch.Size, tuple[int, ...], torch.dtype]  # a shape, its strides and the type
@@ -21,10 +21,13 @@ def forming(interface: str) -> Iterator[None]:
 
     It also leaves alone the way that this process reports exceptions, which torch would change.
     """
-    names = {f"{backend}_SOCKET_IFNAME": interface for backend in ("GLOO", "NCCL")}
-    own_hook = patch.object(sys, "excepthook", sys.excepthook)
-    with patch.dict(os.environ, names), own_hook, _patient_threads(), _losing():
-        yield
+    variables = with_variables(GLOO_SOCKET_IFNAME=interface, NCCL_SOCKET_IFNAME=interface)
+    own_hook = sys.excepthook
+    try:
+        with variables, _patient_threads(), _losing():
+            yield
+    finally:
+        sys.excepthook = own_hook
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import os
 import uuid
 from datetime import timedelta
 from typing import Any
-from unittest.mock import patch
 
 import ray
 from ray.exceptions import GetTimeoutError, OutOfMemoryError, RayError
@@ -23,9 +22,13 @@ def join(name: str, rank: int, size: int, patience: float) -> None:
 
     Ray gives torch no time limit, so a hung worker would hold the rest for half an hour.
     """
-    limit = patch.object(distributed_c10d, "default_pg_timeout", timedelta(seconds=patience))
-    with process_group.forming(os.environ.get("GLOO_SOCKET_IFNAME") or _interface()), limit:
-        GroupManager().create_collective_group("gloo", size, rank, name, int(1000 * patience))
+    usual = distributed_c10d.default_pg_timeout
+    distributed_c10d.default_pg_timeout = timedelta(seconds=patience)
+    try:
+        with process_group.forming(os.environ.get("GLOO_SOCKET_IFNAME") or _interface()):
+            GroupManager().create_collective_group("gloo", size, rank, name, int(1000 * patience))
+    finally:
+        distributed_c10d.default_pg_timeout = usual
 
 
 def _interface() -> str:

@@ -1,17 +1,14 @@
 """Joining a Ray cluster, without its reporting home."""
 
 import logging
-import os
 import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from unittest.mock import patch
 
+from mario.base.environment import with_variables
 from mario.base.errors import MarioError
 from mario.base.extras import require_extra
-
-QUIET = {"RAY_USAGE_STATS_ENABLED": "0"}
 
 
 @contextmanager
@@ -19,7 +16,7 @@ def connected(address: str, workers: int | None) -> Iterator[int]:
     """Joins the cluster. Yields the number of workers to use."""
     require_extra("cluster", "--cluster")
     _require_listening(address)
-    with patch.dict(os.environ, QUIET):
+    with with_variables(RAY_USAGE_STATS_ENABLED="0"):
         _init(address)
     import ray
 
