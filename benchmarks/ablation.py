@@ -8,12 +8,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import torch
 import tyro
 
 import mario
 from mario.base.cores import usable_cores
 from mario.envs.smb import views
+from mario.models.threads import on_threads
 from mario.nes import palette
 
 EPISODES = 200
@@ -46,11 +46,10 @@ def main(stage: str = "1-1", seeds: tuple[int, ...] = (0, 1), steps: int = 256_0
 
 
 def _rate(change: str, stage: str, steps: int, seed: int) -> float:
-    torch.set_num_threads(1)
     if change == BRIGHT_GREENS:
         views.KEYED[:] = (views.KEYED > 0) * palette.RGB[:, :2].max(1)
     tables = CHANGES[change] | {"ppo": CHANGES[change].get("ppo", {}) | {"anneal_steps": steps}}
-    with tempfile.TemporaryDirectory() as out:
+    with tempfile.TemporaryDirectory() as out, on_threads(1):
         mario.train(
             stage,
             guide="search",
@@ -59,7 +58,6 @@ def _rate(change: str, stage: str, steps: int, seed: int) -> float:
             steps=steps,
             until="never",
             tables=tables,
-            threads=1,
         )
         (last,) = Path(out).glob("mario_?_?.pt")
         return mario.evaluate(last, protocol="sticky", episodes=EPISODES, no_video=True).clear_rate

@@ -5,9 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from mario.algorithms.adam import Adam
-from mario.models.device import threads_for
 from mario.models.encoders import Observation
 from mario.models.policy import Policy
+from mario.models.threads import threads_for
 
 MINIBATCH, LEARNING_RATE, MAX_GRADIENT_NORM = 64, 3e-3, 1.0
 # The share of each label that is spread over all actions, so that PPO can still explore afterwards.

@@ -16,6 +16,7 @@ from mario.algorithms.settings import NStepSettings
 from mario.base.errors import MarioError
 from mario.base.signals import STOPS
 from mario.models.policy import Policy
+from mario.models.threads import on_threads
 
 
 def _serve(
@@ -24,8 +25,7 @@ def _serve(
     """A worker's life. It ends when the main process does, because that closes the line."""
     for stop in STOPS:
         signal.signal(stop, signal.SIG_IGN)  # the main process saves first, then ends the workers
-    torch.set_num_threads(1)
-    with closing(make_env(num_envs)) as env, suppress(EOFError, ConnectionError):
+    with on_threads(1), closing(make_env(num_envs)) as env, suppress(EOFError, ConnectionError):
         try:
             worker = Worker(shared, number, env, seed)
             line.send("ready")

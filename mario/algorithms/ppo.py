@@ -17,9 +17,10 @@ from mario.algorithms.rollout import Collector
 from mario.algorithms.settings import PPOSettings
 from mario.algorithms.shampoo import Shampoo
 from mario.base import heap
-from mario.models.device import threads_for, to_floats
+from mario.models.device import to_floats
 from mario.models.policy import Policy
 from mario.models.precision import mixed_precision
+from mario.models.threads import threads_for
 
 OPTIMIZERS: dict[str, type[Adam | Shampoo]] = {"adam": Adam, "shampoo": Shampoo}
 

@@ -10,9 +10,9 @@ from gymnasium.vector import VectorEnv
 from torch import Tensor
 
 from mario.algorithms.interface import FinishedEpisode
-from mario.models.device import threads_for
 from mario.models.encoders import Observation
 from mario.models.policy import Policy, step_tensors
+from mario.models.threads import threads_for
 
 # The values [batch] of observations, as arrays [batch, ...], given the policy's states.
 Valuer = Callable[[dict[str, Any], Tensor], Tensor]

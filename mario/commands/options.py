@@ -169,7 +169,7 @@ class RunOptions(Emulating):
         if given.get("config") is None:
             return cls(**given)
         flags = get_type_hints(cls)
-        flags = {name: flags[name] for name in flags if name not in ("config", "tables", "threads")}
+        flags = {name: flags[name] for name in flags if name not in ("config", "tables")}
         return cls(**read_config(Path(given["config"]), flags) | given)
 
     def __post_init__(self) -> None:

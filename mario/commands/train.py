@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from tyro.conf import Suppress, arg
+from tyro.conf import arg
 
 from mario.agent.hub import localised
 from mario.base import plugins, seeds
@@ -23,7 +23,6 @@ from mario.commands.workers import Parallelism
 from mario.config.settings import AlgorithmName, GuideName, Settings
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES, is_stage, means_all
-from mario.envs.task import Emulation
 from mario.search.route import read as read_route
 from mario.training.budget import Budget
 from mario.training.goals import Until, parse_rate
@@ -67,8 +66,8 @@ class TrainOptions(RunOptions):
     """Give the policy an LSTM core."""
     workers: int | None = None
     """For PPO, processes that share gradients, each with up to --num-envs emulators: by default
-    one, or one for each core with --one-network. For q and sarsa, they share the emulators: by default
-    2."""
+    one, or one for each core with --one-network. For q and sarsa, they share the emulators: by
+    default 2."""
     cluster: Annotated[str | None, arg(metavar="ADDRESS")] = None
     """Run the workers on this Ray cluster. By default one for each of its cores."""
     reward: OwnPart = None
@@ -81,7 +80,6 @@ class TrainOptions(RunOptions):
     """It is given each row of the metrics and the agent, and ends the run by returning True."""
     dry_run: bool = False
     """Try the environment and one update, print the speed, and write nothing."""
-    threads: Suppress[int | None] = None  # for the emulators
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -132,10 +130,6 @@ class TrainOptions(RunOptions):
         counted_from = start_step if self.resume else start_step - start_step % default_steps
         steps = counted_from + default_steps if self.steps is None else self.steps
         return Budget(steps, seconds, self.save_every)
-
-    @property
-    def emulation(self) -> Emulation:
-        return Emulation(self.emulator, self.rom, self.threads)
 
 
 @dataclass(frozen=True)

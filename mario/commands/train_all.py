@@ -100,5 +100,5 @@ def _workers(options: TrainOptions, settings: Settings, stack: ExitStack) -> "St
 
 
 def _train_stage(options: TrainOptions, job: "StageJob") -> bool:
-    options = replace(options, target=job.stage, out=job.folder, fresh=job.fresh, threads=1)
+    options = replace(options, target=job.stage, out=job.folder, fresh=job.fresh)
     return train(replace(options, until=job.until, steps=job.steps, minutes=job.minutes)).solved

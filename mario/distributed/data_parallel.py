@@ -24,10 +24,11 @@ from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.distributed import workers
-from mario.distributed.learner import Job, on_threads, packed
+from mario.distributed.learner import Job, packed
 from mario.distributed.process_group import ProcessGroup
 from mario.distributed.workers import WorkerLost, WorkerPool
 from mario.models.policy import Policy
+from mario.models.threads import on_threads
 
 MOST_LOSSES = 3  # with no update in between: then starting the workers again is no cure
 SLOWEST = 10  # times as long as rank 0, that a worker may take before patience is needed

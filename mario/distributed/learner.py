@@ -1,8 +1,7 @@
 """A worker's side of data-parallel PPO: it does as rank 0 does, in environments of its own."""
 
 import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,13 +13,13 @@ from mario.algorithms.interface import EnvMaker, FinishedEpisode
 from mario.algorithms.ppo import PPO
 from mario.algorithms.settings import PPOSettings
 from mario.base import plugins
-from mario.base.cores import keeping_to
 from mario.base.errors import MarioError
 from mario.distributed import process_group
 from mario.distributed.workers import WorkerLost
 from mario.evaluation.episodes import Evaluator
 from mario.evaluation.results import Episode
 from mario.models.policy import Policy
+from mario.models.threads import on_threads
 
 
 @dataclass(frozen=True)
@@ -42,18 +41,6 @@ def packed(thing: object) -> bytes:
 
 def _unpacked(data: bytes, device: str) -> Any:
     return torch.load(io.BytesIO(data), device, weights_only=False)
-
-
-@contextmanager
-def on_threads(threads: int) -> Iterator[None]:
-    """Inside, torch and any emulators that are made keep to so many."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(threads, before))
-    try:
-        with keeping_to(threads):
-            yield
-    finally:
-        torch.set_num_threads(before)
 
 
 class Learner:

@@ -6,10 +6,11 @@ from typing import Any
 
 from mario.base.cores import usable_cores
 from mario.distributed.data_parallel import Workers
-from mario.distributed.learner import on_threads, packed
+from mario.distributed.learner import packed
 from mario.distributed.workers import WorkerLost
 from mario.evaluation.episodes import Entrant, Evaluator
 from mario.evaluation.results import EvalResult
+from mario.models.threads import on_threads
 
 FEWEST_EPISODES = 4  # for each worker; a batch of fewer is hardly quicker
 

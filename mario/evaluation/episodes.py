@@ -13,8 +13,8 @@ from mario.agent.per_stage import PerStageAgent, PerStagePlayer
 from mario.algorithms.rollout import info_of
 from mario.envs.task import Replay, Task
 from mario.evaluation.results import Episode, EvalResult
-from mario.models.device import threads_for
 from mario.models.policy import Player
+from mario.models.threads import threads_for
 
 WAVE, NATIVE_WAVE = 32, 128  # episodes played side by side; the native core's cost little
 

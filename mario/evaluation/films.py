@@ -12,8 +12,8 @@ from mario.agent.agent import Agent
 from mario.envs.task import EnvSettings, Film, Replay
 from mario.evaluation import overlay
 from mario.evaluation.overlay import Insight
-from mario.models.device import threads_for
 from mario.models.heads import Categorical
+from mario.models.threads import threads_for
 
 
 def insights(

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mario import _core
-from mario.models.device import quick_paths, usable_threads
+from mario.models.device import quick_paths
+from mario.models.threads import usable_threads
 
 MOST_UNFOLDED = 2**17  # floats in a picture's patches; more don't stay in a core's cache
 

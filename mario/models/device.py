@@ -13,12 +13,9 @@ from torch import Tensor, nn
 from mario.base.console import say
 from mario.base.errors import MarioError, require_choice
 
-WORTH_SHARING = 10_000_000  # parameters times batch size
-
 Network = TypeVar("Network", bound=nn.Module)
 
 quick_paths = ContextVar("quick paths", default=True)
-_taken = ContextVar("threads", default=0)
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -97,31 +94,3 @@ def plain_torch() -> Iterator[None]:
         yield
     finally:
         quick_paths.reset(token)
-
-
-def usable_threads() -> int:
-    """As many as torch has, or had until `threads_for` took them."""
-    return _taken.get() or torch.get_num_threads()
-
-
-@contextmanager
-def threads_for(network: nn.Module, batch: int) -> Iterator[None]:
-    """Keeps torch on one thread, if it has little of the network's work to do.
-
-    More would finish no sooner, and between passes they would spin on the native core's threads.
-    """
-    threads, token = torch.get_num_threads(), _taken.set(usable_threads())
-    if _weights_in_torch(network) * batch < WORTH_SHARING:
-        torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-        _taken.reset(token)
-
-
-def _weights_in_torch(module: nn.Module) -> int:
-    if getattr(module, "fusable", False):
-        return 0
-    own = sum(parameter.numel() for parameter in module.parameters(recurse=False))
-    return own + sum(map(_weights_in_torch, module.children()))

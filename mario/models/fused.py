@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mario import _core
-from mario.models.device import usable_threads
+from mario.models.threads import usable_threads
 
 MOST_DENSE_WEIGHTS = 2**18  # more don't stay in a core's cache, which its product counts on
 

@@ -1,7 +1,7 @@
 """Guides: the part that tells the runner which algorithm to run next, and in what environments."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -52,7 +52,7 @@ def guide_for(run: RunState, new_ppo: PPOMaker = PPO, guided: Settings | None = 
     make_env = partial(agent.task.make_env, settings.lesson_env)
     if settings.algo != "ppo":
         each = max(1, settings.num_envs // settings.workers)
-        envs = partial(make_env, replace(agent.emulation, threads=1)), [each] * settings.workers
+        envs = partial(make_env, agent.emulation), [each] * settings.workers
         sarsa = settings.algo == "sarsa"
         nstep = AsynchronousNStep(
             agent.policy, settings.nstep, sarsa, *envs, run.episodes_seed(), run.counters.steps

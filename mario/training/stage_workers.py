@@ -13,10 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-import torch
-
 from mario.base.errors import MarioError
 from mario.base.signals import Interrupted
+from mario.models.threads import on_threads
 from mario.training.run_files import RunFiles
 
 
@@ -45,8 +44,7 @@ class StageWorkers(Protocol):
 
 
 def run_job(train_stage: TrainStage, job: StageJob) -> bool:
-    torch.set_num_threads(1)
-    with redirect_stderr(io.StringIO()):
+    with on_threads(1), redirect_stderr(io.StringIO()):
         try:
             return train_stage(job)
         except Interrupted:  # it has saved

@@ -13,9 +13,9 @@ from torch.nn import functional
 
 from mario import _core
 from mario.algorithms.adam import Adam
-from mario.models.device import threads_for, usable_threads
 from mario.models.encoders import PixelEncoder
 from mario.models.settings import NetworkSettings
+from mario.models.threads import threads_for, usable_threads
 
 
 def encoder_of(depth=2, convolution=(24, 8, 8), hidden=128, ages=12, layer_norm=True):
