@@ -54,8 +54,10 @@ class Shampoo:
     def step(
         self, loss: Tensor, rates: Sequence[float], max_norm: float, group: Group = ALONE
     ) -> Tensor:
+        """Returns the whole gradient's norm. Only Adam's part is clipped: the rest is rescaled."""
         gradients = gradients_of(loss, [*self._matrices, *self._thin], group)
-        norm = self._adam.apply(gradients[len(self._matrices) :], rates[:1], max_norm)
+        norm = torch.stack(torch._foreach_norm(gradients)).norm()
+        self._adam.apply(gradients[len(self._matrices) :], rates[:1], max_norm)
         with torch.no_grad():
             for number, matrix in enumerate(self._matrices):
                 direction = self._whitened(number, gradients[number].flatten(1)).view(matrix.shape)

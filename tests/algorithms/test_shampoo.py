@@ -55,3 +55,13 @@ def test_its_state_carries_a_run_on_exactly():
     resumed = Shampoo(list((twin := copy.deepcopy(layer)).parameters()))
     resumed.load_state_dict(optimizer.state_dict())
     assert descend(twin, loss_of, resumed, 5) == descend(layer, loss_of, optimizer, 5)
+
+
+@pytest.mark.parametrize("kind", [Adam, Shampoo])
+def test_the_reported_norm_is_that_of_the_whole_gradient(kind):
+    layer, loss_of = problem()
+    gradients = torch.autograd.grad(loss_of(layer), list(layer.parameters()))
+    expected = torch.cat([each.flatten() for each in gradients]).norm()
+    torch.testing.assert_close(
+        kind(list(layer.parameters())).step(loss_of(layer), [0.1], 0.5), expected
+    )
