@@ -56,7 +56,7 @@ def _parts() -> list[tuple[str, type, str]]:
 
     from mario.algorithms.imitation import Imitation
     from mario.algorithms.ppo import PPO
-    from mario.algorithms.rollout import Collector
+    from mario.algorithms.rollout import EnvCollector
     from mario.models.policy import Policy
     from mario.nes.native import NativeConsole
     from mario.practice.env import Practice
@@ -70,7 +70,7 @@ def _parts() -> list[tuple[str, type, str]]:
         ("searching and imitating", Search, "run"),
         ("searching and imitating", Imitation, "fit"),
         ("practice: starts and rewards", Practice, "step"),
-        ("collecting", Collector, "collect"),
+        ("collecting", EnvCollector, "collect"),
         ("emulating", NativeConsole, "run"),
         ("drawing", NativeConsole, "window"),
         ("rules and wrappers", PreviousAction, "step"),

@@ -32,16 +32,16 @@ ALONE: Group = Alone()
 
 @runtime_checkable
 class Curriculum(Protocol):
-    """An environment that chooses its episodes by how often each kind fails."""
+    """A collector or environment that chooses its episodes by how often each kind fails."""
 
     def share_failures(self, total: Callable[[np.ndarray], np.ndarray], workers: int) -> None:
         """`total` gives the members' sum of an array of counts."""
 
 
-def share_failures(env: object, group: Group) -> None:
+def share_failures(collector: object, group: Group) -> None:
     def total(counts: np.ndarray) -> np.ndarray:
         group.average([means := torch.from_numpy(counts).double()])
         return (group.size * means).round().long().numpy()
 
-    if group.size > 1 and isinstance(env, Curriculum):
-        env.share_failures(total, group.size)
+    if group.size > 1 and isinstance(collector, Curriculum):
+        collector.share_failures(total, group.size)

@@ -40,7 +40,9 @@ class Update:
     algorithm: str = "ppo"  # or imitation, q or sarsa
 
 
-class Algorithm(Protocol):
+class Phase(Protocol):
+    """One way to spend an iteration: an algorithm's own, or such as a search for a route."""
+
     def collect(self, most_steps: int) -> Any:
         """Gather a batch. A signal may cut this short, so it must leave the weights sound."""
 
@@ -48,6 +50,11 @@ class Algorithm(Protocol):
         """Learn from a batch, at that step of the run. None if there was nothing to learn."""
 
 
-class Optimizer(Protocol):
-    def state_dict(self) -> dict[str, Any]: ...
+class Algorithm(Phase, Protocol):
+    def state_dict(self) -> dict[str, Any]:
+        """What a checkpoint must hold of it, beside the policy: tensors and primitives."""
+
     def load_state_dict(self, state_dict: dict[str, Any]) -> None: ...
+
+    def close(self) -> None:
+        """End its environments and processes."""

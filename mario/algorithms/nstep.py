@@ -10,7 +10,7 @@ from torch import Tensor
 
 from mario.algorithms.gae import gae
 from mario.algorithms.interface import Update
-from mario.algorithms.rollout import Collector, Rollout
+from mario.algorithms.rollout import EnvCollector, Rollout
 from mario.algorithms.settings import NStepSettings
 from mario.models.heads import EpsilonGreedyHead, chosen
 from mario.models.policy import Policy
@@ -69,7 +69,9 @@ class Worker:
     def __init__(self, shared: Shared, number: int, env: VectorEnv, seed: int) -> None:
         self._shared, self._number = shared, number
         generator = torch.Generator().manual_seed(seed)
-        self._collector = Collector(env, shared.policy, seed, generator, self._best_target_values)
+        self._collector = EnvCollector(
+            env, shared.policy, seed, generator, self._best_target_values
+        )
         self._waiting: Rollout | None = None  # learned from once the action after it is known
 
     def work(self, step: int, quota: int) -> Update:

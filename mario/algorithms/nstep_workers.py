@@ -73,6 +73,12 @@ class AsynchronousNStep:
         self._step = step + batch.steps
         return batch
 
+    def state_dict(self) -> dict[str, Any]:
+        return self.optimizer.state_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.optimizer.load_state_dict(state_dict)
+
     def close(self) -> None:
         for line, process in self._processes.items():
             line.close()

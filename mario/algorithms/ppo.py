@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,9 +12,9 @@ from mario.algorithms.adam import Adam
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import ALONE, share_failures
-from mario.algorithms.interface import EnvMaker, Update
+from mario.algorithms.interface import Update
 from mario.algorithms.recycling import recycle
-from mario.algorithms.rollout import Collector
+from mario.algorithms.rollout import Collector, CollectorMaker
 from mario.algorithms.settings import PPOSettings
 from mario.algorithms.shampoo import Shampoo
 from mario.base import heap
@@ -56,15 +57,15 @@ class PPO:
         groups = policy.actor_parameters(), policy.critic_parameters()
         self.optimizer = OPTIMIZERS[settings.optimizer](*groups)
 
-    def play_in(self, make_env: EnvMaker, num_envs: int, seed: int) -> None:
-        """Have `collect` play in these environments from now on."""
+    def collect_with(self, make_collector: CollectorMaker, num_envs: int, seed: int) -> None:
+        """Have `collect` use a new collector of so many environments from now on."""
         self.close()
-        self._collector = Collector(make_env(num_envs), self.policy, seed, self._generator)
+        self._collector = make_collector(self.policy, num_envs, seed, self._generator)
 
     def collect(self, most_steps: int) -> Batch | None:
         collector, settings = self._collector, self.settings
         assert collector is not None
-        steps = min(math.ceil(most_steps / collector.env.num_envs), settings.rollout_steps)
+        steps = min(math.ceil(most_steps / collector.num_envs), settings.rollout_steps)
         heap.trim_now_and_then()
         with mixed_precision(settings.bfloat16):
             rollout = collector.collect(steps, settings.greedy)
@@ -86,7 +87,7 @@ class PPO:
             # Only now, so that the update saw the observations as the rollout did.
             self.policy.track_observations(experience.observations, group)
             recycle(self.policy, experience, step, group)
-            share_failures(self._collector and self._collector.env, group)
+            share_failures(self._collector, group)
             names = [*parts, "gradient_norm"]
             means = dict(zip(names, torch.stack(history).view(-1, len(names)).mean(0), strict=True))
             means |= self._diagnostics(experience, torch.cat(log_ratios))
@@ -110,9 +111,15 @@ class PPO:
             loss, parts["teacher_loss"] = self.distillation.mix(loss, distribution, batch, step)
         return loss, parts, log_ratio
 
+    def state_dict(self) -> dict[str, Any]:
+        return self.optimizer.state_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.optimizer.load_state_dict(state_dict)
+
     def close(self) -> None:
         if self._collector is not None:
-            self._collector.env.close()
+            self._collector.close()
         self._collector = None
 
     def _learning_rates(self, step: int) -> tuple[float, float]:

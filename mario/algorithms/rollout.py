@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
-from mario.algorithms.interface import FinishedEpisode
+from mario.algorithms.group import Curriculum
+from mario.algorithms.interface import EnvMaker, FinishedEpisode
 from mario.models.encoders import Observation
 from mario.models.policy import Policy, step_tensors
 from mario.models.threads import threads_for
@@ -50,7 +52,23 @@ def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
     }
 
 
-class Collector:
+class Collector(Protocol):
+    """Plays a policy for PPO. One that is also a `Curriculum` pools its failures between workers."""
+
+    num_envs: int
+
+    def collect(self, steps: int, greedy: float = 0) -> Rollout:
+        """So many steps of each environment. The first `greedy` share take the likeliest action."""
+
+    def close(self) -> None: ...
+
+
+# Given the policy, the number of environments, their seed, and the generator that draws actions.
+# It must pickle if workers are to share gradients, since each makes a collector of its own.
+CollectorMaker = Callable[[Policy, int, int, torch.Generator], Collector]
+
+
+class EnvCollector:
     """Steps an environment with same-step autoreset. Episodes run on from rollout to rollout."""
 
     def __init__(
@@ -63,6 +81,7 @@ class Collector:
     ) -> None:
         """`valuer` gives the values to bootstrap from. By default the policy's critic does."""
         self.env, self._policy, self._generator = env, policy, generator
+        self.num_envs = env.num_envs
         self._valuer = valuer or (lambda observation, state: policy.peek(observation, state)[1][0])
         self._observation, _ = env.reset(seed=seed)
         self._state = policy.initial_state(env.num_envs)
@@ -71,9 +90,15 @@ class Collector:
         self._episode_steps = np.zeros(env.num_envs, np.int64)
 
     def collect(self, steps: int, greedy: float = 0) -> Rollout:
-        """The first `greedy` share of the environments take their likeliest actions."""
         with torch.no_grad(), threads_for(self._policy, self.env.num_envs):
             return self._collect(steps, int(greedy * self.env.num_envs))
+
+    def share_failures(self, total: Callable[[np.ndarray], np.ndarray], workers: int) -> None:
+        if isinstance(self.env, Curriculum):
+            self.env.share_failures(total, workers)
+
+    def close(self) -> None:
+        self.env.close()
 
     def _collect(self, steps: int, greedy: int) -> Rollout:
         policy, shape, device = self._policy, (steps, self.env.num_envs), self._policy.device
@@ -142,3 +167,14 @@ class Collector:
         )
         self._episode_rewards[index] = self._episode_steps[index] = 0
         return episode
+
+
+def playing_in(make_env: EnvMaker) -> CollectorMaker:
+    """The usual collector: one that steps a batch of these environments in its own process."""
+    return partial(_env_collector, make_env)
+
+
+def _env_collector(
+    make_env: EnvMaker, policy: Policy, num_envs: int, seed: int, generator: torch.Generator
+) -> EnvCollector:
+    return EnvCollector(make_env(num_envs), policy, seed, generator)

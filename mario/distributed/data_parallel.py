@@ -17,8 +17,9 @@ import torch
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.experience import Batch
 from mario.algorithms.group import ALONE
-from mario.algorithms.interface import EnvMaker, Update
+from mario.algorithms.interface import Update
 from mario.algorithms.ppo import PPO
+from mario.algorithms.rollout import CollectorMaker
 from mario.algorithms.settings import PPOSettings
 from mario.base import seeds
 from mario.base.console import say
@@ -75,10 +76,10 @@ class DataParallelPPO(PPO):
         super().__init__(policy, settings, generator, distillation)
         self._others, self._unscaled, self._briefed = others, settings, False
 
-    def play_in(self, make_env: EnvMaker, num_envs: int, seed: int) -> None:
+    def collect_with(self, make_collector: CollectorMaker, num_envs: int, seed: int) -> None:
         """The environments are made by the next `collect`, when the optimiser's state is known."""
         self.close()
-        self._make_env, self._num_envs, self._seed = make_env, num_envs, seed
+        self._make_collector, self._num_envs, self._seed = make_collector, num_envs, seed
         self._briefed = False
 
     def collect(self, most_steps: int) -> Batch | None:
@@ -122,15 +123,15 @@ class DataParallelPPO(PPO):
             self.group.size, self._num_envs, others.step()
         )
         # Loading resets what an optimiser has worked out from its state, as it will in theirs.
-        self.optimizer.load_state_dict(state := self.optimizer.state_dict())
-        parts = self.distillation, state, self._make_env, envs, others.own_parts
+        self.load_state_dict(state := self.state_dict())
+        parts = self.distillation, state, self._make_collector, envs, others.own_parts
         job = packed(Job(self.policy, self.settings, *parts))
         # Rank 0's comes last, and the next briefing's follow from it, so that none is used twice.
         ranks, use = range(self.group.size), seeds.Use.TRAINING_EPISODES
         *theirs, self._seed = (seeds.derive(use, self._seed, rank) for rank in ranks)
         pairs = zip(others.devices[1:], theirs, strict=True)
         others.pool.call("begin", [(job, device, seed) for device, seed in pairs])
-        super().play_in(self._make_env, envs, self._seed)
+        super().collect_with(self._make_collector, envs, self._seed)
         others.results(began)
         self._briefed = True
 

@@ -79,6 +79,12 @@ class HttpLearner:
         batch.reply.set_result(self.weights)
         return update
 
+    def state_dict(self) -> dict[str, Any]:
+        return self.optimizer.state_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.optimizer.load_state_dict(state_dict)
+
     def close(self) -> None:
         self.turn_away(Refusal(503, "The learner is stopping. Try again."))
 

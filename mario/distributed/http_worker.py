@@ -16,7 +16,7 @@ import torch
 
 from mario.agent.agent import Agent
 from mario.algorithms.experience import Experience
-from mario.algorithms.rollout import Collector
+from mario.algorithms.rollout import EnvCollector
 from mario.base import seeds
 from mario.base.console import Display, say
 from mario.base.errors import MarioError
@@ -150,7 +150,7 @@ def _play(
     env = agent.task.make_env(settings.lesson_env, agent.emulation, envs)
     with closing(env), closing(Display()) as display:
         layout = Layout(env.single_observation_space, env.single_action_space, agent.task.goal)
-        collector = Collector(env, agent.policy, seed, torch.Generator().manual_seed(seed))
+        collector = EnvCollector(env, agent.policy, seed, torch.Generator().manual_seed(seed))
         weights, _ = learner.exchange(None)
         while (left := budget - result.steps) > 0:
             version = _load(agent, weights)

@@ -9,8 +9,9 @@ import cloudpickle  # type: ignore[import-untyped]
 import torch
 
 from mario.algorithms.distillation import Distillation
-from mario.algorithms.interface import EnvMaker, FinishedEpisode
+from mario.algorithms.interface import FinishedEpisode
 from mario.algorithms.ppo import PPO
+from mario.algorithms.rollout import CollectorMaker
 from mario.algorithms.settings import PPOSettings
 from mario.base import plugins
 from mario.base.errors import MarioError
@@ -28,7 +29,7 @@ class Job:
     settings: PPOSettings
     distillation: Distillation | None
     optimizer: dict[str, Any]
-    make_env: EnvMaker
+    make_collector: CollectorMaker
     num_envs: int
     own_parts: dict[str, Any]  # the user's, by name
 
@@ -76,8 +77,8 @@ class Learner:
         generator = torch.Generator().manual_seed(seed)
         self._ppo = PPO(job.policy, job.settings, generator, job.distillation)
         self._ppo.group = self._group = process_group.ProcessGroup()
-        self._ppo.optimizer.load_state_dict(job.optimizer)
-        self._ppo.play_in(job.make_env, job.num_envs, seed)
+        self._ppo.load_state_dict(job.optimizer)
+        self._ppo.collect_with(job.make_collector, job.num_envs, seed)
 
     def collect(self, most_steps: int) -> list[FinishedEpisode]:
         assert self._ppo is not None

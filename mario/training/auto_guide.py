@@ -1,8 +1,9 @@
 """`--guide auto`: PPO alone for as long as it gains ground, and then with search."""
 
 from collections.abc import Callable
+from typing import Any
 
-from mario.algorithms.interface import Algorithm, Optimizer, Update
+from mario.algorithms.interface import Phase, Update
 from mario.algorithms.ppo import PPO
 from mario.base.console import say
 from mario.config.settings import Settings
@@ -24,10 +25,10 @@ class AutoGuide:
         self._search: SearchGuide | None = None
 
     @property
-    def optimizer(self) -> Optimizer:
+    def optimizer(self) -> Any:
         return self._ppo.optimizer
 
-    def algorithm(self) -> Algorithm:
+    def algorithm(self) -> Phase:
         if self._search is None and (reason := self._reason_for_search()):
             self._join(reason)
         return self._search.algorithm() if self._search else self._ppo

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol
 
-from mario.algorithms.interface import Algorithm, Optimizer, Update
+from mario.algorithms.interface import Phase, Update
 from mario.algorithms.nstep_workers import AsynchronousNStep
 from mario.algorithms.ppo import PPO, PPOMaker
+from mario.algorithms.rollout import playing_in
 from mario.base.console import say
 from mario.config.settings import Settings
 from mario.training.auto_guide import AutoGuide
@@ -17,9 +18,9 @@ from mario.training.state import RunState
 
 class Guide(Protocol):
     @property
-    def optimizer(self) -> Optimizer: ...
+    def optimizer(self) -> Any: ...
 
-    def algorithm(self) -> Algorithm:
+    def algorithm(self) -> Phase:
         """The algorithm for the next iteration."""
 
     def review(self, update: Update) -> Update:
@@ -35,11 +36,11 @@ GuideMaker = Callable[[RunState], Guide]
 class Unguided:
     """One algorithm, from start to end."""
 
-    only: Algorithm
-    optimizer: Optimizer
+    only: Phase
+    optimizer: Any
     close: Callable[[], None]
 
-    def algorithm(self) -> Algorithm:
+    def algorithm(self) -> Phase:
         return self.only
 
     def review(self, update: Update) -> Update:
@@ -65,7 +66,9 @@ def guide_for(run: RunState, new_ppo: PPOMaker = PPO, guided: Settings | None = 
     ppo, can_search = make_ppo(), agent.emulation.emulator == "native"
     if settings.guide == "search" and can_search:
         return SearchGuide(run, ppo)
-    ppo.play_in(partial(make_env, agent.emulation), settings.num_envs, run.episodes_seed())
+    ppo.collect_with(
+        playing_in(partial(make_env, agent.emulation)), settings.num_envs, run.episodes_seed()
+    )
     if settings.guide == "auto" and can_search and guided:
         return AutoGuide(run, ppo, guided, make_ppo)
     if settings.guide != "none":

@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from mario.algorithms.imitation import Imitation
-from mario.algorithms.interface import Algorithm, Update
+from mario.algorithms.interface import Phase, Update
 from mario.algorithms.ppo import PPO
+from mario.algorithms.rollout import playing_in
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.search.route import Route
@@ -29,7 +30,7 @@ class SearchGuide:
         self._search = RouteSearch(run.agent, run.guidance)
         self._practising = False
 
-    def algorithm(self) -> Algorithm:
+    def algorithm(self) -> Phase:
         run, phase = self._run, self._run.guidance.phase
         if phase == "search" or (phase == "widen" and self._search.wants_more()):
             return self._search
@@ -42,7 +43,7 @@ class SearchGuide:
             run.guidance.phase, self._practising = "finish" if finishing else "practise", True
             practice = settings.practice.at(step, finishing)
             make_env = partial(Practice, [self._demonstrations], settings=practice)
-            self._ppo.play_in(make_env, settings.num_envs, run.episodes_seed())
+            self._ppo.collect_with(playing_in(make_env), settings.num_envs, run.episodes_seed())
         return self._ppo
 
     def review(self, update: Update) -> Update:

@@ -12,7 +12,7 @@ import torch
 from mario.agent.agent import Agent
 from mario.agent.checkpoint import Checkpoint
 from mario.agent.progress import Counters, Guidance
-from mario.algorithms.interface import Optimizer, Update
+from mario.algorithms.interface import Update
 from mario.base import seeds
 from mario.base.errors import MarioError
 from mario.config.settings import Lesson, Settings
@@ -93,7 +93,7 @@ class RunState:
     def count_time(self) -> None:
         self.counters.seconds = self._earlier_seconds + self.seconds
 
-    def checkpoint(self, optimizer: Optimizer) -> Checkpoint:
+    def checkpoint(self, optimizer: Any) -> Checkpoint:
         self.count_time()
         weights = self.agent.policy.state_dict()
         self._require_finite(tensor.sum().item() for tensor in weights.values())

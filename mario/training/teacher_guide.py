@@ -10,6 +10,7 @@ from mario.agent.progress import Phase
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.interface import Algorithm, Update
 from mario.algorithms.ppo import PPOMaker
+from mario.algorithms.rollout import playing_in
 from mario.base.errors import MarioError
 from mario.envs.make import find_task
 from mario.envs.smb.targets import STAGES
@@ -62,7 +63,7 @@ class TeacherGuide:
             ]
             practice = settings.practice.at(run.counters.steps + 1, finishing=False)
             make_env = partial(Practice, stages, settings=practice)
-            self._ppo.play_in(make_env, settings.num_envs, run.episodes_seed())
+            self._ppo.collect_with(playing_in(make_env), settings.num_envs, run.episodes_seed())
         return self._ppo
 
     def review(self, update: Update) -> Update:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from mario.algorithms.interface import Algorithm, Optimizer, Update
+from mario.algorithms.interface import Phase, Update
 from mario.base.console import say
 from mario.envs.task import Film, Replay
 from mario.evaluation import overlay, video
@@ -68,10 +69,10 @@ class Filmed:
         self._guide, self._timelapse, self.close = guide, timelapse, guide.close
 
     @property
-    def optimizer(self) -> Optimizer:
+    def optimizer(self) -> Any:
         return self._guide.optimizer
 
-    def algorithm(self) -> Algorithm:
+    def algorithm(self) -> Phase:
         self._timelapse.note()
         return self._guide.algorithm()
 

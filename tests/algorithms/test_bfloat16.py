@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from mario.algorithms.ppo import PPO
+from mario.algorithms.rollout import playing_in
 from mario.algorithms.settings import PPOSettings
 from mario.models import precision
 from mario.models.policy import Policy
@@ -16,7 +17,7 @@ def new_ppo(lamps, bfloat16):
         rollout_steps=16, epochs=1, optimizer="shampoo", learning_rate=3e-3, bfloat16=bfloat16
     )
     ppo = PPO(policy, settings, torch.Generator().manual_seed(0))
-    ppo.play_in(lambda count: lamps, lamps.num_envs, seed=0)
+    ppo.collect_with(playing_in(lambda count: lamps), lamps.num_envs, seed=0)
     return ppo
 
 

@@ -4,7 +4,7 @@ import torch
 
 from mario.algorithms.gae import gae
 from mario.algorithms.nstep import epsilon, n_step_targets
-from mario.algorithms.rollout import Collector, Rollout
+from mario.algorithms.rollout import EnvCollector, Rollout
 from mario.algorithms.settings import NStepSettings
 
 
@@ -34,7 +34,7 @@ def test_advantages_match_a_hand_computation_and_stop_at_an_episodes_end():
 
 
 def test_the_collector_values_the_final_observation_of_a_cut_episode(lamps, policy, generator):
-    collected = Collector(lamps, policy, 0, generator).collect(3)
+    collected = EnvCollector(lamps, policy, 0, generator).collect(3)
     pixels, actions = np.full((8, 4, 4, 1), 100, np.uint8), collected.actions[2].numpy()
     final = {"pixels": pixels, "previous_action": actions}
     values = policy.peek(final, policy.initial_state(8))[1][0]

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_map_only
 from mario.agent.agent import Agent
 from mario.algorithms import ppo
 from mario.algorithms.experience import Batch, Experience
-from mario.algorithms.rollout import Collector, Rollout
+from mario.algorithms.rollout import EnvCollector, Rollout
 from mario.algorithms.settings import PPOSettings
 from mario.commands.train import TrainOptions
 from mario.models.policy import Policy
@@ -67,7 +67,7 @@ def test_the_probability_ratio_is_1_in_the_first_minibatch(target, flags, genera
         parameter.data *= 300 if parameter.dim() == 2 else 1  # far from uniform: a mix-up shows
     one_minibatch = replace(agent.settings.ppo, epochs=1, minibatch=128, clip=1e-3)
     learner = ppo.PPO(agent.policy, one_minibatch, generator)
-    collector = Collector(agent.make_env(4), agent.policy, 0, generator)
+    collector = EnvCollector(agent.make_env(4), agent.policy, 0, generator)
     for _ in range(2):  # the second starts mid-episode, with running statistics
         rollout = collector.collect(32)
         statistics = learner.update(
@@ -83,7 +83,7 @@ def test_actor_and_critic_can_be_apart_with_their_own_learning_rates(lamps, gene
     policy = Policy(*spaces, NetworkSettings(((4, 2, 2),), hidden=16, separate_critic=True))
     before = copy.deepcopy(policy)
     settings = PPOSettings(epochs=1, learning_rate=1e-4, critic_learning_rate=1e-2)
-    rollout = Collector(lamps, policy, 0, generator).collect(8)
+    rollout = EnvCollector(lamps, policy, 0, generator).collect(8)
     ppo.PPO(policy, settings, generator).update(Batch(Experience.of(rollout, settings), []), 0)
 
     def largest_move(parameters):  # Adam's first step is as long as its learning rate
@@ -109,7 +109,7 @@ def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(
     agent = Agent(
         resume.resolve_settings(options, resume.lessons(options, None), None), device="cpu"
     )
-    rollout = Collector(agent.make_env(2), agent.policy, 0, generator).collect(16)
+    rollout = EnvCollector(agent.make_env(2), agent.policy, 0, generator).collect(16)
     rollout = Rollout(**tree_map_only(torch.Tensor, lambda t: t.to(device), vars(rollout)))
     learner, kinds = ppo.PPO(agent.policy.to(device), agent.settings.ppo, generator), set()
     transfers = []
@@ -135,7 +135,7 @@ def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(
 
 
 def test_ppo_learns_to_read_a_lamp(lamps, policy, generator):
-    collector = Collector(lamps, policy, 0, generator)
+    collector = EnvCollector(lamps, policy, 0, generator)
     learner = ppo.PPO(policy, PPOSettings(learning_rate=0.01, minibatch=64), generator)
     rewards = []
     for _ in range(20):
@@ -147,7 +147,7 @@ def test_ppo_learns_to_read_a_lamp(lamps, policy, generator):
 
 
 def test_a_greedy_share_of_the_environments_takes_the_likeliest_action(lamps, policy, generator):
-    rollout = Collector(lamps, policy, 0, generator).collect(24, greedy=0.25)
+    rollout = EnvCollector(lamps, policy, 0, generator).collect(24, greedy=0.25)
     distribution, _, _ = policy(rollout.observations, rollout.states[0], rollout.firsts)
     assert (rollout.actions == distribution.mode()).all(0).tolist() == [True] * 2 + [False] * 6
 

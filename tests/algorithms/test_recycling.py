@@ -3,6 +3,7 @@ import torch
 
 from mario.algorithms.ppo import PPO
 from mario.algorithms.recycling import RECYCLE_EVERY
+from mario.algorithms.rollout import playing_in
 from mario.algorithms.settings import PPOSettings
 from mario.models.encoders import ResidualBlock
 from mario.models.policy import Policy
@@ -17,7 +18,7 @@ def test_dormant_units_fire_again_when_it_is_time_and_the_policy_is_unchanged(la
     *_, block = (each for each in policy.modules() if isinstance(each, ResidualBlock))
     block.first.bias.data[:20] = -100
     ppo = PPO(policy, PPOSettings(rollout_steps=8, learning_rate=0), torch.Generator())
-    ppo.play_in(lambda count: lamps, lamps.num_envs, seed=0)
+    ppo.collect_with(playing_in(lambda count: lamps), lamps.num_envs, seed=0)
     batch = ppo.collect(64)
     seen = batch.experience
 
