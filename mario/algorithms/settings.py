@@ -20,30 +20,48 @@ LARGER_MINIBATCH = 4 / 3
 
 @dataclass(frozen=True)
 class PPOSettings:
-    rollout_steps: Size = 128  # from each environment, between updates
+    rollout_steps: Size = 128
+    """Steps that each environment plays between two updates."""
     epochs: Size = 4
+    """Passes that an update makes over a rollout."""
     optimizer: Literal["adam", "shampoo"] = "adam"
-    bfloat16: bool = False  # for training's large products, on a CPU that has it
+    """Shampoo costs more for a gradient step and learns more from it, in large minibatches."""
+    bfloat16: bool = False
+    """Compute training's large matrix products in bfloat16, where the processor has it."""
     minibatch: Count = 256
-    sequence_steps: Size = 1  # consecutive steps that stay together, for a recurrent core
+    """Steps of experience in one gradient step."""
+    sequence_steps: Size = 1
+    """Consecutive steps that stay together in a minibatch, for a recurrent core."""
     learning_rate: Positive = 2.5e-4
-    critic_learning_rate: Positive | None = None  # for its own layers; by default the actor's
+    """The optimiser's step size at the start of an annealing."""
+    critic_learning_rate: Positive | None = None
+    """The step size for the critic's own layers, which by default is the actor's."""
     gamma: Share = 0.99
+    """The discount on a reward for each step that it lies ahead."""
     gae_lambda: Share = 0.95
+    """How far advantages rely on the rewards that followed (1) or on the critic (0)."""
     clip: Positive = 0.2
+    """How far an action's probability ratio may leave 1 before the loss stops pushing it."""
     value_weight: Weight = 0.5
+    """The weight of the critic's error in the loss."""
     entropy_weight: Weight = 0.01
+    """The weight of the bonus that keeps the policy exploring."""
     max_gradient_norm: Positive = 0.5
-    # Of the environments, the first share plays greedily. A loop that sampling would soon leave
-    # then lasts, as it does in evaluation, until the update has undone it.
+    """A gradient that is longer than this is scaled down to it."""
     greedy: Share = 0.0
-    reward_clip: Positive | None = None  # for learning only: scores are never clipped
-    # The learning rates and the entropy weight fall in a line to `anneal_to` of their first values.
-    # The span is not the run's budget, so a run that is given more steps carries on smoothly.
+    """The share of environments that take the likeliest action, so that a loop which sampling would
+    soon leave lasts, as it does in evaluation, until an update undoes it."""
+    reward_clip: Positive | None = None
+    """Rewards are clipped to this size for learning, though never in scores."""
     anneal_steps: Count = 5_000_000
+    """Steps over which the learning rates and the entropy weight fall in a line; this is not the
+    run's budget, so a run that is given more steps carries on smoothly."""
     anneal_to: Share = 0.1
-    anneal_from: Annotated[int, Meta(ge=0)] = 0  # the step at which the first annealing begins
-    anneal_again: bool = False  # from the first values, each time that the span has passed
+    """The share of their first values to which the learning rates and the entropy weight fall."""
+    anneal_from: Annotated[int, Meta(ge=0)] = 0
+    """The step at which the first annealing begins."""
+    anneal_again: bool = False
+    """Begin a new annealing when one ends, as long as all those before it, up to 16 spans."""
 
     def span(self, step: int) -> range:
         """The steps of the annealing that a step is in. Each is as long as all those before it."""
@@ -87,16 +105,22 @@ class PPOSettings:
 class DistillationSettings:
     """One network first learns from its teachers almost alone, and then from PPO beside them."""
 
-    hold_steps: Count = 4_000_000  # of the first part, in which Mario is small, as they know him
-    hold_weight: Positive = 10.0  # of their loss then, where PPO's has 1
-    hold_speed: Positive = 5.0  # times the learning rate: labels are far less noisy than rewards
-    # After that, the weight falls geometrically.
+    hold_steps: Count = 4_000_000
+    """Steps of the first part, in which Mario is always small, as the teachers know him."""
+    hold_weight: Positive = 10.0
+    """The weight of the teachers' loss in the first part, where PPO's loss has 1."""
+    hold_speed: Positive = 5.0
+    """The learning rate's multiple in the first part, since labels are less noisy than rewards."""
     weight: Positive = 0.5
+    """The weight of the teachers' loss just after the first part."""
     final_weight: Positive = 0.15
+    """The weight to which that then falls, geometrically."""
     fade_steps: Count = 28_000_000
-    # A teacher that has to be trained stops at this `sticky` rate, or after these steps.
+    """Steps that the weight takes to fall."""
     teacher_rate: Annotated[float, Meta(gt=0, le=1)] = 0.9
+    """The `sticky` clear rate to which a teacher that is lacking is trained."""
     teacher_steps: Count = 25_000_000
+    """The most steps for which a teacher that is lacking is trained."""
 
     def weight_at(self, step: int) -> float:
         if step < self.hold_steps:
@@ -111,12 +135,20 @@ class DistillationSettings:
 @dataclass(frozen=True)
 class NStepSettings:
     n: Size = 8
+    """The most steps of reward that a target sums before it takes the network's value."""
     learning_rate: Positive = 1e-3
+    """RMSprop's step size."""
     gamma: Share = 0.99
+    """The discount on a reward for each step that it lies ahead."""
     max_gradient_norm: Positive = 10.0
+    """A gradient that is longer than this is scaled down to it."""
     reward_clip: Positive | None = None
-    target_every: Count = 1000  # steps between copies to the target network
-    # Epsilon falls in a line from 1. Workers take turns at these for the value where it stops.
-    final_epsilons: tuple[Share, ...] = (0.1, 0.01, 0.5)
+    """Rewards are clipped to this size for learning, though never in scores."""
+    target_every: Count = 1000
+    """Steps between copies of the network to the target network."""
+    final_epsilons: Annotated[tuple[Share, ...], Meta(min_length=1)] = (0.1, 0.01, 0.5)
+    """The chances of a random action at which epsilon stops, which the workers take in turn."""
     epsilon_steps: Count = 50_000
-    round_steps: Count = 2048  # between the pauses in which the run reports, tests and saves
+    """Steps over which epsilon falls in a line from 1."""
+    round_steps: Count = 2048
+    """Steps between the pauses in which the run reports, checks and saves."""

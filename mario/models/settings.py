@@ -13,13 +13,21 @@ Convolutions = Annotated[tuple[tuple[Size, Size, Size], ...], Meta(min_length=1)
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    # For pixels: these, and then one dense layer.
     convolutions: Convolutions = ((16, 8, 4), (32, 4, 2))
-    hidden: Size = 128  # units in that layer, and in each of the two that read a vector
-    previous_action: bool = True  # in Mario
-    layer_norm: bool = False  # on the dense layer's sums of the pixels
-    blocks: Annotated[int, Meta(ge=0, le=64)] = 0  # residual ones, of two dense layers each
-    encoder: str | None = None  # a user's own, as module:name, in place of those layers
+    """The layers that read pixels, each as channels, kernel and stride; a dense layer follows."""
+    hidden: Size = 128
+    """Units in that dense layer, and in each of the two layers that read a vector."""
+    previous_action: bool = True
+    """Tell the policy its own past actions, in Mario."""
+    layer_norm: bool = False
+    """Normalise the dense layer's sums of the pixels."""
+    blocks: Annotated[int, Meta(ge=0, le=64)] = 0
+    """Residual blocks after the encoder, of two dense layers each."""
+    encoder: str | None = None
+    """Your own encoder, as module:name, in place of the convolutions and the dense layer."""
     recurrent: bool = False
-    separate_critic: bool = False  # so that it shares no layer with the actor
-    normalise: bool = False  # observations and returns, by their running mean and variance
+    """Give the policy an LSTM core."""
+    separate_critic: bool = False
+    """Give the critic layers of its own, so that it shares none with the actor."""
+    normalise: bool = False
+    """Scale observations and returns by their running mean and variance."""
