@@ -13,7 +13,7 @@ import tyro
 
 from benchmarks.processes import run_json, scratch_run
 from mario.envs.smb.targets import LOST_STAGES, Target
-from mario.training.finding import shipped_network
+from mario.recipes.finding import shipped_network
 
 FOLDER = Path("checkpoints/lost_levels")
 Start = Literal["nothing", "network"]

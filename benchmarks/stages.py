@@ -17,7 +17,7 @@ from mario.agent import checkpoint
 from mario.base.cores import usable_cores
 from mario.envs.smb.targets import STAGES
 from mario.evaluation.results import EvalResult
-from mario.training.finding import find_checkpoint
+from mario.recipes.finding import find_checkpoint
 
 EPISODES, REFERENCE_EPISODES, GAMES = 100, 10, 20
 COLUMNS = {

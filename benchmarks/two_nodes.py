@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
-from mario.distributed.ray_runtime import QUIET
-
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, on every system
 
 
@@ -18,7 +16,7 @@ def two_nodes() -> Iterator[str]:
     It does without Ray's API server, which asks cloud providers' metadata addresses where it is
     running even when the dashboard and usage reporting are off.
     """
-    with patch.dict(os.environ, QUIET | LOOPBACK_ONLY):
+    with patch.dict(os.environ, {"RAY_USAGE_STATS_ENABLED": "0"} | LOOPBACK_ONLY):
         from ray._private import node, ray_constants
         from ray.cluster_utils import Cluster
 

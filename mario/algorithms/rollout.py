@@ -53,7 +53,7 @@ def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
 
 
 class Collector(Protocol):
-    """Plays a policy for PPO. One that is also a `Curriculum` pools its failures between workers."""
+    """Plays a policy for PPO. If it is also a `Curriculum`, workers pool its failures."""
 
     num_envs: int
 

@@ -87,7 +87,7 @@ def play(options: EvalOptions) -> "EvalResult":
     from mario.agent import checkpoint
     from mario.evaluation import strip
     from mario.evaluation.episodes import Evaluator
-    from mario.training import finding
+    from mario.recipes import finding
 
     path = source(options)
     agents = finding.entrants(path, options.which, options.emulation, options.device)
@@ -130,7 +130,7 @@ def play(options: EvalOptions) -> "EvalResult":
 
 def source(options: PlayingOptions) -> Path:
     """The checkpoint that is to play, or the folder whose policies play a stage each."""
-    from mario.training import finding
+    from mario.recipes import finding
 
     target = options.which
     named = None if options.checkpoint is None else localised(Path(options.checkpoint))

@@ -69,7 +69,8 @@ def train_one_network(options: TrainOptions) -> TrainResult:
 def _teachers(options: TrainOptions) -> "dict[str, Checkpoint] | None":
     """By stage. Those that are lacking are trained, and None means that time ran out first."""
     from mario.agent import checkpoint
-    from mario.training import finding, resume
+    from mario.recipes import finding
+    from mario.training import resume
 
     overrides, own = options.overrides(), Path(options.out, "teachers")
     settings = resume.resolve_settings(overrides, resume.lessons(overrides, None), None)

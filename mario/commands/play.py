@@ -34,7 +34,7 @@ def play(options: PlayOptions) -> None:
         from mario.agent.agent import Agent
         from mario.evaluation.hands_on import HandsOn
         from mario.evaluation.playback import Closed
-        from mario.training import finding
+        from mario.recipes import finding
 
         record = options.record and require_writable(options.record)
         path = finding.find_checkpoint(options.out, str(target))

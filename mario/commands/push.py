@@ -78,8 +78,8 @@ def push(options: PushOptions) -> PushResult:
 def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
     """The files and the run's steps. A checkpoint is written anew, so none can pass for one."""
     from mario.agent import checkpoint
+    from mario.commands.model_card import CURVE, VIDEO, model_card
     from mario.training.curve import draw_curve
-    from mario.training.model_card import CURVE, VIDEO, model_card
 
     stored = checkpoint.read(hub.localised(options.checkpoint))
     task, files = find_task(stored.settings.target), [require_writable(folder / hub.POLICY)]

@@ -27,7 +27,7 @@ def _watch(options: PlayingOptions, playback: "Playback") -> None:
     from mario.agent import checkpoint
     from mario.agent.agent import Agent
     from mario.evaluation.films import film_of
-    from mario.training import finding
+    from mario.recipes import finding
 
     first_seed = seeds.derive(seeds.Use.EVALUATION, options.seed)
     for episode in range(options.episodes) if options.episodes else itertools.count():
@@ -54,7 +54,7 @@ def _watch(options: PlayingOptions, playback: "Playback") -> None:
 
 def _newest(options: PlayingOptions) -> Path:
     """What `eval` would play, except that a run's latest weights come before its clear."""
-    from mario.training import finding
+    from mario.recipes import finding
 
     path, named = source(options), options.checkpoint
     if path.is_dir():  # stages' own policies can't be shown as one player of a game

@@ -9,9 +9,9 @@ import torch
 from gymnasium.vector import VectorEnv
 
 from mario.agent.agent import Agent
-from mario.agent.per_stage import PerStageAgent, PerStagePlayer
 from mario.algorithms.rollout import info_of
 from mario.envs.task import Replay, Task
+from mario.evaluation.per_stage import PerStageAgent, PerStagePlayer
 from mario.evaluation.results import Episode, EvalResult
 from mario.models.policy import Player
 from mario.models.threads import threads_for

@@ -15,7 +15,7 @@ from mario.envs.task import Emulation, Replay
 def level_picture(stage: str) -> tuple[bytes, int]:
     """A PNG of the stage's longest room, as its shipped policy's route shows it, and its width."""
     from mario.agent import checkpoint  # torch is slow to load, and only this needs it
-    from mario.training.finding import SHIPPED_FOLDERS, first_run
+    from mario.recipes.finding import SHIPPED_FOLDERS, first_run
 
     target = Target.parse(stage)
     path = first_run(stage, *SHIPPED_FOLDERS)

@@ -6,13 +6,13 @@ from pathlib import Path
 from mario.agent import checkpoint
 from mario.agent.agent import Agent
 from mario.agent.checkpoint import Checkpoint
-from mario.agent.per_stage import PerStageAgent
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import LOST_STAGES, STAGES
 from mario.envs.task import Emulation
 from mario.evaluation.episodes import Entrant
+from mario.evaluation.per_stage import PerStageAgent
 from mario.training.run_files import RunFiles
 
 PACKAGE = Path(__file__).parents[1]

@@ -1,0 +1,1 @@
+"""The ways to train: each one's settings, state, goal, environments and phases."""
