@@ -1,8 +1,10 @@
-// Plays a ROM and runs the encoder, with no Python. benchmarks/portability.py compares the output.
+// Runs the emulator and the encoder with no Python, for benchmarks/portability.py to compare.
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <fstream>
 #include <iterator>
+#include <memory>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -23,6 +25,8 @@ uint64_t hash(uint64_t sum, const void* data, size_t size) {
   return sum;
 }
 
+void print_hash(uint64_t sum) { std::printf("%016llx\n", static_cast<unsigned long long>(sum)); }
+
 std::vector<float> small_numbers(size_t size) {
   std::vector<float> numbers(size);
   for (float& each : numbers) each = (int(next_random() % 201) - 100) / 1000.f;
@@ -35,11 +39,45 @@ void print_size(const std::vector<float>& numbers) {
   std::printf("%.9g\n", sum);
 }
 
+constexpr uint8_t kOfficial[] = {
+#define OP(code, name, mode, cycles) code,
+#define JAM(code)
+#include "nes/opcodes.def"
+};
+
+uint8_t any_opcode() { return kOfficial[next_random() % std::size(kOfficial)]; }
+
+// Prints a hash of the states that random programs reach, translated and then interpreted. Any byte
+// is an opcode, wherever a jump lands.
+void run_random_programs() {
+  uint64_t sums[2] = {};
+  const auto start = std::make_unique<nes::State>(), state = std::make_unique<nes::State>();
+  for (int i = 0; i < 4; ++i) {
+    std::string rom("NES\x1a\x02\x01");
+    rom.resize(16 + 0x8000 + 0x2000);
+    std::generate_n(rom.begin() + 16, 0x8000, any_opcode);
+    const nes::Program program(rom);
+    for (int run = 0; run < 2000; ++run) {
+      nes::Machine{program.cartridge, nullptr, {}, *start}.power_on();
+      std::generate_n(start->ram, nes::kRamSize, any_opcode);
+      start->cpu.pc = nes::Cartridge::kProgramStart | next_random();
+      start->cpu.sp = next_random();
+      for (const bool interpreted : {false, true}) {
+        *state = *start;
+        const nes::Translation* translation = interpreted ? nullptr : program.translation.get();
+        nes::Machine{program.cartridge, translation, {}, *state}.run_cpu(50 + run);
+        sums[interpreted] = hash(sums[interpreted], state.get(), sizeof *state);
+      }
+    }
+  }
+  for (const uint64_t sum : sums) print_hash(sum);
+}
+
+constexpr uint8_t kStart = 0x08, kRunRight = 0x82;
 constexpr int kMachines = 8, kSteps = 150, kSkip = 4, kRows = 48, kColumns = 40;
 
 // Prints a hash of every state and picture, and returns the last pictures.
-std::vector<uint8_t> play(const std::string& rom) {
-  const nes::Program program(rom);
+std::vector<uint8_t> play(const nes::Program& program) {
   nes::Batch batch(program, kMachines, 2, true, true);
   batch.set_marks({{0x18, 0}});
   std::vector<uint8_t> pictures(kMachines * kRows * kColumns);
@@ -47,8 +85,7 @@ std::vector<uint8_t> play(const std::string& rom) {
   std::iota(shades, shades + nes::kColours, 100);
   uint64_t sum = 0;
   for (int step = 0; step < kSteps; ++step) {
-    for (uint8_t& each : buttons)
-      each = step == 12 ? 0x08 : 0x82 | next_random() % 2;  // START once
+    for (uint8_t& each : buttons) each = step == 12 ? kStart : kRunRight | next_random() % 2;
     int32_t played[kMachines] = {};
     bool stopped[kMachines];
     batch.run(buttons, kSkip, played, stopped);
@@ -56,7 +93,7 @@ std::vector<uint8_t> play(const std::string& rom) {
     sum = hash(sum, pictures.data(), pictures.size());
     for (int i = 0; i < kMachines; ++i) sum = hash(sum, &batch.state(i), sizeof(nes::State));
   }
-  std::printf("%016llx\n", static_cast<unsigned long long>(sum));
+  print_hash(sum);
   return pictures;
 }
 
@@ -85,9 +122,26 @@ void encode(const std::vector<uint8_t>& pictures) {
   for (const auto& gradient : gradients) print_size(gradient);
 }
 
+// Plays some frames of the first stage, between two marks in qemu's trace.
+void play_between_marks(const nes::Program& program, int frames) {
+  constexpr int kStartPressed = 50, kStageBegun = 300;
+  const auto state = std::make_unique<nes::State>();
+  nes::Machine machine{program.cartridge, program.translation.get(), {}, *state};
+  machine.power_on();
+  for (int i = 0; i < kStageBegun; ++i) machine.run_frame(i == kStartPressed ? kStart : 0);
+  std::fputs("mark\n", stderr);
+  for (int i = 0; i < frames; ++i) machine.run_frame(kRunRight | i / 16 % 2);
+  std::fputs("mark\n", stderr);
+}
+
 }  // namespace
 
-int main(int, char** arguments) {
+// Takes the ROM and, to have its instructions counted, a number of frames.
+int main(int count, char** arguments) {
   std::ifstream file(arguments[1], std::ios::binary);
-  encode(play({std::istreambuf_iterator<char>(file), {}}));
+  const nes::Program program(std::string{std::istreambuf_iterator<char>(file), {}});
+  if (!program.translation) return std::fputs("The program was not translated.\n", stderr), 1;
+  if (count > 2) return play_between_marks(program, std::stoi(arguments[2])), 0;
+  run_random_programs();
+  encode(play(program));
 }

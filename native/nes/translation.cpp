@@ -1,21 +1,27 @@
 #include "nes/translation.hpp"
 
-#include <sys/mman.h>
-
 #include <cstddef>
 #include <utility>
 
+#include "nes/aarch64.hpp"
+#include "nes/executable.hpp"
 #include "nes/x86.hpp"
 
 namespace nes {
 namespace {
 
-using namespace x86;
+using namespace host;
 
-#ifdef __x86_64__
-constexpr bool kHostIsX86 = true;
+#if defined(__aarch64__)
+using namespace aarch64;
 #else
-constexpr bool kHostIsX86 = false;
+using namespace x86;
+#endif
+
+#if defined(__aarch64__) || defined(__x86_64__)
+constexpr bool kHostIsKnown = true;
+#else
+constexpr bool kHostIsKnown = false;
 #endif
 
 constexpr int kStart = Cartridge::kProgramStart, kEnd = 0x10000;
@@ -23,14 +29,9 @@ constexpr int kAddresses = kEnd + 0x100;  // a branch may reach past the end
 constexpr int kMostCycles = 100;          // of a block, so that its charge fits a signed byte
 constexpr int kSoundStart = 0x4000;
 
-// Where things live while translated code runs. rax, rcx and rdx are scratch.
-constexpr Reg kRam = rdi, kProgram = rsi, kEntries = r14, kContext = r15;
-constexpr Reg kA = r8, kX = r9, kY = r10, kSp = r11, kCarry = r12, kOverflow = r13;
-constexpr Reg kResult = rbx, kLeft = rbp;
-constexpr Reg kCalleeSaved[] = {rbx, rbp, r12, r13, r14, r15};
-constexpr Reg kCallerSaved[] = {kRam, kProgram, kA, kX, kY, kSp};
+// Where Registers lives while translated code runs.
 constexpr std::pair<Reg, int> kFields[] = {
-    {kLeft, offsetof(Registers, left)},     {rax, offsetof(Registers, pc)},
+    {kLeft, offsetof(Registers, left)},     {kAddress, offsetof(Registers, pc)},
     {kA, offsetof(Registers, a)},           {kX, offsetof(Registers, x)},
     {kY, offsetof(Registers, y)},           {kSp, offsetof(Registers, sp)},
     {kCarry, offsetof(Registers, carry)},   {kOverflow, offsetof(Registers, overflow)},
@@ -42,10 +43,10 @@ bool in_program(int address) { return address >= kStart && address < kEnd; }
 bool in_devices(int address) { return address >= kRamEnd && address < kStart; }
 
 // For the code to call, with the cycles that were left as its instruction began.
-int read_device(Translation::Context* context, int address, int left) {
+TRANSLATED_ABI int read_device(Translation::Context* context, int address, int left) {
   return context->machine.read_io(address, context->until - left);
 }
-void write_device(Translation::Context* context, int address, int left, int value) {
+TRANSLATED_ABI void write_device(Translation::Context* context, int address, int left, int value) {
   context->machine.write_io(address, value, context->until - left);
 }
 
@@ -65,9 +66,9 @@ class Translator : public Assembler {
     for (const auto& [jump, address] : jumps_) aim(jump, entry(address));
     for (const auto& [jump, address, cycles, result] : retreats_) {
       aim(jump, here());
-      if (cycles) apply_constant(Add, Long, kLeft, cycles);
-      if (result != kResult) load(Long, kResult, result);
-      set(rax, address), this->jump(Always, exit_);
+      if (cycles) add_constant(kLeft, kLeft, cycles);
+      if (result != kResult) copy(kResult, result);
+      set(kAddress, address), aim(this->jump(Always), exit_);
     }
   }
 
@@ -75,29 +76,30 @@ class Translator : public Assembler {
   int entry(int address) const { return in_program(address) ? entries_[address - kStart] : exit_; }
 
  private:
-  // The way in, and the way out to an address in rax.
+  // The way in, and the way out to kAddress.
   void write_doors() {
     for (Reg reg : kCalleeSaved) push(reg);
-    load(Quad, kEntries, rdx);
-    load(Quad, kContext, rcx);
-    for (const auto& [reg, offset] : kFields) load(Long, reg, {kContext, kNoIndex, offset});
-    load_word(rax, rax), go_to_rax();  // the interpreter lets its pc run past either end
+    copy_pointer(kEntries, kThird), copy_pointer(kContext, kFourth);
+    for (const auto& [reg, offset] : kFields) load_field(reg, {kContext, kNone, offset});
+    // The interpreter lets its pc run past either end, so only its low word counts.
+    load_word(kAddress, {kContext, kNone, offsetof(Registers, pc)}), go_to_address();
     exit_ = here();
-    for (const auto& [reg, offset] : kFields) store(Long, {kContext, kNoIndex, offset}, reg);
+    for (const auto& [reg, offset] : kFields) store_field({kContext, kNone, offset}, reg);
     for (int i = std::size(kCalleeSaved); i--;) pop(kCalleeSaved[i]);
     ret();
     read_device_ = write_caller(read_device);
     write_device_ = write_caller(write_device);
   }
 
-  // Code that calls a function with the context, rax, rdx and rcx. Twelve pushes and two return
-  // addresses leave the stack aligned.
+  // Code that calls a function with kContext, kAddress, kThird and kFourth, and leaves its result
+  // in kAddress.
   template <class Function>
   int write_caller(Function* function) {
     const int start = here();
     for (Reg reg : kCallerSaved) push(reg);
-    load(Quad, rdi, kContext), load(Long, rsi, rax);
+    copy_pointer(kRam, kContext), copy(kProgram, kAddress);  // the first two arguments
     call_function(reinterpret_cast<uintptr_t>(function));
+    copy(kAddress, kReturned);
     for (int i = std::size(kCallerSaved); i--;) pop(kCallerSaved[i]);
     ret();
     return start;
@@ -119,10 +121,9 @@ class Translator : public Assembler {
     is_target_[address_] = true;  // of any other code that comes this way, which is so kept short
     result_ = kResult;
     const size_t first_retreat = retreats_.size();
-    apply_constant(Sub, Long, kLeft, 0);
-    const int charge = here() - 1;
+    const int charged_at = charge();
     spent_ = -std::exchange(overcharge_, 0);
-    retreat(IfLessOrEqual);
+    retreat(IfNoneLeft);
     for (flow_ = Going; flow_ == Going;) {
       translate_instruction();
       spent_ += cycles_, address_ = next();
@@ -131,7 +132,7 @@ class Translator : public Assembler {
       }
     }
     if (flow_ == FallsThrough) settle_result();
-    code[charge] = spent_;
+    set_charge(charged_at, spent_);
     for (size_t i = first_retreat; i < retreats_.size(); ++i) retreats_[i].cycles += spent_;
   }
 
@@ -164,12 +165,12 @@ class Translator : public Assembler {
   }
 
   void go_to(Condition condition, int address) {
-    if (!in_program(address)) set(rax, address);
+    if (!in_program(address)) set(kAddress, address);
     jumps_.push_back({jump(condition), address});
     is_target_[address] = true;
   }
 
-  void go_to_rax() { jump_through_table(kEntries, rax); }
+  void go_to_address() { jump_through_table(kEntries, kAddress); }
 
   int next() const { return address_ + length(mode_); }
 
@@ -185,28 +186,29 @@ class Translator : public Assembler {
   }
 
   void refund_overcharge() {
-    if (overcharge_) apply_constant(Add, Long, kLeft, std::exchange(overcharge_, 0));
+    if (overcharge_) add_constant(kLeft, kLeft, std::exchange(overcharge_, 0));
   }
 
   // Memory
 
   enum Access { Read, Write, Modify };
 
-  // Emits what finds the operand's byte, and returns where it is. May use rax and rdx. Crossing a
-  // page is charged beforehand, and given back here if it doesn't happen.
+  // Emits what finds the operand's byte, and returns where it is. May use kAddress and kThird.
+  // Crossing a page is charged beforehand, and given back here if it doesn't happen.
   Operand locate(Access access) {
     const bool by_y = mode_ == ZeroPageY || mode_ == AbsoluteY || mode_ == IndirectY;
     const Reg index = by_y ? kY : kX;
     const bool crossing_costs = access == Read || (access == Modify && nes_py_timing_);
     switch (mode_) {
+      case Immediate:
+        return {kNone, kNone, operand_};
       case ZeroPage:
       case Absolute:
-        return fixed_range(access, kNoIndex, 0);
+        return fixed_range(access, kNone, 0);
       case ZeroPageX:
       case ZeroPageY:
-        lea(Long, rax, {index, kNoIndex, operand_});
-        load_byte(rax, rax);
-        return {kRam, rax, 0};
+        add_to_byte(kAddress, index, operand_);
+        return {kRam, kAddress, 0};
       case AbsoluteX:
       case AbsoluteY:
         if (operand_ + 0xff < kRamSize ||
@@ -215,46 +217,46 @@ class Translator : public Assembler {
           return fixed_range(access, index, 0xff);
         }
         if (operand_ >= kRamSize && !in_program(operand_)) break;
-        lea(Long, rax, {index, kNoIndex, operand_});
-        return address_in_rax(access, index, crossing_costs);
+        add_constant(kAddress, index, operand_);
+        return computed_address(access, index, crossing_costs);
       case IndirectY:
         if (operand_ == 0xff) break;  // the pointer wraps
-        load_word(rax, {kRam, kNoIndex, operand_});
-        apply(Add, Long, rax, kY);
-        return address_in_rax(access, index, crossing_costs);
+        load_word(kAddress, {kRam, kNone, operand_}), add(kAddress, kY);
+        return computed_address(access, index, crossing_costs);
       default:
         break;
     }
-    retreat();
-    return rax;
+    return out_of_reach();
   }
 
   Operand fixed_range(Access access, Reg index, int reach) {
     if (operand_ + reach < kRamSize) return {kRam, index, operand_};
     if (access == Read && in_program(operand_)) return {kProgram, index, operand_ - kStart};
-    const bool unheard = access == Write && operand_ >= kSoundStart && operand_ < kSpriteDma;
-    if (!unheard) retreat();
-    return rax;
+    return out_of_reach();
   }
 
-  Operand address_in_rax(Access access, Reg index, bool crossing_costs) {
-    load(Quad, rdx, kRam);
-    apply_constant(Cmp, Long, rax, kRamSize);
+  // For an address that is known only as the code runs, and is in kAddress.
+  Operand computed_address(Access access, Reg index, bool crossing_costs) {
+    copy_pointer(kThird, kRam);
+    test_against(kAddress, kRamSize);
     if (access == Read) {
-      const int in_ram = jump(IfCarry);
-      load(Quad, rdx, kProgram);
-      apply_constant(Sub, Long, rax, kStart);
-      apply_constant(Cmp, Long, rax, kEnd - kStart);
-      retreat(IfNoCarry);
+      const int in_ram = jump(IfBelow);
+      copy_pointer(kThird, kProgram);
+      add_constant(kAddress, kAddress, -kStart);
+      test_against(kAddress, kEnd - kStart), retreat(IfNotBelow);
       aim(in_ram, here());
     } else {
-      retreat(IfNoCarry);
+      retreat(IfNotBelow);
     }
-    if (crossing_costs) {
-      apply(Cmp, Byte, rax, index);  // carries if it crossed a page
-      apply_constant(Sbb, Long, kLeft, -1), ++cycles_;
-    }
-    return {rdx, rax, 0};
+    if (crossing_costs) refund_unless_wrapped(kAddress, index), ++cycles_;
+    return {kThird, kAddress, 0};
+  }
+
+  // The rest of the instruction is still emitted, and never run.
+  Operand out_of_reach() { return retreat(), Operand{kRam, kNone, 0}; }
+
+  bool is_sound() const {
+    return mode_ == Absolute && operand_ >= kSoundStart && operand_ < kSpriteDma;
   }
 
   // Whether a plain load or store may leave its device to `call_device`. The interpreter skips a
@@ -262,74 +264,49 @@ class Translator : public Assembler {
   bool calls_device(Access access) const {
     if (!in_devices(operand_)) return false;
     if (mode_ == AbsoluteX) return access == Read && in_devices(operand_ + 0xff);
-    const bool heard = access == Read || operand_ < kSoundStart || operand_ > kSpriteDma;
-    return mode_ == Absolute && heard && operand_ != kPpuStatus;
+    return mode_ == Absolute && operand_ != kPpuStatus && operand_ != kSpriteDma;
   }
 
   // It ends the block, so that only this instruction's cycles are charged ahead of time.
   void call_device(int caller) {
     const bool indexed = mode_ == AbsoluteX;
-    indexed ? lea(Long, rax, {kX, kNoIndex, operand_}) : set(rax, operand_);
-    lea(Long, rdx, {kLeft, kNoIndex, cycles_ + (indexed && (operand_ & 0xff))});
+    indexed ? add_constant(kAddress, kX, operand_) : set(kAddress, operand_);
+    add_constant(kThird, kLeft, cycles_ + (indexed && (operand_ & 0xff)));
     call(caller);
     if (indexed) refund_unless_crossing(kX);
     flow_ = FallsThrough;
   }
 
   void refund_unless_crossing(Reg index) {
-    if (!(operand_ & 0xff)) return;
-    apply_constant(Cmp, Byte, index, -operand_);  // carries unless it crosses a page
-    apply_constant(Adc, Long, kLeft, 0), ++cycles_;
+    if (operand_ & 0xff) refund_if_below(index, 0x100 - (operand_ & 0xff)), ++cycles_;
   }
 
   Operand top_of_stack() const { return {kRam, kSp, kStack}; }
-  void move_stack(int bytes) { apply_constant(Add, Byte, kSp, bytes); }
+  void move_stack(int bytes) { add_to_byte(kSp, kSp, bytes); }
 
   // Shared parts of instructions
 
   // The flags' result is copied only as a block ends, since most are overwritten before then.
   void note(Reg reg) { result_ = reg; }
   void settle_result() {
-    if (result_ != kResult) load(Long, kResult, std::exchange(result_, kResult));
+    if (result_ != kResult) copy(kResult, std::exchange(result_, kResult));
   }
 
-  void fetch(Reg to) { mode_ == Immediate ? set(to, operand_) : load_byte(to, locate(Read)); }
   void load_register(Reg reg) {
-    calls_device(Read) ? (call_device(read_device_), load(Long, reg, rax)) : fetch(reg);
+    if (calls_device(Read)) {
+      call_device(read_device_), copy(reg, kAddress);
+    } else {
+      load_byte(reg, locate(Read));
+    }
     note(reg);
   }
   void store_register(Reg reg) {
-    if (!calls_device(Write)) return store(Byte, locate(Write), reg);
-    load(Long, rcx, reg), call_device(write_device_);
+    if (is_sound()) return;
+    if (!calls_device(Write)) return store_byte(locate(Write), reg);
+    copy(kFourth, reg), call_device(write_device_);
   }
-  void transfer(Reg from, Reg to) { load(Long, to, from), note(to); }
-  void count(Reg reg, int by) { apply_constant(Add, Byte, reg, by), note(reg); }
-
-  // Applies the operand to a register. `prepare` comes just before, when nothing can retreat.
-  template <class Prepare>
-  void operate(Arithmetic op, Reg reg, Prepare prepare) {
-    const Operand place = mode_ == Immediate ? Operand(rax) : locate(Read);
-    prepare();
-    mode_ == Immediate ? apply_constant(op, Byte, reg, operand_) : apply(op, Byte, reg, place);
-    note(reg);
-  }
-
-  void combine(Arithmetic op) {
-    operate(op, kA, [] {});
-  }
-
-  void compare(Reg reg) {
-    operate(Sub, kResult, [&] { load(Long, kResult, reg); });
-    set_if(IfNoCarry, kCarry);
-  }
-
-  void add_or_subtract(Arithmetic op) {
-    // x86 subtracts a borrow, which is the opposite of the 6502's carry.
-    operate(op, kA,
-            [&] { op == Adc ? shift_byte(Shr, kCarry) : apply_constant(Cmp, Byte, kCarry, 1); });
-    set_if(op == Adc ? IfCarry : IfNoCarry, kCarry);
-    set_if(IfOverflow, kOverflow);
-  }
+  void transfer(Reg from, Reg to) { copy(to, from), note(to); }
+  void count(Reg reg, int by) { add_to_byte(reg, reg, by), note(reg); }
 
   template <class Change>
   void modify(Change change) {
@@ -337,15 +314,14 @@ class Translator : public Assembler {
     const Operand place = locate(Modify);
     load_byte(kResult, place);
     change(kResult);
-    store(Byte, place, kResult), note(kResult);
+    store_byte(place, kResult), note(kResult);
   }
 
+  void count_operand(int by) {
+    modify([&](Reg reg) { count(reg, by); });
+  }
   void shift_operand(Shift op) {
-    modify([&](Reg reg) {
-      if (op == Rcl || op == Rcr) shift_byte(Shr, kCarry);
-      shift_byte(op, reg);
-      set_if(IfCarry, kCarry);
-    });
+    modify([&](Reg reg) { shift(op, reg); });
   }
 
   // Instructions
@@ -361,42 +337,33 @@ class Translator : public Assembler {
   void txa() { transfer(kX, kA); }
   void tya() { transfer(kY, kA); }
   void tsx() { transfer(kSp, kX); }
-  void txs() { load(Long, kSp, kX); }
-  void pha() { store(Byte, top_of_stack(), kA), move_stack(-1); }
+  void txs() { copy(kSp, kX); }
+  void pha() { store_byte(top_of_stack(), kA), move_stack(-1); }
   void pla() { move_stack(1), load_byte(kA, top_of_stack()), note(kA); }
 
-  void ora() { combine(Or); }
-  void and_() { combine(And); }
-  void eor() { combine(Xor); }
-  void adc() { add_or_subtract(Adc); }
-  void sbc() { add_or_subtract(Sbb); }
-  void cmp() { compare(kA); }
-  void cpx() { compare(kX); }
-  void cpy() { compare(kY); }
-  void bit() {
-    fetch(rcx);
-    test(rcx, 0x40), set_if(IfNotZero, kOverflow);
-    load(Long, kResult, rcx), shift(Shl, kResult, 8), note(kResult);
-    apply(And, Long, rcx, kA), apply(Or, Long, kResult, rcx);
-  }
+  void ora() { combine(Or, locate(Read)), note(kA); }
+  void and_() { combine(And, locate(Read)), note(kA); }
+  void eor() { combine(Xor, locate(Read)), note(kA); }
+  void adc() { add_with_carry(locate(Read)), note(kA); }
+  void sbc() { subtract_with_borrow(locate(Read)), note(kA); }
+  void cmp() { compare(kA, locate(Read)), note(kResult); }
+  void cpx() { compare(kX, locate(Read)), note(kResult); }
+  void cpy() { compare(kY, locate(Read)), note(kResult); }
+  void bit() { test_bits(locate(Read)), note(kResult); }
 
   void inx() { count(kX, 1); }
   void iny() { count(kY, 1); }
   void dex() { count(kX, -1); }
   void dey() { count(kY, -1); }
-  void inc() {
-    modify([&](Reg reg) { apply_constant(Add, Byte, reg, 1); });
-  }
-  void dec() {
-    modify([&](Reg reg) { apply_constant(Sub, Byte, reg, 1); });
-  }
-  void asl() { shift_operand(Shl); }
-  void rol() { shift_operand(Rcl); }
-  void lsr() { shift_operand(Shr); }
-  void ror() { shift_operand(Rcr); }
+  void inc() { count_operand(1); }
+  void dec() { count_operand(-1); }
+  void asl() { shift_operand(ShiftLeft); }
+  void rol() { shift_operand(RotateLeft); }
+  void lsr() { shift_operand(ShiftRight); }
+  void ror() { shift_operand(RotateRight); }
 
-  void bpl() { settle_result(), test(kResult, kSignBits), branch(IfZero); }
-  void bmi() { settle_result(), test(kResult, kSignBits), branch(IfNotZero); }
+  void bpl() { settle_result(), test_sign(kResult), branch(IfZero); }
+  void bmi() { settle_result(), test_sign(kResult), branch(IfNotZero); }
   void bvc() { settle_result(), test_byte(kOverflow), branch(IfZero); }
   void bvs() { settle_result(), test_byte(kOverflow), branch(IfNotZero); }
   void bcc() { settle_result(), test_byte(kCarry), branch(IfZero); }
@@ -408,19 +375,19 @@ class Translator : public Assembler {
     if (mode_ == Absolute && operand_ != address_) return end_with_jump(operand_);
     // The interpreter knows how to skip a jump to itself, and how a pointer wraps.
     if (mode_ == Absolute || operand_ >= kRamSize || (operand_ & 0xff) == 0xff) return retreat();
-    load_word(rax, {kRam, kNoIndex, operand_});
-    settle_result(), go_to_rax(), flow_ = Ended;
+    load_word(kAddress, {kRam, kNone, operand_});
+    settle_result(), go_to_address(), flow_ = Ended;
   }
   void jsr() {
     test_byte(kSp), retreat(IfZero);  // the word would wrap
-    set(rax, next() - 1), store_word({kRam, kSp, kStack - 1}, rax), move_stack(-2);
+    set(kAddress, next() - 1), store_word({kRam, kSp, kStack - 1}, kAddress), move_stack(-2);
     end_with_jump(operand_);
   }
   void rts() {
-    apply_constant(Cmp, Byte, kSp, 0xfe), retreat(IfZero);  // likewise
-    move_stack(1), load_word(rax, top_of_stack()), move_stack(1);
-    apply_constant(Add, Long, rax, 1);
-    settle_result(), go_to_rax(), flow_ = Ended;
+    test_against(kSp, 0xfe), retreat(IfZero);  // likewise
+    move_stack(1), load_word(kAddress, top_of_stack()), move_stack(1);
+    add_constant(kAddress, kAddress, 1);
+    settle_result(), go_to_address(), flow_ = Ended;
   }
 
   void clc() { set(kCarry, 0); }
@@ -466,21 +433,16 @@ class Translator : public Assembler {
 }  // namespace
 
 std::unique_ptr<Translation> Translation::make(const Cartridge& cartridge, bool nes_py_timing) {
-  if (!kHostIsX86) return nullptr;
-  Translator translator(cartridge, nes_py_timing);
-  const size_t size = translator.code.size();
-  void* code = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (code == MAP_FAILED) return nullptr;
+  if (!kHostIsKnown) return nullptr;
+  const Translator translator(cartridge, nes_py_timing);
   std::unique_ptr<Translation> translation(new Translation);
-  translation->code_ = std::memcpy(code, translator.code.data(), size);
-  translation->size_ = size;
+  translation->code_ = make_executable(translator.bytes());
+  if (!translation->code_) return nullptr;
   translation->program_ = cartridge.program.data();
   for (int address = 0; address < kAddresses; ++address) {
-    translation->entries_.push_back(static_cast<uint8_t*>(code) + translator.entry(address));
+    translation->entries_.push_back(translation->code_.get() + translator.entry(address));
   }
-  return mprotect(code, size, PROT_READ | PROT_EXEC) == 0 ? std::move(translation) : nullptr;
+  return translation;
 }
-
-Translation::~Translation() { munmap(code_, size_); }
 
 }  // namespace nes

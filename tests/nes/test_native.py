@@ -71,7 +71,7 @@ def test_translation_agrees_with_the_interpreter_on_random_programs(seed):
     program = generator.choice(official, 0x8000).astype(np.uint8)  # valid wherever a jump lands
     program[-6:] = 0x81, 0x91, 0x81, 0xA1, 0x81, 0xB1
     rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program.tobytes() + bytes(0x2000))
-    assert rom.translated == (platform.machine() == "x86_64")
+    assert rom.translated == (platform.machine().lower() in ("x86_64", "amd64", "aarch64", "arm64"))
     memory = generator.choice(official, (50, 2048))
     states = []
     for translate in (True, False):
