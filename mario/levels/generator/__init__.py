@@ -42,9 +42,8 @@ def generate(seed: int, difficulty: float | None = None) -> Level:
 
     start = theme.begin(site)
     _lay_sections(site, theme, _length(dice, theme))
-    _add_enemies(site, theme)
     exit_room = theme.end(site)
-    enemies.thin_out(site)
+    _add_enemies(site, theme, last=site.x - (12 if exit_room else 28))
 
     outdoors = theme.area is Area.OVERWORLD
     if outdoors and not theme.aloft and dice.chance(0.12):
@@ -96,15 +95,15 @@ def _lay_sections(site: Site, theme: Theme, columns: int) -> None:
     known = {p: w for p, w in theme.pieces.items() if APPEARS.get(p, 0) <= site.difficulty}
     pieces, clutter = dice.skew(known), dice.skew(theme.extras)
     extras_per_column = dice.pick((0.01, 0.02, 0.04, 0.08, 0.16))
-    coins_per_column = dice.pick((0, 0.02, 0.04, 0.08)) + 0.05 * theme.aloft
-    longest_rest = dice.between(2, 6) + int(5 * (1 - site.difficulty))
+    coins_per_column = dice.fraction() * theme.coins / 100
+    longest_rest = int(theme.rest * (0.3 + 0.7 * dice.fraction()) * (2.2 - 1.2 * site.difficulty))
 
     def section() -> None:
         left = site.x
         if not theme.aloft:
             if not theme.hilly and dice.chance(0.6):
                 site.floor = GROUND_ROW
-            site.ground(dice.between(0, longest_rest // (1 + theme.hilly)))
+            site.ground(dice.between(0, longest_rest))
         dice.draw(pieces)(site)
         width = site.x - left
         if not site.footholds[:, left : site.x].any():  # nothing may stand in a lift's way
@@ -118,15 +117,17 @@ def _lay_sections(site: Site, theme: Theme, columns: int) -> None:
             ends.level_ground(site)
 
 
-def _add_enemies(site: Site, theme: Theme) -> None:
+def _add_enemies(site: Site, theme: Theme, last: int) -> None:
     dice = site.dice
-    crowd = theme.crowd * (0.4 + 1.2 * site.difficulty) * (0.4 + 1.2 * dice.fraction())
+    crowd = theme.crowd * (0.4 + 1.2 * site.difficulty) * (0.4 + 1.4 * dice.fraction())
     for kind, share in theme.frenzies.items():
         if site.difficulty > 0.1 and dice.chance(share * (0.5 + site.difficulty)):
-            enemies.frenzy(site, kind, site.x)
+            enemies.frenzy(site, kind, last)
             crowd *= 0.6
             break
-    enemies.populate(site, enemies.roster(site, theme.enemies), dice.count(crowd * site.x / 100))
+    groups = dice.count(crowd * last / 100)
+    enemies.populate(site, enemies.roster(site, theme.enemies), groups, last)
+    enemies.thin_out(site)
 
 
 def _add_walls(site: Site) -> None:

@@ -47,5 +47,5 @@ class Dice:
         skewed = {}
         for choice, weight in weights.items():
             liking = self.fraction()
-            skewed[choice] = weight * (0.02 + liking * liking * liking)
+            skewed[choice] = weight * (0.04 + liking * liking * liking)
         return Odds(skewed)

@@ -12,7 +12,7 @@ Beginning = Callable[[Site], tuple[int, int]]
 Ending = Callable[[Site], Level | None]
 
 BRIDGE_ROW, BRIDGE_COLUMNS = 8, 13  # the game takes down a bridge of just this shape
-BEFORE_THE_BRIDGE = 6  # the fewest columns that `axe` builds there
+BEFORE_THE_BRIDGE = 3  # the fewest columns that `axe` builds there
 TRIES = 8
 
 
@@ -47,20 +47,18 @@ def steps_down(site: Site) -> tuple[int, int]:
 
 
 def level_ground(site: Site) -> None:
-    """Plain ground under an open sky, which Mario can reach from anywhere."""
-    roof, site.floor, site.roof = site.roof, GROUND_ROW, 0
-    site.attempt(lambda: site.ground(3), site.x + 3)
-    site.roof = min(roof, 1)
+    """Plain ground, which Mario can reach from anywhere. If he must, he comes through the roof."""
+    site.floor, roof = GROUND_ROW, min(site.roof, 1)
+    for site.roof in (roof, 0):
+        if site.attempt(lambda: site.ground(3), site.x + 3):
+            break
+    site.roof = roof
 
 
 def _approach(site: Site, build: Callable[[Site], object]) -> None:
     """Build the last obstacle, by way of plain ground if Mario can't get to it from here."""
-    for tries in range(TRIES):
-        if site.attempt(lambda: build(site), site.x + 40):
-            return
-        if tries == TRIES // 2:
-            level_ground(site)
-    level_ground(site)
+    while not any(site.attempt(lambda: build(site), site.x + 40) for _ in range(TRIES)):
+        level_ground(site)
 
 
 def _last_climb(site: Site) -> None:
@@ -68,12 +66,14 @@ def _last_climb(site: Site) -> None:
     site.floor, site.roof = GROUND_ROW, 0
     if site.top != GROUND_ROW or site.aloft:
         site.gap(site.scaled(0, 4))
+    if dice.chance(0.4 if site.aloft else 0.05):
+        site.ground(1)
+        return
     site.ground(dice.between(2, 6))
-    roll = dice.fraction()
-    if roll < 0.7:
+    if site.risk(0.4):
+        dice.pick((ground.spring, ground.high_wall, ground.floating_steps))(site)
+    else:
         ground.ascent(site, dice.pick((8, 8, 8, 8, 7, 6, 5, 4)))
-    elif roll < 0.9 and site.difficulty > 0.2:
-        dice.pick((ground.spring, ground.high_wall, ground.pipes_over_pits))(site)
 
 
 def _pole(site: Site) -> None:
@@ -144,14 +144,17 @@ def water_pipe(site: Site) -> Level:
     return _exit_room(site)
 
 
-def axe(site: Site) -> None:
-    """Bowser on his bridge, which must begin on an even screen to fall as it should."""
-    dice = site.dice
-    level_ground(site)
-    site.roof = 1
+def _last_hall(site: Site) -> None:
+    site.floor, site.roof = max(site.floor, BRIDGE_ROW), min(site.roof, 3)
     site.ground(2)
     site.floor = BRIDGE_ROW
     site.ground(1)
+
+
+def axe(site: Site) -> None:
+    """Bowser on his bridge, which must begin on an even screen to fall as it should."""
+    dice = site.dice
+    _approach(site, _last_hall)
     site.roof = dice.pick((1, 3, 3, 3))
     site.ground(-site.x % 32)
     site.roof, site.liquid = 1, GROUND_ROW

@@ -6,14 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from mario.levels.generator.dice import Odds
-from mario.levels.generator.site import Site
+from mario.levels.generator.site import LIFTS, SLOT_COLUMNS, SLOTS, Site
 from mario.levels.level import SCREEN_COLUMNS, Block, Kind
 
-# The game has room for five things at once. It holds one until it is this far behind the newest.
-SLOTS, SLOT_COLUMNS = 5, 22
-LIFTS = frozenset(kind for kind in Kind if "LIFT" in kind.name)
 SWIMMERS = frozenset((Kind.BLOOPER, Kind.GREY_CHEEP, Kind.RED_CHEEP))
-TAKE_TWO_SLOTS = frozenset((Kind.LONG_FIREBAR, Kind.BOWSER))
+VITAL = LIFTS | {Kind.BOWSER}
+NEVER_THINNED = VITAL | {Kind.SCROLL_STOP, Kind.STOP_FRENZY, Kind.FLAME_FRENZY, Kind.BULLET_FRENZY}
 LARGEST_GROUP = {
     Kind.GOOMBA: 3,
     Kind.GREEN_KOOPA: 3,
@@ -38,18 +36,18 @@ def roster(site: Site, weights: Mapping[Kind, float]) -> Odds[Kind]:
     )
 
 
-def populate(site: Site, kinds: Odds[Kind], groups: int) -> None:
-    """Add groups of enemies to what has been built, after the first screen."""
+def populate(site: Site, kinds: Odds[Kind], groups: int, last: int) -> None:
+    """Add groups of enemies, from the second screen to the column `last`."""
     dice = site.dice
     for _ in range(groups):
-        kind, first = dice.draw(kinds), dice.between(SCREEN_COLUMNS + 1, site.x - 4)
+        kind, first = dice.draw(kinds), dice.between(SCREEN_COLUMNS + 1, last)
         if kind in SWIMMERS or kind in (Kind.FLYING_PARATROOPA, Kind.BULLET_BILL):
             if site.is_clear(first, row := dice.between(2, 10)):
                 site.put(kind, first, row)
             continue
         size = dice.between(1, LARGEST_GROUP.get(kind, 1) - (not site.risk(1.2)))
         spacing, storey = dice.between(1, 2) + (kind is Kind.HOPPING_PARATROOPA), dice.fraction()
-        for column in range(first, min(first + size * spacing, site.x), spacing):
+        for column in range(first, first + size * spacing, spacing):
             if rows := site.surfaces(column):
                 site.put(kind, column, rows[int(storey * len(rows))] - 1)
 
@@ -57,8 +55,7 @@ def populate(site: Site, kinds: Odds[Kind], groups: int) -> None:
 def _vital_columns(site: Site) -> list[int]:
     """Where the things are that Mario may need, which must find a free slot."""
     springs = np.flatnonzero((site.blocks[:, : site.x] == int(Block.SPRING)).any(0)).tolist()
-    needed = LIFTS | {Kind.BOWSER}
-    return sorted(springs + [column for kind, column, _ in site.things if kind in needed])
+    return sorted(springs + [column for kind, column, _ in site.things if kind in VITAL])
 
 
 def thin_out(site: Site) -> None:
@@ -70,8 +67,8 @@ def thin_out(site: Site) -> None:
         room = SLOTS - 1 - sum(column - SLOT_COLUMNS < other <= column for other in vital)
         kept = []
         for thing in site.things:
-            if first < thing.column <= last and thing.kind not in LIFTS | {Kind.BOWSER}:
-                room -= 1 + (thing.kind in TAKE_TWO_SLOTS)
+            if first < thing.column <= last and thing.kind not in NEVER_THINNED:
+                room -= 1 + (thing.kind is Kind.LONG_FIREBAR)
                 if room < 0:
                     continue
             kept.append(thing)
@@ -82,10 +79,11 @@ def frenzy(site: Site, kind: Kind, last: int) -> None:
     """Enemies that keep coming. Those that fill every slot get a stretch with no lift or spring."""
     first = SCREEN_COLUMNS + 2
     if kind is not Kind.BULLET_FRENZY:
-        edges = [first - 8, *_vital_columns(site), last + SLOT_COLUMNS]
+        edges = sorted([first - 8, *_vital_columns(site), last + SLOT_COLUMNS])
         first, last = max(pairwise(edges), key=lambda pair: pair[1] - pair[0])
         first, last = first + 8, last - SLOT_COLUMNS
     if last - first > SCREEN_COLUMNS:
         slack = (last - first) // 3
         site.put(kind, first + site.scaled(slack, 0) * site.dice.between(0, 1), 1)
-        site.put(Kind.STOP_FRENZY, last - site.dice.between(0, slack))
+        if kind is not Kind.BULLET_FRENZY or site.dice.chance(0.4):
+            site.put(Kind.STOP_FRENZY, last - site.scaled(slack, 0) * site.dice.between(0, 1))

@@ -48,7 +48,7 @@ def pit(site: Site) -> None:
 def wide_pit(site: Site) -> None:
     """A pit that needs a run-up."""
     site.ground(site.scaled(8, 4))
-    site.gap(site.scaled(4, 7))
+    site.gap(site.scaled(4, 8))
     site.ground(site.scaled(6, 2))
 
 
@@ -161,6 +161,19 @@ def stairs(site: Site) -> None:
             site.ground(dice.between(0, 3))
         for step in range(height - dice.pick((0, 0, 1, -1)), 0, -1):
             site.pillar(step)
+    site.ground(dice.between(1, 3))
+
+
+def floating_steps(site: Site) -> None:
+    """Single blocks that climb over a pit."""
+    dice = site.dice
+    site.ground(2)
+    site.pillar(dice.between(0, 2))
+    for _ in range(dice.between(2, 4)):
+        site.gap(site.scaled(1, 3))
+        site.top, width = max(site.top - dice.between(1, 2), site.roof + 3), site.scaled(2, 1)
+        site.fill(site.materials.stone, site.gap(width), site.top, width)
+    site.gap(dice.between(0, 3))
     site.ground(dice.between(1, 3))
 
 

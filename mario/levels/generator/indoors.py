@@ -22,14 +22,15 @@ def tunnel(site: Site) -> None:
     """A low ceiling, over the floor or over a step."""
     dice = site.dice
     site.ground(2)
-    rise, width = dice.pick((0, 0, 0, 1, 2, 3)), dice.between(2, 20)
+    rise, width = dice.pick((0, 0, 0, 1, 2, 3)), dice.between(2, 24)
+    rise = min(rise, max(site.floor - 7, 0))
     left = site.pillar(rise, width, site.materials.mass)
-    ceiling = site.top - dice.pick((2, 3, 3, 3, 4))
+    ceiling = site.top - dice.pick((2, 3, 3, 3, 3, 4))
     thickness = ceiling if site.roof else dice.between(1, 3)
     site.fill(site.materials.brick, left, ceiling - thickness, width, thickness)
     if site.area is Area.CASTLE and site.top - ceiling > 2:
-        for column in range(left + dice.between(0, 4), site.x, site.scaled(12, 6)):
-            if dice.chance(0.7):
+        for column in range(left + dice.between(0, 4), site.x, site.scaled(11, 6)):
+            if dice.chance(0.8):
                 extras.firebar_at(site, column, dice.pick((ceiling - 1, ceiling - 1, site.top)))
     site.ground(dice.between(2, 3))
 
@@ -94,7 +95,7 @@ def lanes(site: Site) -> None:
 def lava_pits(site: Site) -> None:
     """Pits between stretches of floor, with fireballs that leap from them."""
     dice = site.dice
-    for _ in range(site.scaled(1, 4)):
+    for _ in range(dice.between(1, 2) + site.risk(1)):
         width = site.scaled(2, 4)
         left = site.gap(width)
         if site.risk(0.9):
@@ -108,7 +109,7 @@ def lava_pits(site: Site) -> None:
 def firebar_hall(site: Site) -> None:
     """Firebars on stumps, on the ends of hanging posts, or on both."""
     dice = site.dice
-    for _ in range(site.scaled(1, 4)):
+    for _ in range(site.scaled(2, 4)):
         column = site.ground(site.scaled(9, 4)) + 2
         low, high = dice.pick(((True, False), (True, False), (False, True), (True, True)))
         wide = dice.chance(0.3)

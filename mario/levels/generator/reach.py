@@ -41,7 +41,10 @@ class Stretch:
         on_screen = -1 << SKY * width
         firm = self._free & solid >> width & on_screen
         self._footing = firm | self._free & _cells(footholds)
-        self._runway = firm & firm << 1 & firm << 2 & firm << 3
+        # Cells that end a run-up of at least 2, 3 and 5 columns.
+        self._run2 = firm & firm << 1
+        self._run3 = self._run2 & firm << 2
+        self._run5 = self._run3 & self._run3 << 2
 
     def walk(self, column: int, rows: Sequence[int]) -> list[int]:
         """The rows in which he can reach the far end, from these rows of this column.
@@ -86,14 +89,14 @@ class Stretch:
         up2 = up1 >> down & free
         up3 = up2 >> down & free
         up4 = up3 >> down & free
-        running = start & self._runway
-        # A jump rises, crosses, then falls. These may cross 6, 5, 4, 3, 2 and 1 columns.
+        # A jump rises, crosses, then falls. These may cross 7, 6, 5, 4, 3, 2 and 1 columns.
         air = 0
         for tops in (
-            up4 & running >> 4 * down,
-            0,
-            up3 & running >> 3 * down,
-            up4 | up3 | up2 & running >> 2 * down,
+            up4 & self._run5 >> 4 * down,
+            up4 & self._run3 >> 4 * down,
+            up4 & self._run2 >> 4 * down,
+            up4 | up3 & self._run3 >> 3 * down,
+            up3 | up2 & self._run3 >> 2 * down,
             up2 | up1,
             start,
         ):

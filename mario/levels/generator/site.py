@@ -13,6 +13,9 @@ from mario.levels.shapes import GROUND_ROW, IS_SOLID
 
 SPARE_COLUMNS = 128  # for a piece that turns out too long, and is taken back
 SHORT_LIFTS_FROM = 6  # a world
+# The game has room for five things at once. It holds one until it is this far behind the newest.
+SLOTS, SLOT_COLUMNS = 5, 22
+LIFTS = frozenset(kind for kind in Kind if "LIFT" in kind.name)
 
 
 class Materials(NamedTuple):
@@ -55,8 +58,9 @@ class Site:
 
     def scaled(self, easy: int, hard: int) -> int:
         """A number from `easy` towards `hard`. Only a difficult level goes all the way."""
-        share = self.dice.fraction() * (0.3 + 0.7 * self.difficulty)
-        steps = int(share * (abs(hard - easy) + 1))
+        roll = self.dice.fraction()
+        share = (roll + 0.5 * roll * (1 - roll)) * min(0.35 + 0.8 * self.difficulty, 1)
+        steps = min(int(share * (abs(hard - easy) + 1)), abs(hard - easy))
         return easy + steps if hard > easy else easy - steps
 
     def risk(self, probability: float) -> bool:
@@ -133,13 +137,19 @@ class Site:
         left, things = self.x, len(self.things)
         heights = self.floor, self.roof, self.top
         build()
-        if left < self.x <= limit and (exits := self._cross(left)):
+        if left < self.x <= limit and self._lifts_fit() and (exits := self._cross(left)):
             self.exits = exits
             return True
         self.blocks[:, left:] = self.footholds[:, left:] = 0
         del self.things[things:]
         self.x, (self.floor, self.roof, self.top) = left, heights
         return False
+
+    def _lifts_fit(self) -> bool:
+        """Whether the lifts always leave a slot free."""
+        columns = [column for kind, column, _ in self.things if kind in LIFTS]
+        pairs = zip(columns, columns[SLOTS - 1 :], strict=False)
+        return all(last - first > SLOT_COLUMNS for first, last in pairs)
 
     def _cross(self, left: int) -> list[int]:
         first = max(left - 1 - STEPS_BACK, 0)

@@ -20,8 +20,8 @@ def _leap(site: Site, rise: int = 4, drop: int = 7) -> int:
     """Leave a gap that suits the height of what comes next, and return that row."""
     row = _next_row(site, rise, drop)
     climb = site.top - row
-    widest = 2 if climb > 2 else 3 if climb > 0 else 4 if climb > -2 else 5
-    if site.dice.chance(0.25):  # it may need a run-up
+    widest = 3 if climb > 2 else 4 if climb > -2 else 5
+    if site.dice.chance(0.35):  # it may need a run-up
         widest += 2
     width = site.scaled(1 if climb > 0 else 2, widest) - (abs(climb) > 2 and site.dice.chance(0.4))
     left = site.gap(width)
@@ -98,8 +98,8 @@ def islands(site: Site) -> None:
 
 
 def _swinging_lift(site: Site) -> None:
-    site.top = min(_next_row(site, 3, 3), 10)
-    site.gap(site.scaled(1, 3) + SWING)
+    site.top = min(max(_next_row(site, 3, 4), 3), 10)
+    site.gap(site.scaled(0, 3) + SWING)
     column = site.gap(site.lift_width)
     site.put(Kind.HORIZONTAL_LIFT, column, site.top)
     site.foothold(column - SWING, site.top, SWING + site.lift_width)
@@ -107,7 +107,7 @@ def _swinging_lift(site: Site) -> None:
 
 def _bobbing_lift(site: Site) -> None:
     dice = site.dice
-    site.gap(site.scaled(1, 3))
+    site.gap(site.scaled(1, 4))
     column, highest = site.gap(site.lift_width), dice.between(2, 4)
     site.put(Kind.VERTICAL_LIFT, column, highest if dice.chance(0.7) else highest + TRAVEL)
     for row in (highest + 1, highest + 4, highest + 7):
@@ -129,9 +129,9 @@ def _balance_lifts(site: Site) -> None:
     dice = site.dice
     first = min(max(_next_row(site, 2, 2), 3), 8)
     second = min(max(first + dice.between(-2, 4), 3), 8)
-    site.gap(site.scaled(1, 2))
+    site.gap(site.scaled(1, 3))
     left = site.gap(3)
-    site.gap(site.scaled(0, 4 if second > first else 2))
+    site.gap(site.scaled(0, 5 if second > first else 3))
     right = site.gap(3)
     site.fill(Block.EMPTY, left, 0, site.x - left, site.roof)
     site.fill(Block.LEVEL_ROPE, left + 1, 0, right - left)
@@ -155,7 +155,7 @@ def lifts(site: Site) -> None:
             lift(site)
         if site.dice.chance(0.3):
             lift = site.dice.pick(kinds)
-    _landing(site, site.scaled(1, 3))
+    _landing(site, site.scaled(1, 4))
 
 
 def lift_shaft(site: Site) -> None:

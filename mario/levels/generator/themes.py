@@ -14,6 +14,7 @@ APPEARS: dict[Piece, float] = {
     ground.footholds: 0.2,
     ground.guarded_pit: 0.15,
     ground.pipes_over_pits: 0.35,
+    ground.floating_steps: 0.3,
     ground.cannons: 0.3,
     ground.hammer_bros: 0.3,
     ground.high_wall: 0.2,
@@ -39,6 +40,8 @@ class Theme:
     frenzies: Mapping[Kind, float] = field(default_factory=dict)  # each one's share of levels
     palettes: Mapping[Palette, float] = field(default_factory=lambda: {Palette.USUAL: 1})
     scenery: Mapping[Scenery, float] = field(default_factory=lambda: {Scenery.NONE: 1})
+    coins: float = 6  # rows of them in 100 columns, at most
+    rest: int = 6  # the most columns of plain ground between pieces, at the highest difficulty
     aloft: bool = False  # no plain ground is laid between its pieces
     hilly: bool = False  # its ground doesn't tend back to the usual height
 
@@ -87,7 +90,8 @@ OVERWORLD = Theme(
         ground.raised_pipe: 1.2,
         ground.pillars: 2,
         ground.obstacles: 3,
-        ground.stairs: 7,
+        ground.stairs: 8,
+        ground.floating_steps: 1,
         ground.cannons: 4,
         ground.hammer_bros: 3,
         ground.high_wall: 2,
@@ -104,7 +108,7 @@ OVERWORLD = Theme(
     },
     _CLUTTER,
     _WALKERS,
-    crowd=7,
+    crowd=7.5,
     columns=(140, 200),
     frenzies={Kind.LAKITU: 0.2, Kind.BULLET_FRENZY: 0.06, Kind.FLYING_CHEEP_FRENZY: 0.03},
     palettes=_SKIES,
@@ -131,7 +135,7 @@ UNDERGROUND = Theme(
         ground.rough: 1,
         sky.islands: 1,
         sky.lifts: 0.5,
-        sky.lift_shaft: 6,
+        sky.lift_shaft: 8,
         indoors.tunnel: 4,
         indoors.slot: 4,
         indoors.dead_end: 3,
@@ -140,9 +144,10 @@ UNDERGROUND = Theme(
     },
     {**_CLUTTER, extras.overhang: 5, extras.cannon: 0.2},
     {**_WALKERS, Kind.HOPPING_PARATROOPA: 1, Kind.BUZZY_BEETLE: 4, Kind.HAMMER_BRO: 0.2},
-    crowd=6,
+    crowd=6.5,
     begin=ends.drop,
     end=ends.side_pipe,
+    rest=4,
 )
 
 TREETOPS = Theme(
@@ -150,14 +155,14 @@ TREETOPS = Theme(
     {
         sky.trees: 20,
         sky.tiered_trees: 6,
-        sky.lifts: 10,
+        sky.lifts: 13,
         sky.lift_shaft: 0.5,
         sky.islands: 1,
         sky.short_bridges: 0.5,
         sky.ferry: 0.4,
         ground.spring: 0.3,
     },
-    {extras.block_row: 1, extras.canopy: 3, extras.stump: 0.2},
+    {extras.coins: 2, extras.block_row: 1, extras.canopy: 3, extras.stump: 0.2},
     {
         Kind.RED_KOOPA: 10,
         Kind.GOOMBA: 5,
@@ -167,6 +172,7 @@ TREETOPS = Theme(
     },
     crowd=5,
     columns=(110, 160),
+    coins=10,
     frenzies={Kind.BULLET_FRENZY: 0.3, Kind.LAKITU: 0.02},
     palettes={**_SKIES, Palette.GREY: 3, Palette.SNOW: 1, Palette.MUSHROOM: 5},
     scenery={Scenery.CLOUDS: 10, Scenery.NONE: 0.5},
@@ -176,14 +182,14 @@ TREETOPS = Theme(
 BRIDGES = replace(
     TREETOPS,
     pieces={
-        sky.bridge: 20,
+        sky.bridge: 30,
         sky.short_bridges: 6,
         sky.trees: 3,
         sky.islands: 1,
         sky.lifts: 0.4,
         ground.stairs: 1,
     },
-    extras={extras.block_row: 1, extras.stump: 0.3},
+    extras={extras.coins: 3, extras.block_row: 1, extras.stump: 0.3},
     enemies={**TREETOPS.enemies, Kind.GREEN_KOOPA: 4, Kind.FLYING_PARATROOPA: 4},
     crowd=2.5,
     columns=(140, 200),
@@ -213,10 +219,10 @@ WATER = Theme(
 CASTLE = Theme(
     Area.CASTLE,
     {
-        indoors.room: 10,
-        indoors.tunnel: 6,
+        indoors.room: 9,
+        indoors.tunnel: 7,
         indoors.lava_pits: 8,
-        indoors.firebar_hall: 7,
+        indoors.firebar_hall: 9,
         indoors.lanes: 3,
         indoors.trenches: 4,
         indoors.dead_end: 0.7,
@@ -243,6 +249,8 @@ CASTLE = Theme(
     begin=ends.steps_down,
     end=ends.axe,
     columns=(128, 176),
+    coins=1,
+    rest=2,
     hilly=True,
 )
 
@@ -260,6 +268,7 @@ ROUGH = replace(
     extras={**_CLUTTER, extras.scatter: 4, extras.canopy: 4, extras.cannon: 2},
     enemies={**_WALKERS, Kind.RED_KOOPA: 5, Kind.SPINY: 3},
     columns=(115, 180),
+    rest=3,
     frenzies={Kind.LAKITU: 0.05, Kind.BULLET_FRENZY: 0.05},
     hilly=True,
 )
