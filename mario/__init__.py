@@ -11,6 +11,7 @@ import gymnasium
 
 from mario.base import plugins
 from mario.base.errors import MarioError
+from mario.base.files import user_path
 from mario.base.openmp import spin_briefly
 from mario.envs.smb.save_state import SaveState
 
@@ -64,4 +65,4 @@ def load(
 
     if allow_import is not None:
         plugins.allow(allow_import)
-    return Agent.restore(read(localised(Path(checkpoint))), Emulation(rom=rom), device)
+    return Agent.restore(read(localised(user_path(checkpoint))), Emulation(rom=rom), device)

@@ -9,15 +9,36 @@ from pathlib import Path
 from mario.base.errors import MarioError
 
 
+class WriteError(MarioError, OSError):
+    """A file could not be written. `strerror` is the system's reason."""
+
+
+def user_path(path: str | Path) -> Path:
+    """A path as a user gave it. No shell expands the `~` of `--out=~/runs`, or of a script."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises at a name like ~old.pt)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """An OSError inside is reported with this path. A full disk's has none of its own."""
+    try:
+        yield
+    except WriteError:
+        raise
+    except OSError as error:
+        cause = error.strerror or str(error).strip().partition("\n")[0]
+        failure = WriteError(f"{path} can't be written: {cause}.")
+        failure.strerror = cause
+        raise failure from None
+
+
 def require_writable(path: Path) -> Path:
     """Fail now, not after the work, if the result can't be written there."""
-    try:
+    with writing(path):
         if path.is_dir():
             raise MarioError(f"{path} is a folder. Give the name of a file.")
         path.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path.parent).close()
-    except OSError as error:
-        raise MarioError(f"{path} can't be written: {error.strerror}.") from None
     return path
 
 
@@ -26,9 +47,10 @@ def replacing(path: Path, suffix: str = "") -> Iterator[Path]:
     """Yields a temporary path to write. If all goes well, that is synced and renamed to `path`."""
     temporary = path.with_name(f".{path.name}.partial{suffix}")
     try:
-        yield temporary
-        _sync(temporary)
-        temporary.replace(path)
+        with writing(path):
+            yield temporary
+            _sync(temporary)
+            temporary.replace(path)
         with suppress(OSError):  # not every file system can sync a folder
             _sync(path.parent)
     finally:

@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from mario.base.errors import MarioError
+from mario.base.files import user_path
 
 LARGEST_FILE = 1 << 20
 
@@ -15,7 +16,7 @@ def read_text(path: Path) -> str:
     The file may be UTF-8, or the UTF-16 that PowerShell's `>` writes. A MarioError names the file.
     """
     try:
-        with path.open("rb") as stream:
+        with user_path(path).open("rb") as stream:
             data = stream.read(LARGEST_FILE + 1)
         if len(data) > LARGEST_FILE:
             raise MarioError(f"{path} is too large: the limit for a text file is 1 MB.")

@@ -13,6 +13,7 @@ from mario.agent.hub import require_repository
 from mario.base import plugins
 from mario.base.errors import MarioError, require_choice, require_range
 from mario.base.extras import require_extra
+from mario.base.files import user_path
 from mario.base.numbers import parse_count
 from mario.config.file import read as read_config
 from mario.envs.smb.vector import MOST_ENVS
@@ -76,6 +77,8 @@ class Options:
             flag = f"--{name.replace('_', '-')}"
             if hint in (int, int | None):
                 object.__setattr__(self, name, value := parse_count(flag, value))
+            if hint in (Path, Path | None):
+                object.__setattr__(self, name, user_path(value))
             if name in RANGES:
                 require_range(flag, value, *RANGES[name])
             for part in (hint, *get_args(hint)):
