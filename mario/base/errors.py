@@ -1,11 +1,18 @@
-"""The one exception that users see."""
+"""The one exception that users see, and warnings."""
 
 import difflib
+import logging
 from collections.abc import Collection
+from functools import cache
 
 
 class MarioError(Exception):
     """Bad input, or a run that can't go on. The message says why, and what to do next."""
+
+
+@cache
+def warn_once(message: str) -> None:
+    logging.getLogger("mario").warning("%s", message)
 
 
 def nearest(word: str, choices: Collection[str]) -> str:

@@ -5,6 +5,7 @@ under NumPy 2.
 """
 
 import ctypes
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -65,13 +66,15 @@ class _Version8:
 
 def _power_on(rom: Rom) -> Any:
     library = next(package_folder("nes_py").glob("lib_nes_env*"), None)
-    if library is None:
-        from nes_py._native import NativeEmulator
+    with tempfile.TemporaryDirectory() as folder:  # nes-py reads only files, and no mended header
+        (path := Path(folder, "game.nes")).write_bytes(rom.data)
+        if library is None:
+            from nes_py._native import NativeEmulator
 
-        emulator = NativeEmulator(str(rom.path))
-    else:
-        # Version 8 narrows each character of the path to a byte, so hand it the bytes.
-        emulator = _Version8(_library(library), bytes(rom.path).decode("latin-1"))
+            emulator = NativeEmulator(str(path))
+        else:
+            # Version 8 narrows each character of the path to a byte, so hand it the bytes.
+            emulator = _Version8(_library(library), bytes(path).decode("latin-1"))
     emulator.reset()
     return emulator
 

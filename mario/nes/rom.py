@@ -2,14 +2,14 @@
 
 import hashlib
 import importlib.util
-import logging
 import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 
 from mario import _core
-from mario.base.errors import MarioError
+from mario.base.errors import MarioError, warn_once
+from mario.base.files import user_path
 
 HEADER = 16  # bytes, which differ between dumps of one cartridge and are left out of its SHA-1
 EUROPEAN_SHA1 = "0c4992fc08d2278697339d3b48066e7b5f943598"
@@ -27,6 +27,10 @@ FRAMES_PER_SECOND = 50  # the European release's real time
 RELOAD = re.compile(rb"\xa9(.)\x8d\x7f\x07", re.DOTALL)
 EUROPEAN_INTERVAL = 18
 LARGEST_ROM = 1 << 20
+INES = b"NES\x1a"
+VERTICAL_MIRRORING, TRAINER = 0x01, 0x04  # bits of the header's byte 6
+# Of every release of both games: 32 KB of program, 8 KB of patterns, and mapper 0.
+MARIO_HEADER, MARIO_SIZE = (INES + bytes([2, 1, VERTICAL_MIRRORING])).ljust(HEADER, b"\0"), 0xA000
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def read_rom(file: Path) -> Rom:
     """Any cartridge that the native core can run."""
     try:
         with file.open("rb") as stream:
-            rom = Rom(file, stream.read(LARGEST_ROM))
+            rom = Rom(file, _repaired(stream.read(LARGEST_ROM)))
     except OSError as error:
         raise Rom(file, b"").unplayable(error.strerror) from None
     try:
@@ -75,15 +79,34 @@ def read_rom(file: Path) -> Rom:
     return rom
 
 
+def _repaired(data: bytes) -> bytes:
+    """A dump without what old tools did to it: a signature in the header, or a title at the end.
+
+    A cartridge that is known by its SHA-1 gets its true header, whatever the file's says.
+    """
+    header, body = data[:HEADER], data[HEADER:]
+    if len(header) < HEADER or not header.startswith(INES):
+        return data
+    if hashlib.sha1(body[:MARIO_SIZE]).hexdigest() in (*RELEASES, LOST_LEVELS_SHA1):
+        return MARIO_HEADER + body[:MARIO_SIZE]
+    is_nes_2 = header[7] & 0x0C == 0x08  # the later format, which has a use for the last bytes
+    if not is_nes_2 and any(header[12:]):  # text such as "DiskDude!", from byte 7 on
+        header = header[:7].ljust(HEADER, b"\0")
+    trainer = 512 if header[6] & TRAINER else 0
+    return header + body[: trainer + header[4] * 0x4000 + header[5] * 0x2000]
+
+
 def load_rom(path: str | Path | None = None, game: str = ORIGINAL) -> Rom:
     """The ROM at `path`, or else the game's installed one."""
-    rom = read_rom(installed_rom(*GAMES[game]) if path is None else Path(path))
+    rom = read_rom(installed_rom(*GAMES[game]) if path is None else user_path(path))
     if rom.sha1 not in (RELEASES if game == ORIGINAL else [LOST_LEVELS_SHA1]):
         if path is None:
             raise rom.unplayable("it is damaged (its SHA-1 is wrong)")
         if rom.sha1 in RELEASES:
             raise rom.unplayable("it is the original game, and the target is of the Lost Levels")
-        _warn_once(
+        if not rom.data[6] & VERTICAL_MIRRORING:
+            raise rom.unplayable("its header says horizontal mirroring, and the game's is vertical")
+        warn_once(
             f"{path} is another release of the game, or a damaged copy. Policies may play it badly."
         )
     return rom
@@ -96,15 +119,10 @@ def warn_of_mismatch(trained_on: str, playing: str) -> None:
     """
     if trained_on != playing and LOST_LEVELS_SHA1 not in (trained_on, playing):
         old, new = (f"the {RELEASES.get(each, each[:8])} ROM" for each in (trained_on, playing))
-        _warn_once(
+        warn_once(
             f"This policy was trained on {old}, and is about to play {new}, which it may do badly. "
             "Choose the ROM with --rom."
         )
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger("mario").warning("%s", message)
 
 
 def installed_rom(*names: str) -> Path:
