@@ -9,7 +9,6 @@ from tyro.conf import Positional, arg
 
 from mario.base.console import say
 from mario.base.errors import MarioError
-from mario.base.files import require_writable
 from mario.base.window import Window
 from mario.commands.options import Emulating
 from mario.envs.smb.targets import Target
@@ -30,13 +29,13 @@ def play(options: PlayOptions) -> None:
     target = Target.parse(options.stage)
     if target.whole_game:
         raise MarioError("mario play takes one stage, from 1-1 to 8-4.")
+    record = options.record and route.require_room(options.record)
     with closing(Window("mario play")) as window:
         from mario.agent.agent import Agent
         from mario.evaluation.hands_on import HandsOn
         from mario.evaluation.playback import Closed
         from mario.recipes import finding
 
-        record = options.record and require_writable(options.record)
         path = finding.find_checkpoint(options.out, str(target))
         (agent,) = finding.entrants(path, str(target), options.emulation, "cpu")
         assert isinstance(agent, Agent)
@@ -51,7 +50,5 @@ def play(options: PlayOptions) -> None:
                 f"{target} --route {record}"
             )
             return
-        say(
-            f"Stopped at x {session.x}."
-            + " There was no clear, so no route was saved." * bool(record)
-        )
+        unsaved = " There was no clear, so no route was saved." if record else ""
+        say(f"Stopped at x {session.x}.{unsaved}")

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from tyro.conf import Positional, arg
 
 from mario.base.errors import MarioError
-from mario.base.files import require_writable
 from mario.commands.options import Options
 from mario.envs.smb.targets import Target
 from mario.nes.rom import load_rom
@@ -53,7 +52,7 @@ def search(options: SearchOptions) -> SearchResult:
     began, target = time.monotonic(), Target.parse(options.stage)
     if target.whole_game:
         raise MarioError("A search takes one stage, from 1-1 to 8-4.")
-    path = require_writable(options.out or Path(f"checkpoints/{target.file_stem}_route.json"))
+    path = route.require_room(options.out or Path(f"checkpoints/{target.file_stem}_route.json"))
     rom = load_rom(options.rom, target.game)
     explorer = Search(target, rom, options.seed, 60 * options.minutes)
     found = explorer.run()

@@ -1,6 +1,7 @@
 """Where requests meet the training loop. They queue, and only the loop touches the weights."""
 
 import copy
+import itertools
 import math
 import queue
 import shutil
@@ -20,6 +21,7 @@ from mario.algorithms.experience import Batch
 from mario.algorithms.interface import Update
 from mario.algorithms.ppo import PPO
 from mario.base.errors import MarioError
+from mario.base.files import replacing
 from mario.distributed.batches import Layout, PushedBatch
 from mario.distributed.wire import FINISHED, Arrays, Refusal
 from mario.training.run_files import RunFiles
@@ -142,12 +144,20 @@ class HttpLearner:
         shapes = [{key: tensor.shape for key, tensor in each.items()} for each in (mine, theirs)]
         if shapes[0] != shapes[1] or stored.settings.algo != "ppo":
             raise Refusal(422, f"{name} holds another kind of network than this run's.")
-        shutil.copyfile(self._files.latest, self._files.before_restore)
+        self._back_up()
         self._load(theirs, stored.optimizer or self.optimizer.state_dict())
         version = self._versions[-1] + 1
         self._versions.clear()
         self._publish(version)
         return Update(0, [], {})
+
+    def _back_up(self) -> None:
+        """Copy the run's last save to a name that no earlier restore has used."""
+        first = self._files.before_restore
+        numbered = (first.with_stem(f"{first.stem}_{number}") for number in itertools.count(2))
+        free = next(path for path in itertools.chain([first], numbered) if not path.exists())
+        with replacing(free) as temporary:
+            shutil.copyfile(self._files.latest, temporary)
 
     def _state(self) -> tuple[dict[str, Any], dict[str, Any]]:
         return copy.deepcopy((self._ppo.policy.state_dict(), self.optimizer.state_dict()))

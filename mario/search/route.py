@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from mario.base.errors import MarioError
-from mario.base.files import replacing
+from mario.base.files import replacing, require_writable
 from mario.base.text import read_text
 from mario.envs.smb.actions import ACTION_SETS
 from mario.envs.smb.vector import MarioVectorEnv
@@ -48,6 +48,23 @@ class Route:
         return replace(
             self, actions=tuple(theirs.index(mine[a]) for a in self.actions), action_set=name
         )
+
+
+def require_room(path: Path) -> Path:
+    """Fail now if a route can't be written there, or would take the place of something else."""
+    require_writable(path)
+    if path.suffix.lower() in (".pt", ".pth"):
+        raise MarioError(f"{path} is a checkpoint's name. A route is JSON: name it FILE.json.")
+    if path.exists() and path.stat().st_size and not _holds_a_route(path):
+        raise MarioError(f"{path} exists and is not a route. Choose another name.")
+    return path
+
+
+def _holds_a_route(path: Path) -> bool:
+    try:
+        return msgspec.json.decode(read_text(path), type=dict[str, Any]).get("format") == FORMAT
+    except (msgspec.DecodeError, MarioError):
+        return False
 
 
 def write(route: Route, path: Path) -> None:

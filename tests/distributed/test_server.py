@@ -217,7 +217,13 @@ def test_restore_takes_a_name_in_the_runs_folder_and_keeps_what_it_replaces(
     now = wire.decode(weights(client))
     assert all(np.array_equal(now[name], first[name]) for name in first if name != "version")
     assert push(client, late).status_code == 409
-    assert checkpoint.read(Path("checkpoints/cartpole_v1_before_restore.pt")).counters.steps == 16
+    backup = Path("checkpoints/cartpole_v1_before_restore.pt")
+    assert checkpoint.read(backup).counters.steps == 16
+
+    kept = backup.read_bytes()
+    assert client.post("/restore", json={"name": "first.pt"}).status_code == 200
+    assert backup.read_bytes() == kept
+    assert backup.with_name("cartpole_v1_before_restore_2.pt").exists()
 
 
 def test_a_token_guards_every_route_and_without_one_the_host_must_be_loopback(serve):

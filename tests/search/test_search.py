@@ -62,3 +62,20 @@ def test_a_route_is_checked_by_replay_when_it_is_read(fixtures, change, message)
     route.write(replace(good, **change(good)), Path("bad.json"))
     with pytest.raises(MarioError, match=rf"bad\.json can't be used as a route: .*{message}"):
         route.read(Path("bad.json"))
+
+
+@pytest.mark.parametrize("command", ["search 1-1 --out", "play 1-1 --record"])
+def test_a_route_never_takes_the_place_of_a_policy(run_mario, shipped, command):
+    Path("policy.pt").write_bytes(shipped.read_bytes())
+    refused = run_mario(*command.split(), "policy.pt")
+    assert (refused.returncode, "is a checkpoint's name" in refused.stderr) == (1, True)
+    assert Path("policy.pt").read_bytes() == shipped.read_bytes()
+
+
+def test_a_route_replaces_only_a_route(shipped):
+    for content in shipped.read_bytes(), b'{"my": "notes"}', b"[1]":
+        Path("mine.json").write_bytes(content)
+        with pytest.raises(MarioError, match=r"mine\.json exists and is not a route"):
+            route.require_room(Path("mine.json"))
+    route.write(route.Route("1-1", (1,)), Path("mine.json"))
+    assert route.require_room(Path("mine.json")) == Path("mine.json")
