@@ -16,7 +16,7 @@ from mario.base.errors import MarioError, require_choice
 from mario.config.settings import Settings
 from mario.envs.make import find_task
 from mario.envs.protocols import PROTOCOLS
-from mario.envs.task import Emulation, EnvSettings
+from mario.envs.task import Emulation, EnvSettings, JudgedSettings
 from mario.models.device import choose_device, place
 from mario.models.policy import Player, Policy
 from mario.nes.rom import EUROPEAN_SHA1, warn_of_mismatch
@@ -95,7 +95,8 @@ class Agent:
         """The settings under which it is judged."""
         protocol = protocol or ("varied" if self.settings.stages else self.task.protocols[0])
         require_choice(f"protocol for {self.task.name}", protocol, self.task.protocols)
-        env = replace(self.settings.lesson_env, protocol=protocol, reward="standard", power=power)
+        judged = JudgedSettings(**vars(self.settings.lesson_env))
+        env = replace(judged, protocol=protocol, reward="standard", power=power)
         by_the_clock = self.settings.stages or PROTOCOLS[protocol].varied
         return (
             replace(env, stall_frames=NEVER) if self.task.name == "game" and by_the_clock else env

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
+from mario.base import seeds
 from mario.base.errors import MarioError
 
 LARGEST = float(np.finfo(np.float32).max)  # beyond this, a network sees infinity
@@ -59,7 +60,7 @@ class Checked(gymnasium.Wrapper):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         self._steps = 0
-        result = self.env.reset(seed=seed, options=options)
+        result = self.env.reset(seed=seeds.narrowed(seed), options=options)
         if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], dict)):
             self._refuse("reset did not return two values. Make it `return observation, {}`")
         self._check(result[0])

@@ -45,5 +45,5 @@ def find_task(target: str) -> Task:
             f"Unknown target {name!r}. Choose a stage from 1-1 to 8-4, game, or a Gymnasium id"
             + (f", such as {' or '.join(nearest)}." if nearest else ".")
         )
-    is_atari = str(spec.entry_point).startswith("ale_py")
+    is_atari = str(spec.entry_point).startswith("ale_py") and spec.kwargs.get("obs_type") != "ram"
     return AtariTask(name, spec) if is_atari else GymTask(name, spec)

@@ -37,6 +37,10 @@ class EnvSettings:
         return {kind: name for kind, name in names.items() if ":" in name}
 
 
+class JudgedSettings(EnvSettings):
+    """Settings to evaluate under. What a user changed for training's sake then has no effect."""
+
+
 @dataclass(frozen=True)
 class Emulation:
     """What runs the game. It makes no difference to a policy, so checkpoints leave it out."""

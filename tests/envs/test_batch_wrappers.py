@@ -91,3 +91,11 @@ def test_a_reset_mask_restarts_only_those_it_names_and_the_others_play_on(target
         assert not np.array_equal(after[key][0], before[key][0])
         assert np.array_equal(after[key][1], before[key][1])
         assert np.array_equal(later[key][1], unbroken[key][1])
+
+
+@pytest.mark.parametrize("target", ["1-1", "CartPole-v1", "ALE/Pong-v5"])
+def test_a_wrapped_batch_has_the_autoreset_mode_that_torchrl_reads(target):
+    if target.startswith("ALE"):
+        pytest.importorskip("ale_py")
+    env = find_task(target).make_env(EnvSettings(), Emulation(), 1)
+    assert env.autoreset_mode == AutoresetMode.SAME_STEP

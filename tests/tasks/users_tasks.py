@@ -19,6 +19,7 @@ class Noise(gymnasium.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
+        np.random.RandomState(seed)  # as older environments do. It takes only 32 bits
         self.observation_space.seed(int(self.np_random.integers(1 << 30)))
         self.steps = 0
         return self.observation_space.sample(), {}

@@ -142,3 +142,29 @@ def test_a_part_that_is_badly_given_is_refused(flags, message):
     with pytest.raises(mario.MarioError, match=message):
         mario.train(steps=512, **flags)
     assert not list(Path().rglob("*.pt"))
+
+
+def test_a_wrappers_reward_is_trained_on_and_never_scored():
+    def lavish(env):
+        return TransformReward(env, lambda rewards: rewards + 1000)
+
+    mario.train(steps=0, out="plain", **PLAIN)
+    agent = mario.load(mario.train(wrapper=lavish, steps=0, **PLAIN).checkpoint)
+    played = [mario.evaluate(out, no_video=True, protocol="sticky") for out in ("plain", LATEST)]
+    assert played[0].mean_score == played[1].mean_score
+    for env, paid in (
+        (agent.make_env(), 0),
+        (agent.task.make_env(agent.settings.env, agent.emulation, 1), 1000),
+    ):
+        env.reset(seed=0)
+        assert env.step(np.array([0]))[1][0] == pytest.approx(paid, abs=2)
+
+
+def test_a_wrapper_is_given_a_seed_that_randomstate_takes():
+    class Seeded(users_parts.TenSteps):
+        def reset(self, *, seed=None, options=None):
+            np.random.RandomState(seed)
+            return super().reset(seed=seed, options=options)
+
+    mario.train(wrapper=Seeded, steps=64, **PLAIN)
+    assert mario.evaluate(no_video=True).episodes[0].steps == 10

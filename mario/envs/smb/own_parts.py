@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 
-from mario.base import plugins
+from mario.base import plugins, seeds
 from mario.envs.smb.game import End
 from mario.envs.smb.vector import MarioVectorEnv
-from mario.envs.wrappers.batches import Step
+from mario.envs.task import EnvSettings, JudgedSettings
+from mario.envs.wrappers.batches import BatchWrapper, Step
 from mario.nes.console import Bytes
 
 
@@ -39,7 +40,7 @@ class OwnReward:
             return _checked("reward", self._name, rewards, len(transition.reward))
 
 
-class Rewarded(VectorWrapper):
+class Rewarded(BatchWrapper):
     def __init__(self, env: VectorEnv, reward: OwnReward) -> None:
         super().__init__(env)
         assert isinstance(env.unwrapped, MarioVectorEnv)
@@ -52,11 +53,34 @@ class Rewarded(VectorWrapper):
         return pictures, self._reward(transition), terminated, truncated, info
 
 
-class OwnWrapper(VectorWrapper):
-    def __init__(self, env: VectorEnv, name: str) -> None:
+class _Beneath(BatchWrapper):
+    """Lies under a user's wrapper, to add up what the game itself pays and to keep a seed whole."""
+
+    def __init__(self, env: VectorEnv) -> None:
+        super().__init__(env)
+        self.paid = np.zeros(env.num_envs, np.float32)
+        self.whole_seed: int | None = None
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Bytes, dict[str, Any]]:
+        unchanged = isinstance(seed, int) and seed == seeds.narrowed(self.whole_seed)
+        return self.env.reset(seed=self.whole_seed if unchanged else seed, options=options)
+
+    def step(self, actions: Any) -> Step:
+        outcome = self.env.step(actions)
+        self.paid = self.paid + outcome[1]
+        return outcome
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.unwrapped, name) if name != "env" else self.__getattribute__(name)
+
+
+class OwnWrapper(BatchWrapper):
+    def __init__(self, env: VectorEnv, name: str, judged: bool) -> None:
+        """If `judged`, the rewards are the game's own, whatever the wrapper makes of them."""
         self._name, wrap = name, plugins.find("wrapper", name)
+        self._beneath, self._judged = _Beneath(env), judged
         with plugins.blaming("wrapper", name):
-            wrapped = wrap(env)
+            wrapped = wrap(self._beneath)
         if not isinstance(wrapped, VectorEnv) or wrapped.unwrapped is not env.unwrapped:
             raise self._fault("must return a gymnasium.vector.VectorWrapper of what it is given")
         super().__init__(wrapped)
@@ -72,14 +96,19 @@ class OwnWrapper(VectorWrapper):
             raise self._fault("must keep the action space. Choose that with env.actions")
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Bytes, dict[str, Any]]:
+        self._beneath.whole_seed = seed
+        given = seeds.narrowed(seed) if isinstance(seed, int) else seed
         with plugins.blaming("wrapper", self._name):
-            pictures, info = self.env.reset(seed=seed, options=options)
+            pictures, info = self.env.reset(seed=given, options=options)
         return self._fitting(pictures), info
 
     def step(self, actions: Any) -> Step:
+        self._beneath.paid = np.zeros(self.num_envs, np.float32)
         with plugins.blaming("wrapper", self._name):
             pictures, rewards, terminated, truncated, info = self.env.step(actions)
             rewards = _checked("wrapper", self._name, rewards, self.num_envs)
+        if self._judged:
+            rewards = self._beneath.paid
         if (unexplained := (terminated | truncated) & ~info.get("_end", np.False_)).any():
             ends = np.where(unexplained, End.TIMEOUT.value, info.get("end", np.array(None)))
             info = info | {"end": ends, "_end": terminated | truncated}
@@ -96,8 +125,10 @@ class OwnWrapper(VectorWrapper):
         return plugins.fault("wrapper", self._name, problem)
 
 
-def with_own_parts(env: VectorEnv, names: dict[str, str]) -> VectorEnv:
-    env = OwnWrapper(env, names["wrapper"]) if "wrapper" in names else env
+def with_own_parts(env: VectorEnv, settings: EnvSettings) -> VectorEnv:
+    names = settings.own_parts
+    if "wrapper" in names:
+        env = OwnWrapper(env, names["wrapper"], judged=isinstance(settings, JudgedSettings))
     return Rewarded(env, OwnReward(names["reward"])) if "reward" in names else env
 
 

@@ -38,7 +38,7 @@ class MarioTask:
         restarts, own = not one_episode, settings.own_parts
         env: VectorEnv = self.emulators(settings, emulation, num_envs, restarts and not own)
         if own:
-            env = with_own_parts(env, own)
+            env = with_own_parts(env, settings)
             env = SameStepAutoreset(env) if restarts else env
         if settings.resize:
             env = GreyResize(env, *settings.resize)
@@ -98,7 +98,7 @@ class MarioTask:
                 frames.append(distinct.setdefault(hashlib.sha1(frame.data).digest(), frame))
 
             game.on_frame = keep_frame
-            played = with_own_parts(env, settings.own_parts)
+            played = with_own_parts(env, settings)
             played.reset(seed=replay.seed)
             for action in replay.actions:
                 played.step(np.array([action]))

@@ -12,6 +12,13 @@ Info = dict[str, Any]
 Step = tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]
 
 
+class BatchWrapper(VectorWrapper):
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """Gymnasium's batches have it and its wrappers don't. TorchRL asks the outermost."""
+        return self.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
+
+
 def refuse_next_step_autoreset(env: VectorEnv) -> None:
     if env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP) == AutoresetMode.NEXT_STEP:
         raise ValueError("This wrapper needs autoreset_mode=AutoresetMode.SAME_STEP.")

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 
 from mario.envs.wrappers import batches
-from mario.envs.wrappers.batches import Info, Step
+from mario.envs.wrappers.batches import BatchWrapper, Info, Step
 
 
 def pushed(stack: np.ndarray, frame: np.ndarray) -> np.ndarray:
@@ -18,7 +18,7 @@ def pushed(stack: np.ndarray, frame: np.ndarray) -> np.ndarray:
     return result
 
 
-class FrameStack(VectorWrapper):
+class FrameStack(BatchWrapper):
     """Stacks frames on a new last axis, oldest first. An episode's first frame is repeated.
 
     The stacks carry on from the array that was last returned, so whoever restores an environment

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 
 from mario.envs.wrappers import batches
-from mario.envs.wrappers.batches import Info, Step
+from mario.envs.wrappers.batches import BatchWrapper, Info, Step
 
 
-class GreyResize(VectorWrapper):
+class GreyResize(BatchWrapper):
     """Luma, then OpenCV's area-averaging resize."""
 
     def __init__(self, env: VectorEnv, height: int = 84, width: int = 84) -> None:

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Dict, Discrete, MultiDiscrete
-from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector import VectorEnv
 
 from mario.envs.wrappers import batches
-from mario.envs.wrappers.batches import Info, Step
+from mario.envs.wrappers.batches import BatchWrapper, Info, Step
 
 
-class PreviousAction(VectorWrapper):
+class PreviousAction(BatchWrapper):
     """Observations become `pixels` and `previous_action`, which is 0 as an episode starts.
 
     With a `depth` above 1, that is a row of so many actions, newest first. The rows carry on from

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector import AutoresetMode, VectorEnv
 
-from mario.envs.wrappers.batches import Step
+from mario.envs.wrappers.batches import BatchWrapper, Step
 
 
-class SameStepAutoreset(VectorWrapper):
+class SameStepAutoreset(BatchWrapper):
     """For a batch with autoreset disabled, whose observations are one array."""
 
     def __init__(self, env: VectorEnv) -> None:
