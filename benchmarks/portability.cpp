@@ -89,7 +89,8 @@ std::vector<uint8_t> play(const nes::Program& program) {
     int32_t played[kMachines] = {};
     bool stopped[kMachines];
     batch.run(buttons, kSkip, played, stopped);
-    batch.draw_tracked(shades, {0, 32, 95, 4 * kColumns, 4 * kRows, 32}, pictures.data());
+    batch.draw_tracked(batch.all(), shades, {0, 32, 95, 4 * kColumns, 4 * kRows, 32},
+                       pictures.data());
     sum = hash(sum, pictures.data(), pictures.size());
     for (int i = 0; i < kMachines; ++i) sum = hash(sum, &batch.state(i), sizeof(nes::State));
   }

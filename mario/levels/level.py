@@ -88,10 +88,11 @@ class Kind(IntEnum):
     REVERSE_FIREBAR, FAST_REVERSE_FIREBAR = 0x1D, 0x1E
 
     # At the left end, with the lift's top at the top of that row.
-    BALANCE_LIFT = 0x24  # in pairs, the left one first
+    # Balance lifts come in pairs, the left one first. Each hangs under the next column's middle.
+    BALANCE_LIFT = 0x24
     VERTICAL_LIFT, HORIZONTAL_LIFT = 0x25, 0x28  # to and fro
     RISING_LIFT, SINKING_LIFT = 0x26, 0x27  # off one edge of the screen and on at the other
-    SMALL_RISING_LIFTS, SMALL_SINKING_LIFTS = 0x2B, 0x2C  # likewise, two of them
+    SMALL_RISING_LIFTS, SMALL_SINKING_LIFTS = 0x2B, 0x2C  # likewise, two, on the next column
     FALLING_LIFT, RIDING_LIFT = 0x29, 0x2A  # down, or to the right, once Mario is on
 
     # The row is not used. A frenzy begins a little before its column comes into sight.
@@ -108,7 +109,11 @@ class Thing(NamedTuple):
 
 
 class Area(IntEnum):
-    """It sets the colours, and whether Mario swims. Under water, EMPTY is drawn as water."""
+    """It sets the colours, and whether Mario swims.
+
+    Under water, EMPTY is drawn as water. A pit there, which is EMPTY in rows 11 and 12, has a
+    whirlpool that draws him down, unless it begins on the first screen.
+    """
 
     WATER, OVERWORLD, UNDERGROUND, CASTLE = range(4)
 

@@ -1,6 +1,7 @@
 """The interface that both emulators meet: a batch of NES machines that knows no game."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from enum import IntFlag
 from typing import Any, NamedTuple, Protocol
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
+Machines = Sequence[int] | None  # some of a batch's, or else all
 
 HEIGHT, WIDTH = 240, 256
 RAM_SIZE = 0x800
+EXPANSION = range(0x5000, 0x8000)  # where a game pak may have data, below its program
 SHRINK = 4
 NEAR = 32  # pixels
 
@@ -54,6 +57,38 @@ class Mark(NamedTuple):
     drop: int  # lines from its lowest pixel down to the figure's feet
 
 
+class Wait(NamedTuple):
+    """So many frames with no button held, or fewer if RAM, seen before each, says to stop."""
+
+    frames: int
+    first: Mapping[int, int] = {}  # written to RAM as it begins
+    held: Mapping[int, int] = {}  # written before each of its frames
+    during: Mapping[int, Collection[int]] = {}  # if given, it lasts while any has such a value
+    until: Mapping[int, Collection[int]] = {}  # it ends once any has such a value
+
+    def is_over(self, memory: Bytes) -> bool:
+        def any_fires(watches: Mapping[int, Collection[int]]) -> bool:
+            return any(memory.item(address) in values for address, values in watches.items())
+
+        return any_fires(self.until) or (bool(self.during) and not any_fires(self.during))
+
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    """What a machine can do with no player, so that a batch's threads can do it without Python."""
+
+    waits: Sequence[Wait]
+
+    def follow(self, memory: Bytes, run_frame: Callable[[], object]) -> None:
+        for wait in self.waits:
+            memory[list(wait.first)] = list(wait.first.values())
+            for _ in range(wait.frames):
+                if wait.is_over(memory):
+                    break
+                memory[list(wait.held)] = list(wait.held.values())
+                run_frame()
+
+
 class Console(Protocol):
     ram: Bytes
     """[machines, 2048]. Writing to it writes to the machines."""
@@ -82,16 +117,19 @@ class Console(Protocol):
         Returns the machines that a watch stopped.
         """
 
-    def rgb(self) -> Bytes:
+    def perform(self, scripts: Mapping[int, Script]) -> None:
+        """Each of these machines follows its script to the end. No watch stops it."""
+
+    def rgb(self, machines: Machines = None) -> Bytes:
         """The pictures, in a new array of [machines, 240, 256, 3]."""
 
-    def small(self, shades: Bytes, rows: int) -> Bytes:
+    def small(self, shades: Bytes, rows: int, machines: Machines = None) -> Bytes:
         """The bottom of the pictures, in a new array of [machines, rows, 64].
 
         Each of the 64 colours takes its shade, and each 4x4 block its mean, rounded down.
         """
 
-    def window(self, shades: Bytes, window: Window) -> Bytes:
+    def window(self, shades: Bytes, window: Window, machines: Machines = None) -> Bytes:
         """As `small`, of a window. What lies outside the picture is 0."""
 
     def save(self, machine: int) -> Any:
@@ -100,3 +138,13 @@ class Console(Protocol):
     def load(self, machine: int, state: Any) -> None: ...
 
     def close(self) -> None: ...
+
+
+def press(console: Console, machine: int, *frames: int) -> None:
+    """One machine plays these buttons, a frame each. No watch stops it."""
+    buttons = np.zeros((len(console.ram), len(frames)), np.uint8)
+    buttons[machine] = frames
+    played = np.full(len(buttons), len(frames), np.int32)
+    played[machine] = 0
+    while played[machine] < len(frames):
+        console.run(buttons, played)

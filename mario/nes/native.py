@@ -1,6 +1,8 @@
 """The Console on our own core (native/)."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,16 +10,43 @@ from numpy.typing import NDArray
 from mario import _core
 from mario.base.cores import usable_cores
 from mario.nes import palette
-from mario.nes.console import HEIGHT, SHRINK, WIDTH, Bytes, Mark, Window
+from mario.nes.console import HEIGHT, SHRINK, WIDTH, Bytes, Machines, Mark, Script, Window
 from mario.nes.rom import Rom, program
 
 
-def state_from_bytes(data: bytes) -> _core.State:
-    """The reverse of `bytes(state)`. A ValueError says why these are not safe to run."""
-    return _core.State(data)
+def state_from_bytes(data: bytes, pak: _core.GamePak | None = None) -> _core.State:
+    """The reverse of `bytes(state)`. A ValueError says why these are not safe to run.
+
+    Without a game pak, the machine that loads it keeps its own.
+    """
+    return _core.State(data, pak)
+
+
+class GamePak(_core.GamePak):
+    """What is plugged into one machine: a ROM, which may be patched, and data at EXPANSION."""
+
+    def __init__(self, rom: Rom, code: _core.Program | None = None, expansion: bytes = b"") -> None:
+        super().__init__(code or program(rom.data), expansion)
+        self.rom = rom
+
+
+@lru_cache(maxsize=1024)
+def _compiled(script: Script) -> _core.Script:
+    return _core.Script(
+        [
+            (frames, dict(first), dict(held), _listed(during), _listed(until))
+            for frames, first, held, during, until in script.waits
+        ]
+    )
+
+
+def _listed(values_by_address: Mapping[int, Iterable[int]]) -> dict[int, list[int]]:
+    return {address: list(values) for address, values in values_by_address.items()}
 
 
 class NativeConsole:
+    """Each machine has a game pak of its own. A state refers to it, and takes it along."""
+
     shares_states = True
 
     def __init__(
@@ -28,14 +57,26 @@ class NativeConsole:
         skip_idle: bool = True,
         translate: bool = True,
     ) -> None:
-        self._rom = rom
-        threads = threads or usable_cores()
+        self._rom, threads = rom, threads or usable_cores()
         self._batch = _core.Batch(program(rom.data), size, threads, skip_idle, translate)
         self._stopped = np.zeros(size, bool)
         self.ram = self._batch.ram
+        pak = GamePak(rom)
+        for machine in range(size):
+            self.insert(machine, pak)
+
+    def insert(self, machine: int, pak: GamePak) -> None:
+        """Change a machine's game pak, and nothing of its state."""
+        self._batch.insert(machine, pak)
+
+    def pak(self, machine: int) -> GamePak:
+        return cast(GamePak, self._batch.pak(machine))
+
+    def power_on(self, machine: int) -> None:
+        self._batch.power_on(machine)
 
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
-        self._batch.watch({address: list(values) for address, values in values_by_address.items()})
+        self._batch.watch(_listed(values_by_address))
 
     def track(self, marks: Sequence[Mark]) -> None:
         self._batch.track(list(marks))
@@ -51,22 +92,29 @@ class NativeConsole:
             raise self._rom.unplayable(error) from None
         return self._stopped.nonzero()[0].tolist() if any_stopped else ()
 
-    def rgb(self, torn: bool = False) -> Bytes:
+    def perform(self, scripts: Mapping[int, Script]) -> None:
+        try:
+            self._batch.perform(list(scripts), [_compiled(each) for each in scripts.values()])
+        except RuntimeError as error:
+            raise self._rom.unplayable(error) from None
+
+    def rgb(self, machines: Machines = None, torn: bool = False) -> Bytes:
         """With `torn`, as nes-py shows them: the top rows are already those of the next picture."""
-        pictures = np.empty((len(self.ram), HEIGHT, WIDTH, 3), np.uint8)
-        self._batch.draw_rgb(palette.RGB, torn, pictures)
+        pictures = self._blank(machines, HEIGHT, WIDTH, 3)
+        self._batch.draw_rgb(palette.RGB, torn, pictures, machines)
         return pictures
 
-    def small(self, shades: Bytes, rows: int) -> Bytes:
-        pictures = np.empty((len(self.ram), rows, WIDTH // SHRINK), np.uint8)
-        self._batch.draw_small(shades, pictures)
+    def small(self, shades: Bytes, rows: int, machines: Machines = None) -> Bytes:
+        pictures = self._blank(machines, rows, WIDTH // SHRINK)
+        self._batch.draw_small(shades, pictures, machines)
         return pictures
 
-    def window(self, shades: Bytes, window: Window) -> Bytes:
-        pictures = np.empty((len(self.ram), *window.shape), np.uint8)
+    def window(self, shades: Bytes, window: Window, machines: Machines = None) -> Bytes:
+        pictures = self._blank(machines, *window.shape)
         shade, left, above, *_, top, channels = window
         draw = self._batch.draw_tracked if shade is None else self._batch.draw_window
-        draw(shades, shade or 0, left, above, top, pictures.reshape(*pictures.shape[:3], channels))
+        out = pictures.reshape(*pictures.shape[:3], channels)
+        draw(shades, shade or 0, left, above, top, out, machines)
         return pictures
 
     def save(self, machine: int) -> _core.State:
@@ -77,3 +125,6 @@ class NativeConsole:
 
     def close(self) -> None:
         """Nothing to do: the machines go with the last reference to them."""
+
+    def _blank(self, machines: Machines, *shape: int) -> Bytes:
+        return np.empty((len(self.ram if machines is None else machines), *shape), np.uint8)

@@ -7,19 +7,31 @@ under NumPy 2.
 import ctypes
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mario.nes import palette
-from mario.nes.console import HEIGHT, NEAR, RAM_SIZE, SHRINK, WIDTH, Bytes, Mark, Window
+from mario.nes.console import (
+    HEIGHT,
+    NEAR,
+    RAM_SIZE,
+    SHRINK,
+    WIDTH,
+    Bytes,
+    Machines,
+    Mark,
+    Script,
+    Window,
+)
 from mario.nes.rom import Rom, package_folder
 from mario.nes.tearing import Untorn
 
 Point = tuple[int, int]  # x and y
+T = TypeVar("T")
 
 
 @cache
@@ -119,6 +131,10 @@ def _cut_out(shaded: NDArray[np.uint16], window: Window, centre: Point) -> NDArr
     return np.pad(shaded[window.top :], margins)[y : y + window.height, x : x + window.width]
 
 
+def _chosen(each: list[T], machines: Machines) -> list[T]:
+    return each if machines is None else [each[machine] for machine in machines]
+
+
 class NesPyConsole:
     shares_states = False
 
@@ -144,37 +160,43 @@ class NesPyConsole:
 
     def run(self, buttons: Bytes, played: NDArray[np.int32]) -> Sequence[int]:
         stopped = []
-        for machine, (emulator, ram) in enumerate(zip(self._emulators, self._rams, strict=True)):
+        for machine, ram in enumerate(self._rams):
             ram[:] = self.ram[machine]
             for pressed in buttons[machine, played[machine] :].tolist():
-                emulator.frame_advance(pressed)
+                self._run_frame(machine, pressed)
                 played[machine] += 1
-                if self._marks:
-                    self._follow(machine)
                 if any(ram[address] in values for address, values in self._watches.items()):
                     stopped.append(machine)
                     break
             self.ram[machine] = ram
         return stopped
 
-    def rgb(self) -> Bytes:
-        pictures = np.empty((len(self.ram), HEIGHT, WIDTH, 3), np.uint8)
-        for picture, screen in zip(pictures, self._screens, strict=True):
+    def perform(self, scripts: Mapping[int, Script]) -> None:
+        for machine, script in scripts.items():
+            self._rams[machine][:] = self.ram[machine]
+            script.follow(self._rams[machine], partial(self._run_frame, machine, 0))
+            self.ram[machine] = self._rams[machine]
+
+    def rgb(self, machines: Machines = None) -> Bytes:
+        screens = _chosen(self._screens, machines)
+        pictures = np.empty((len(screens), HEIGHT, WIDTH, 3), np.uint8)
+        for picture, screen in zip(pictures, screens, strict=True):
             for channel in range(3):  # several times faster than one reversed copy
                 picture[..., channel] = screen[..., channel]
         return pictures
 
-    def small(self, shades: Bytes, rows: int) -> Bytes:
-        return _shrunk(_shaded([screen[-rows * SHRINK :] for screen in self._screens], shades))
+    def small(self, shades: Bytes, rows: int, machines: Machines = None) -> Bytes:
+        screens = _chosen(self._screens, machines)
+        return _shrunk(_shaded([screen[-rows * SHRINK :] for screen in screens], shades))
 
-    def window(self, shades: Bytes, window: Window) -> Bytes:
+    def window(self, shades: Bytes, window: Window, machines: Machines = None) -> Bytes:
         if window.shade is None:
-            whole = [each.picture for each in self._untorn]
-            shaded, centres = _shaded(whole, shades), self._tracked
+            whole = [each.picture for each in _chosen(self._untorn, machines)]
+            shaded, centres = _shaded(whole, shades), _chosen(self._tracked, machines)
             for picture, keys in zip(shaded, map(_colour_key, whole), strict=True):
                 picture[keys == keys[0, 0]] = 0
         else:
-            shaded = _shaded(self._screens, shades)
+            shaded = _shaded(_chosen(self._screens, machines), shades)
             centres = [_centre(picture, window.shade) for picture in shaded]
         cuts = [_cut_out(picture, window, at) for picture, at in zip(shaded, centres, strict=True)]
         if window.channels == 1:
@@ -198,6 +220,8 @@ class NesPyConsole:
     def close(self) -> None:
         self._rams, self._screens, self._emulators = [], [], []
 
-    def _follow(self, machine: int) -> None:
-        whole = self._untorn[machine] = self._untorn[machine].after(self._screens[machine])
-        self._tracked[machine] = _track(whole.picture, self._marks, self._tracked[machine])
+    def _run_frame(self, machine: int, buttons: int) -> None:
+        self._emulators[machine].frame_advance(buttons)
+        if self._marks:
+            whole = self._untorn[machine] = self._untorn[machine].after(self._screens[machine])
+            self._tracked[machine] = _track(whole.picture, self._marks, self._tracked[machine])

@@ -4,7 +4,7 @@ import hashlib
 import importlib.util
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from mario import _core
@@ -42,7 +42,7 @@ class Rom:
     def sha1(self) -> str:
         return hashlib.sha1(self.data[HEADER:]).hexdigest()
 
-    @property
+    @cached_property
     def interval(self) -> int:
         """The frames between ticks of the game's slow timers."""
         found = RELOAD.search(self.data)

@@ -33,12 +33,12 @@ class TeacherView(VectorWrapper):
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
-        self._stack = np.stack([self._view.draw(self._game.console)] * self._depth, -1)
+        self._stack = np.stack([self._view.draw(self._game.console, None)] * self._depth, -1)
         return self._with_teacher(observation), info
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
         observation, rewards, terminated, truncated, info = self.env.step(actions)
-        self._stack = pushed(self._stack, self._view.draw(self._game.console))
+        self._stack = pushed(self._stack, self._view.draw(self._game.console, None))
         return self._with_teacher(observation), rewards, terminated, truncated, info
 
     def _with_teacher(self, observation: Info) -> Info:

@@ -1,6 +1,9 @@
 // The Python module mario._core, and the emulator's part of it.
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
@@ -29,17 +32,69 @@ void create(Batch* batch, const Program& program, int size, int threads, bool sk
 
 auto ram(Batch& batch) {
   return nb::ndarray<nb::numpy, uint8_t>(batch.state(0).ram, {size_t(batch.size()), kRamSize},
-                                         nb::handle(), {sizeof(State), 1});
+                                         nb::handle(), {sizeof(Snapshot), 1});
 }
 
-void watch(Batch& batch, const std::map<int, std::vector<uint8_t>>& values_by_address) {
+void create_pak(GamePak* pak, const Program& program, nb::bytes expansion) {
+  require(expansion.size() == 0 || expansion.size() == kExpansionSize,
+          "its expansion data has the wrong size");
+  const auto* bytes = reinterpret_cast<const uint8_t*>(expansion.c_str());
+  new (pak) GamePak{program, {bytes, bytes + expansion.size()}};
+}
+
+int in_ram(int address) {
+  require(address >= 0 && address < kRamSize, "a watched or written address must be in RAM");
+  return address;
+}
+
+using ValueByAddress = std::map<int, uint8_t>;
+using ValuesByAddress = std::map<int, std::vector<uint8_t>>;
+
+std::vector<Write> writes_of(const ValueByAddress& value_by_address) {
+  std::vector<Write> writes;
+  for (const auto& [address, value] : value_by_address) writes.push_back({in_ram(address), value});
+  return writes;
+}
+
+std::vector<Watch> watches_of(const ValuesByAddress& values_by_address) {
   std::vector<Watch> watches;
   for (const auto& [address, values] : values_by_address) {
-    require(address >= 0 && address < kRamSize, "a watched address must be in RAM");
-    watches.push_back({address, {}});
+    watches.push_back({in_ram(address), {}});
     for (uint8_t value : values) watches.back().values[value] = true;
   }
-  batch.set_watches(std::move(watches));
+  return watches;
+}
+
+using WaitFields =
+    std::tuple<int, ValueByAddress, ValueByAddress, ValuesByAddress, ValuesByAddress>;
+
+void create_script(Script* script, const std::vector<WaitFields>& fields) {
+  std::vector<Wait> waits;
+  for (const auto& [frames, first, held, during, until] : fields) {
+    waits.push_back(
+        {frames, writes_of(first), writes_of(held), watches_of(during), watches_of(until)});
+  }
+  new (script) Script{std::move(waits)};
+}
+
+using Some = std::optional<Batch::Machines>;  // of the machines, or else all
+
+const Batch::Machines& chosen(const Batch& batch, const Some& some, size_t rows) {
+  const Batch::Machines& machines = some ? *some : batch.all();
+  require(rows == machines.size(), "each machine needs one row");
+  for (int index : machines) require(index >= 0 && index < batch.size(), "no such machine");
+  return machines;
+}
+
+void perform(Batch& batch, const Some& some, const std::vector<const Script*>& scripts) {
+  const Batch::Machines& machines = chosen(batch, some, scripts.size());
+  std::vector<bool> busy(batch.size());
+  for (size_t i = 0; i < machines.size(); ++i) {
+    require(scripts[i] && !busy[machines[i]], "each machine follows one script");
+    busy[machines[i]] = true;
+  }
+  const nb::gil_scoped_release released;
+  batch.perform(machines, scripts);
 }
 
 void follow(Batch& batch, const std::vector<std::array<uint8_t, 2>>& colours_and_drops) {
@@ -56,24 +111,24 @@ bool run(Batch& batch, Array<const uint8_t, -1, -1> buttons, Array<int32_t, -1> 
 }
 
 void rgb(Batch& batch, Array<const uint8_t, kColours, 3> palette, bool torn,
-         Array<uint8_t, -1, kHeight, kWidth, 3> out) {
-  require_row_each(batch, out);
+         Array<uint8_t, -1, kHeight, kWidth, 3> out, const Some& some) {
+  const Batch::Machines& machines = chosen(batch, some, out.shape(0));
   const nb::gil_scoped_release released;
-  batch.draw_rgb(palette.data(), torn, out.data());
+  batch.draw_rgb(machines, palette.data(), torn, out.data());
 }
 
 void small(Batch& batch, Array<const uint8_t, kColours> shades,
-           Array<uint8_t, -1, -1, kWidth / kShrink> out) {
-  require_row_each(batch, out);
+           Array<uint8_t, -1, -1, kWidth / kShrink> out, const Some& some) {
+  const Batch::Machines& machines = chosen(batch, some, out.shape(0));
   require(out.shape(1) > 0 && out.shape(1) <= kHeight / kShrink, "the picture has 1 to 60 rows");
   const nb::gil_scoped_release released;
-  batch.draw_small(shades.data(), kHeight - out.shape(1) * kShrink, out.data());
+  batch.draw_small(machines, shades.data(), kHeight - out.shape(1) * kShrink, out.data());
 }
 
 template <auto draw>
 void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, int left, int above,
-            int top, Array<uint8_t, -1, -1, -1, -1> out) {
-  require_row_each(batch, out);
+            int top, Array<uint8_t, -1, -1, -1, -1> out, const Some& some) {
+  const Batch::Machines& machines = chosen(batch, some, out.shape(0));
   require(out.shape(1) <= kHeight / kShrink && out.shape(2) <= kWidth / kShrink,
           "a window is no larger than the picture");
   const int channels = out.shape(3);
@@ -82,7 +137,8 @@ void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, 
   require(left >= 0 && left < width && above >= 0 && above < height && top >= 0 && top <= kHeight,
           "a window holds the place that it follows");
   const nb::gil_scoped_release released;
-  (batch.*draw)(shades.data(), {shade, left, above, width, height, top, channels}, out.data());
+  (batch.*draw)(machines, shades.data(), {shade, left, above, width, height, top, channels},
+                out.data());
 }
 
 // Runs a program from `pc` with the 6502's own timing. Gives the registers at the start, and then
@@ -110,38 +166,54 @@ NB_MODULE(_core, module) {
   bind_convolution(module);
   bind_encoder(module);
 
-  // Opaque, so that no state can be loaded unchecked.
-  nb::class_<State>(module, "State")
-      .def("__init__",
-           [](State* state, nb::bytes bytes) {
-             new (state) State(state_from_bytes({bytes.c_str(), bytes.size()}));
-           })
-      .def("__bytes__", [](const State& state) { return nb::bytes(&state, sizeof state); });
-
   nb::class_<Program>(module, "Program")
       .def("__init__", [](Program* program,
                           nb::bytes rom) { new (program) Program({rom.c_str(), rom.size()}); })
       .def_prop_ro("translated", [](const Program& program) { return bool(program.translation); })
       .def("trace", trace, "pc"_a, "cycle"_a, "stride"_a, "count"_a);
 
+  nb::class_<GamePak>(module, "GamePak")
+      .def("__init__", create_pak, nb::keep_alive<1, 2>())
+      .def_prop_ro("expansion", [](const GamePak& pak) {
+        return nb::bytes(pak.expansion.data(), pak.expansion.size());
+      });
+
+  nb::class_<Script>(module, "Script").def("__init__", create_script);
+
+  // Opaque, so that no state can be loaded unchecked. Its bytes leave the game pak out.
+  nb::class_<Snapshot>(module, "State")
+      .def(
+          "__init__",
+          [](Snapshot* snapshot, nb::bytes bytes, std::shared_ptr<GamePak> pak) {
+            new (snapshot) Snapshot{state_from_bytes({bytes.c_str(), bytes.size()}), pak};
+          },
+          "data"_a, "pak"_a = nb::none())
+      .def("__bytes__",
+           [](const Snapshot& snapshot) { return nb::bytes(&snapshot.state, sizeof(State)); });
+
   nb::class_<Batch>(module, "Batch")
       .def("__init__", create, "program"_a, "size"_a, "threads"_a, "skip_idle"_a, "translate"_a,
            nb::keep_alive<1, 2>())
       .def_prop_ro("ram", ram, nb::rv_policy::reference_internal)
-      .def("watch", watch)
+      .def("watch", [](Batch& batch,
+                       const ValuesByAddress& values) { batch.set_watches(watches_of(values)); })
+      .def("perform", perform)
       .def("run", run, "buttons"_a, "played"_a.noconvert(), "stopped"_a.noconvert())
-      .def("draw_rgb", rgb, "palette"_a, "torn"_a, "out"_a.noconvert())
-      .def("draw_small", small, "shades"_a, "out"_a.noconvert())
+      .def("draw_rgb", rgb, "palette"_a, "torn"_a, "out"_a.noconvert(), "machines"_a = nb::none())
+      .def("draw_small", small, "shades"_a, "out"_a.noconvert(), "machines"_a = nb::none())
       .def("draw_window", window<&Batch::draw_window>, "shades"_a, "shade"_a, "left"_a, "above"_a,
-           "top"_a, "out"_a.noconvert())
+           "top"_a, "out"_a.noconvert(), "machines"_a = nb::none())
       .def("draw_tracked", window<&Batch::draw_tracked>, "shades"_a, "shade"_a, "left"_a, "above"_a,
-           "top"_a, "out"_a.noconvert())
+           "top"_a, "out"_a.noconvert(), "machines"_a = nb::none())
       .def("track", follow)
       .def("tracked",
            [](Batch& batch, int index) {
              const Point place = batch.state(index).tracked;
              return std::array{place.x, place.y};
            })
-      .def("save", [](Batch& batch, int index) { return State(batch.state(index)); })
-      .def("load", [](Batch& batch, int index, const State& state) { batch.state(index) = state; });
+      .def("save", &Batch::save, nb::rv_policy::copy)
+      .def("load", &Batch::load)
+      .def("insert", &Batch::insert)
+      .def("pak", [](Batch& batch, int index) { return batch.save(index).pak; })
+      .def("power_on", &Batch::power_on);
 }

@@ -1,81 +1,130 @@
 #include "nes/batch.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
+#include <numeric>
 #include <stdexcept>
 
 #include "pool.hpp"
 
 namespace nes {
+namespace {
+
+// A job can't throw, so it leaves word of a jammed processor here.
+class Jams {
+ public:
+  void look_at(const Cpu& cpu) {
+    if (cpu.jammed) address_ = cpu.pc;
+  }
+
+  void report() const {
+    if (address_ < 0) return;
+    char message[80];
+    std::snprintf(message, sizeof message, "it runs into an unknown opcode at $%04X", +address_);
+    throw std::runtime_error(message);
+  }
+
+ private:
+  std::atomic<int> address_{-1};
+};
+
+}  // namespace
 
 Batch::Batch(const Program& program, int size, int threads, bool skip_idle, bool translate)
-    : cartridge_(program.cartridge),
-      translation_(translate ? program.translation.get() : nullptr),
+    : translate_(translate),
       options_{skip_idle},
       threads_(threads),
-      states_(size) {
-  for (State& state : states_) Machine{cartridge_, translation_, options_, state}.power_on();
+      machines_(size, Snapshot{{}, std::make_shared<GamePak>(GamePak{program, {}})}),
+      all_(size) {
+  std::iota(all_.begin(), all_.end(), 0);
+  for (int index : all_) power_on(index);
 }
 
-bool Batch::watch_fires(const State& state) const {
-  return std::any_of(watches_.begin(), watches_.end(),
-                     [&](const Watch& watch) { return watch.values[state.ram[watch.address]]; });
+void Batch::load(int index, const Snapshot& snapshot) {
+  state(index) = snapshot.state;
+  if (snapshot.pak) insert(index, snapshot.pak);
+}
+
+Machine Batch::machine(int index) {
+  auto& [state, pak] = machines_.at(index);
+  return {pak->program.cartridge, translate_ ? pak->program.translation.get() : nullptr, options_,
+          state, pak->expansion.empty() ? nullptr : pak->expansion.data()};
+}
+
+void Batch::run_frame(Machine& machine, uint8_t buttons) const {
+  State& state = machine.state;
+  machine.run_frame(buttons);
+  state.tracked = track(machine.cartridge, state.ppu.finished, marks_, state.tracked);
 }
 
 bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped) {
+  Jams jams;
   pool::run(threads_, size(), [&](int i) {
-    State& state = states_[i];
-    Machine machine{cartridge_, translation_, options_, state};
+    Machine machine = this->machine(i);
     int frame = std::max(played[i], 0);
     bool fired = false;
     while (frame < frames && !fired) {
-      machine.run_frame(buttons[size_t(i) * frames + frame++]);
-      state.tracked = track(cartridge_, state.ppu.finished, marks_, state.tracked);
-      fired = watch_fires(state);
+      run_frame(machine, buttons[size_t(i) * frames + frame++]);
+      fired = any_fires(watches_, machine.state.ram);
     }
     played[i] = frame;
     stopped[i] = fired;
+    jams.look_at(machine.state.cpu);
   });
-  for (const State& state : states_) {
-    if (!state.cpu.jammed) continue;
-    char message[80];
-    std::snprintf(message, sizeof message, "it runs into an unknown opcode at $%04X", state.cpu.pc);
-    throw std::runtime_error(message);
-  }
+  jams.report();
   return std::any_of(stopped, stopped + size(), [](bool fired) { return fired; });
 }
 
-void Batch::draw_rgb(const uint8_t* rgb, bool torn, uint8_t* out) {
-  const size_t bytes = kHeight * kWidth * 3;
-  pool::run(threads_, size(), [&](int i) {
-    const Ppu& ppu = states_[i].ppu;
-    nes::draw_rgb(cartridge_, ppu.finished, rgb, out + i * bytes);
+void Batch::perform(const Machines& machines, const std::vector<const Script*>& scripts) {
+  Jams jams;
+  pool::run(threads_, machines.size(), [&](int i) {
+    Machine machine = this->machine(machines[i]);
+    scripts[i]->follow(machine.state.ram, [&] { run_frame(machine, 0); });
+    jams.look_at(machine.state.cpu);
+  });
+  jams.report();
+}
+
+template <class Draw>
+void Batch::draw_each(const Machines& machines, size_t bytes, uint8_t* out, Draw draw) {
+  pool::run(threads_, machines.size(), [&](int i) {
+    const auto& [state, pak] = machines_[machines[i]];
+    draw(pak->program.cartridge, state, out + i * bytes);
+  });
+}
+
+void Batch::draw_rgb(const Machines& machines, const uint8_t* rgb, bool torn, uint8_t* out) {
+  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
+    nes::draw_rgb(cartridge, state.ppu.finished, rgb, picture);
     if (!torn) return;
-    const int drawn = ppu.pixels_drawn(states_[i].frames * kCyclesPerFrame * kDotsPerCycle);
-    nes::draw_rgb(cartridge_, ppu.live, rgb, out + i * bytes, drawn);
-  });
+    const int drawn = state.ppu.pixels_drawn(state.frames * kCyclesPerFrame * kDotsPerCycle);
+    nes::draw_rgb(cartridge, state.ppu.live, rgb, picture, drawn);
+  };
+  draw_each(machines, kHeight * kWidth * 3, out, draw);
 }
 
-void Batch::draw_small(const uint8_t* shades, int top, uint8_t* out) {
-  const size_t bytes = (kHeight - top) * kWidth / (kShrink * kShrink);
-  pool::run(threads_, size(), [&](int i) {
-    nes::draw_small(cartridge_, states_[i].ppu.finished, shades, top, out + i * bytes);
-  });
+void Batch::draw_small(const Machines& machines, const uint8_t* shades, int top, uint8_t* out) {
+  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
+    nes::draw_small(cartridge, state.ppu.finished, shades, top, picture);
+  };
+  draw_each(machines, (kHeight - top) * kWidth / (kShrink * kShrink), out, draw);
 }
 
-void Batch::draw_window(const uint8_t* shades, Window window, uint8_t* out) {
-  const size_t bytes = window.bytes();
-  pool::run(threads_, size(), [&](int i) {
-    nes::draw_window(cartridge_, states_[i].ppu.finished, shades, window, out + i * bytes);
-  });
+void Batch::draw_window(const Machines& machines, const uint8_t* shades, Window window,
+                        uint8_t* out) {
+  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
+    nes::draw_window(cartridge, state.ppu.finished, shades, window, picture);
+  };
+  draw_each(machines, window.bytes(), out, draw);
 }
 
-void Batch::draw_tracked(const uint8_t* shades, Window window, uint8_t* out) {
-  const size_t bytes = window.bytes();
-  pool::run(threads_, size(), [&](int i) {
-    const State& state = states_[i];
-    draw_around(cartridge_, state.ppu.finished, shades, window, state.tracked, out + i * bytes);
-  });
+void Batch::draw_tracked(const Machines& machines, const uint8_t* shades, Window window,
+                         uint8_t* out) {
+  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
+    draw_around(cartridge, state.ppu.finished, shades, window, state.tracked, picture);
+  };
+  draw_each(machines, window.bytes(), out, draw);
 }
 
 }  // namespace nes

@@ -1,4 +1,4 @@
-// Many machines on one cartridge, stepped together. It knows no game.
+// Many machines, stepped together, each with a cartridge of its own. It knows no game.
 #pragma once
 
 #include <array>
@@ -8,6 +8,7 @@
 
 #include "nes/draw.hpp"
 #include "nes/machine.hpp"
+#include "nes/script.hpp"
 #include "nes/translation.hpp"
 
 namespace nes {
@@ -21,19 +22,36 @@ struct Program {
   const std::unique_ptr<Translation> translation;
 };
 
-// A breakpoint on RAM: a machine stops after a frame that leaves one of these values there.
-struct Watch {
-  int address;
-  std::array<bool, 256> values;
+// What is plugged into a machine: a program, which must outlive it, and data for that to read.
+struct GamePak {
+  const Program& program;
+  std::vector<uint8_t> expansion;  // empty, or of kExpansionSize
+};
+
+// A machine's state with what it plays. A copy shares the game pak.
+struct Snapshot {
+  State state;
+  std::shared_ptr<GamePak> pak;
 };
 
 class Batch {
  public:
-  // The program must outlive the batch.
+  using Machines = std::vector<int>;
+
+  // The program must outlive the batch. Every machine begins with it.
   Batch(const Program& program, int size, int threads, bool skip_idle, bool translate);
 
-  int size() const { return states_.size(); }
-  State& state(int index) { return states_.at(index); }
+  int size() const { return machines_.size(); }
+  const Machines& all() const { return all_; }
+  State& state(int index) { return machines_.at(index).state; }
+  const Snapshot& save(int index) const { return machines_.at(index); }
+  // A snapshot with no game pak leaves the machine its own.
+  void load(int index, const Snapshot& snapshot);
+  // Changes the game pak under a running machine.
+  void insert(int index, std::shared_ptr<GamePak> pak) { machines_.at(index).pak = std::move(pak); }
+  void power_on(int index) { machine(index).power_on(); }
+
+  // A machine stops after a frame on which one of these fires.
   void set_watches(std::vector<Watch> watches) { watches_ = std::move(watches); }
   // From now on, `track` looks at every frame.
   void set_marks(std::vector<Mark> marks) { marks_ = std::move(marks); }
@@ -41,21 +59,27 @@ class Batch {
   // Machine i plays buttons[i][played[i]], and so on up to `frames`, counting played[i] up as it
   // goes, until a watch stops it. Sets stopped[i], and returns whether any is set.
   bool run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped);
+  // Each of these machines, which must all differ, follows its script.
+  void perform(const Machines& machines, const std::vector<const Script*>& scripts);
 
+  // Each writes a picture for each of these machines.
   // With `torn`, what has been drawn of the next picture lies over the top of the last whole one.
-  void draw_rgb(const uint8_t* rgb, bool torn, uint8_t* out);
-  void draw_small(const uint8_t* shades, int top, uint8_t* out);
-  void draw_window(const uint8_t* shades, Window window, uint8_t* out);
-  void draw_tracked(const uint8_t* shades, Window window, uint8_t* out);
+  void draw_rgb(const Machines& machines, const uint8_t* rgb, bool torn, uint8_t* out);
+  void draw_small(const Machines& machines, const uint8_t* shades, int top, uint8_t* out);
+  void draw_window(const Machines& machines, const uint8_t* shades, Window window, uint8_t* out);
+  void draw_tracked(const Machines& machines, const uint8_t* shades, Window window, uint8_t* out);
 
  private:
-  bool watch_fires(const State& state) const;
+  Machine machine(int index);
+  void run_frame(Machine& machine, uint8_t buttons) const;
+  template <class Draw>
+  void draw_each(const Machines& machines, size_t bytes, uint8_t* out, Draw draw);
 
-  const Cartridge& cartridge_;
-  const Translation* const translation_;
+  const bool translate_;
   const Options options_;
   const int threads_;
-  std::vector<State> states_;
+  std::vector<Snapshot> machines_;
+  Machines all_;
   std::vector<Watch> watches_;
   std::vector<Mark> marks_;
 };

@@ -24,6 +24,7 @@ uint8_t Machine::read_io(int address, int64_t cycle) {
     pad.shift = bits >> 1;
     return kOpenBus | (bits & 1);
   }
+  if (expansion && address >= kExpansionStart) return expansion[address - kExpansionStart];
   return address == kPad2 ? kOpenBus : 0;
 }
 

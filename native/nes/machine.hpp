@@ -12,6 +12,8 @@ namespace nes {
 constexpr int kRamSize = 0x800;
 constexpr int kRamEnd = 0x2000;  // up to here, addresses are mirrors of RAM
 constexpr int kPpuStatus = 0x2002, kSpriteDma = 0x4014;
+// A game pak may have read-only data from here up to its program.
+constexpr int kExpansionStart = 0x5000, kExpansionSize = Cartridge::kProgramStart - kExpansionStart;
 constexpr int kDotsPerCycle = 3;
 // nes-py's frame. It is a little longer than the PPU's, so its end drifts down the screen.
 constexpr int kCyclesPerFrame = 29781;
@@ -56,6 +58,7 @@ struct Machine {
   const Translation* translation;  // may be null
   Options options;
   State& state;
+  const uint8_t* expansion = nullptr;  // kExpansionSize bytes, if there are any
 
   void power_on();
   void run_frame(uint8_t buttons);

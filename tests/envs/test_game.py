@@ -4,7 +4,8 @@ import pytest
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.actions import ACTION_SETS
-from mario.envs.smb.game import LONGEST_WAIT, End
+from mario.envs.smb.game import End
+from mario.envs.smb.scripts import LONGEST_WAIT
 from mario.envs.smb.targets import STAGES
 from mario.envs.task import Emulation, EnvSettings, Replay
 from mario.nes.console import Button

@@ -3,18 +3,19 @@
 The start and the cuts are gym-super-mario-bros's, frame for frame, so policies carry over.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import StrEnum
+from functools import partial
 
 import numpy as np
 
-from mario.envs.smb import ram
+from mario.envs.smb import ram, scripts
+from mario.envs.smb.starts import Starts
 from mario.envs.smb.targets import Target
-from mario.nes.console import Button, Bytes, Console
+from mario.nes.console import Button, Bytes, Console, Script, press
 from mario.nes.rom import Rom
 
-LAST_LEVEL = (8, 4)
-LONGEST_WAIT = 5000  # frames; no scene in the game is that long
+LAST_STAGE = (8, 4)
 
 # Every frame on which the rules have something to do.
 WATCHED = {
@@ -32,15 +33,6 @@ class End(StrEnum):
     TIMEOUT = "timeout"
 
 
-def _repeat(action: Callable[[], None], until: Callable[[], object]) -> bool:
-    """False if it gave up."""
-    for _ in range(LONGEST_WAIT):
-        if until():
-            return True
-        action()
-    return False
-
-
 class Game:
     """A batch of games in play, each at the target's standard start to begin with."""
 
@@ -55,48 +47,59 @@ class Game:
         self.flags = np.zeros(self.size, bool)
         self.deaths = np.zeros(self.size, bool)
         self.cuts = np.zeros(self.size, bool)
-        self.on_entry: Callable[[int], None] | None = None  # a game's next life or stage begins
+        # Called with the machines on which a whole game's next life or stage begins.
+        self.on_entry: Callable[[list[int]], None] | None = None
         # In each machine's episode so far.
         self.stages_cleared, self.lives_lost = np.zeros((2, self.size), np.int64)
 
-        self._rom = rom
         self.target, self._uncut = target, uncut and target.whole_game
-        self.levels = [(target.world, target.stage)] * self.size  # where each should be
+        self.stages = [(target.world, target.stage)] * self.size  # where each should be
+        self.starts = Starts(console, rom, target.game)
+        self._memories = [memory.data for memory in self.ram]  # quicker to index than NumPy
         console.watch(WATCHED)
-        self._starts = [self._boot(0)]
+        self._restarts = [self._boot(0)]
         for machine in range(1, self.size):
-            self._starts.append(self._starts[0] if console.shares_states else self._boot(machine))
+            shared = console.shares_states
+            self._restarts.append(self._restarts[0] if shared else self._boot(machine))
+        for machine in range(self.size):
             self.restart(machine)
 
-    def restart(self, machine: int, idle_frames: int = 0) -> None:
-        self.load(machine, self._starts[machine])
-        self.idle(machine, idle_frames)
+    def restart(self, machine: int) -> None:
+        self.load(machine, self._restarts[machine])
 
     def start_from(self, state: object) -> None:
         """Have `restart` go to this state, in place of the standard start."""
-        self._starts = [state] * self.size
+        self._restarts = [state] * self.size
 
     def load(self, machine: int, state: object) -> None:
-        """Begin an episode from a Console's state, which may be of any stage."""
+        """Begin an episode from a Console's state, which may be of any stage or level."""
         self.console.load(machine, state)
-        self.ends.pop(machine, None)
-        self.levels[machine] = ram.level(self.ram[machine])
-        self.stages_cleared[machine] = self.lives_lost[machine] = 0
+        self._forget_episode(machine)
 
-    def respawn(self, machine: int, power: str, settling_frames: int) -> None:
-        """Have the game set the stage up anew, at its halfway point if Mario is past that.
+    def go_to(self, machine: int, target: Target) -> None:
+        """Begin an episode of any stage or level. `set_up` must follow."""
+        if target.level is None and target == self.target:
+            self.restart(machine)
+        else:
+            self.starts.load(machine, target)
+            self._forget_episode(machine)
 
-        It does so twice, with some idle frames between. None of this is filmed.
+    def set_up(self, powers: Mapping[int, str | None]) -> None:
+        """Have the game begin a life with that power on each machine. None of this is filmed.
+
+        With no power, a stage stays at its standard start, and a level has small Mario.
         """
-        memory, on_frame, self.on_frame = self.ram[machine], self.on_frame, None
-        for idle_frames in (settling_frames, 2):  # the picture is up to 2 frames behind RAM
-            memory[ram.LIVES] += 1
-            self._skip_death(machine)
-            _repeat(lambda: self.idle(machine, 1), lambda: memory[ram.PLAYER_STATE] != ram.DEAD)
-            memory[ram.POWER], memory[ram.IS_SMALL] = ram.POWERS.index(power), power == "small"
-            self.skip_scenes(machine)
-            self.idle(machine, idle_frames)
-        self.on_frame, self.cuts[machine] = on_frame, False
+        chosen = {}
+        for machine, power in powers.items():
+            memory = self._memories[machine]
+            if memory[ram.MODE_TASK] == ram.LOADING_AREA:
+                chosen[machine] = scripts.entering(power or "small")
+            elif power is not None:
+                chosen[machine] = scripts.respawning(power, memory[ram.LIVES])
+        if chosen:
+            self.console.perform(chosen)
+        for machine in chosen:
+            self.stages[machine], self.cuts[machine] = ram.level(self.ram[machine]), False
 
     def forget_events(self) -> None:
         self.flags[:] = self.deaths[:] = self.cuts[:] = False
@@ -105,114 +108,126 @@ class Game:
         """Play `buttons[machine, frame]`. A machine stops on the frame that ends its episode."""
         frames = buttons.shape[1]
         played = np.zeros(self.size, np.int32)
-        while True:
-            for machine in self.ends:
-                played[machine] = frames
-            stopped = self._run(buttons, played)
-            if not stopped:
-                return
-            for machine in stopped:
-                if end := self._judge(machine):
-                    self.ends[machine] = end
+        for machine in self.ends:
+            played[machine] = frames
+        while stopped := self._run(buttons, played):
+            self._judge(stopped)
+            if self.on_frame is None and all(machine in self.ends for machine in stopped):
+                return  # every other machine has played all its frames
+            played[list(self.ends)] = frames
 
     def idle(self, machine: int, frames: int) -> None:
         """Let one machine run with no button held and no rule applied."""
-        self._press(machine, *[Button.NONE] * frames)
+        self.idle_each({machine: frames})
 
-    def _judge(self, machine: int) -> End | None:
-        memory, whole_game = self.ram[machine], self.target.whole_game
-        cleared = bool(ram.cleared(memory))
-        died = not cleared and bool(ram.dying(memory))
-        if cleared:
-            self.flags[machine] = True
-            self.stages_cleared[machine] += 1
-            if not whole_game or ram.level(memory) == LAST_LEVEL:
-                return End.CLEAR
-            self.skip_rescue(machine)
-        elif died:
-            self.deaths[machine] = True
-            self.lives_lost[machine] += 1
-            if not whole_game or memory[ram.LIVES] in (0, ram.NO_LIVES):
-                return End.DEATH if ram.clock(memory) else End.TIMEOUT
-            self._skip_death(machine)
-        if (self._uncut or not whole_game) and not cleared and self._warped(machine):
-            return End.DEATH
-        if not self.skip_scenes(machine):
-            return End.STALL
-        if cleared or died:
-            self.levels[machine] = ram.level(memory)
-            if self.on_entry:
-                self.on_entry(machine)
-        return None
-
-    def _warped(self, machine: int) -> bool:
-        return ram.level(self.ram[machine]) != self.levels[machine]
-
-    def _skip_death(self, machine: int) -> None:
-        memory = self.ram[machine]
-        if self._uncut:
-            _repeat(lambda: self.idle(machine, 1), lambda: memory[ram.PLAYER_STATE] in ram.BUSY)
-        elif memory[ram.PLAYER_STATE] != ram.DEAD:
-            memory[ram.PLAYER_STATE] = ram.DEAD
-            self.idle(machine, 1)
+    def idle_each(self, frames: Mapping[int, int]) -> None:
+        self._perform({machine: scripts.idling(count) for machine, count in frames.items()})
 
     def skip_rescue(self, machine: int) -> None:
-        memory = self.ram[machine]
-        if memory[ram.MODE] == ram.AXE_TAKEN:
-            clock = ram.clock(memory)
-            _repeat(lambda: self.idle(machine, 1), until=lambda: ram.clock(memory) != clock)
+        if self._memories[machine][ram.MODE] == ram.AXE_TAKEN:
+            self._perform({machine: self._rescue(machine)})
 
     def skip_scenes(self, machine: int) -> bool:
         """Hurry through pipes, title cards and whatever else ignores the pad.
 
         False if the game has locked up, as it does when a pole is touched at the screen's edge.
         """
-        memory = self.ram[machine]
-        if 1 < memory[ram.AREA_CHANGE_TIMER] < 255 and not self._uncut:
-            memory[ram.AREA_CHANGE_TIMER] = 1
+        self._skip_scenes([machine])
+        return not ram.in_a_scene(self._memories[machine])
 
-        def hurry() -> None:
-            self.cuts[machine] = True
-            if not self._uncut:
-                memory[ram.SCREEN_TIMER] = 0
-            self.idle(machine, 1)
+    def _judge(self, stopped: Sequence[int]) -> None:
+        """End the episodes that are over, and take the others on to where the pad works again."""
+        whole_game = self.target.whole_game
+        cleared = [machine for machine in stopped if ram.cleared(self._memories[machine])]
+        others = [machine for machine in stopped if machine not in cleared]
+        died = [machine for machine in others if ram.dying(self._memories[machine])]
+        for machine in cleared:
+            self._count_clear(machine)
+        for machine in died:
+            self._count_death(machine)
+        if not self._going_on(stopped):
+            return
 
-        return _repeat(
-            hurry,
-            until=lambda: (
-                memory[ram.PLAYER_STATE] not in ram.BUSY and memory[ram.MODE] != ram.AXE_TAKEN
-            ),
-        )
+        self._perform(self._endings(self._going_on(cleared), self._going_on(died)))
+        if self._uncut or not whole_game:
+            for machine in self._going_on(others):
+                if ram.level(self.ram[machine]) != self.stages[machine]:  # a warp zone
+                    self.ends[machine] = End.DEATH
+        self._skip_scenes(self._going_on(stopped))
+        for machine in self._going_on(stopped):
+            if ram.in_a_scene(self._memories[machine]):
+                self.ends[machine] = End.STALL
+
+        entered = self._going_on(cleared + died)
+        for machine in entered:
+            self.stages[machine] = ram.level(self.ram[machine])
+        if entered and self.on_entry:
+            self.on_entry(entered)
+
+    def _going_on(self, machines: Iterable[int]) -> list[int]:
+        return [machine for machine in machines if machine not in self.ends]
+
+    def _count_clear(self, machine: int) -> None:
+        self.flags[machine] = True
+        self.stages_cleared[machine] += 1
+        if not self.target.whole_game or ram.level(self.ram[machine]) == LAST_STAGE:
+            self.ends[machine] = End.CLEAR
+
+    def _count_death(self, machine: int) -> None:
+        memory = self._memories[machine]
+        self.deaths[machine] = True
+        self.lives_lost[machine] += 1
+        if not self.target.whole_game or memory[ram.LIVES] in (0, ram.NO_LIVES):
+            self.ends[machine] = End.DEATH if any(ram.clock_digits(memory)) else End.TIMEOUT
+
+    def _endings(self, cleared: list[int], died: list[int]) -> dict[int, Script]:
+        """In a whole game, what takes each machine past its rescue or its death."""
+        endings = {}
+        for machine in cleared:
+            if self._memories[machine][ram.MODE] == ram.AXE_TAKEN:
+                endings[machine] = self._rescue(machine)
+        for machine in died:
+            if self._uncut:
+                endings[machine] = scripts.DEATH
+            elif self._memories[machine][ram.PLAYER_STATE] != ram.DEAD:
+                endings[machine] = scripts.CUT_DEATH
+        return endings
+
+    def _rescue(self, machine: int) -> Script:
+        return scripts.rescue(*ram.clock_digits(self._memories[machine]))
+
+    def _skip_scenes(self, machines: list[int]) -> None:
+        scenes = {}
+        for machine in machines:
+            memory = self._memories[machine]
+            if 1 < memory[ram.AREA_CHANGE_TIMER] < 255 and not self._uncut:
+                memory[ram.AREA_CHANGE_TIMER] = 1
+            if ram.in_a_scene(memory):
+                self.cuts[machine] = True
+                scenes[machine] = scripts.SCENES if self._uncut else scripts.CUT_SCENES
+        self._perform(scenes)
 
     def _boot(self, machine: int) -> object:
-        """From power-on to the first tick of the stage's clock. Returns that state."""
-        memory, target = self.ram[machine], self.target
-
-        def choose_stage() -> None:
-            self._press(machine, Button.START)
-            memory[ram.WORLD] = target.world - 1
-            memory[ram.STAGE] = target.stage - 1
-            memory[ram.AREA] = target.area - 1
-            self._press(machine, Button.NONE)
-            memory[ram.SCREEN_TIMER] = 0
-
-        def tap_start() -> None:
-            self._press(machine, Button.START, Button.NONE)
-
-        tap_start()
-        chosen = _repeat(choose_stage, until=lambda: ram.clock(memory) != 0)
-        full_clock = ram.clock(memory)
-        if not (chosen and _repeat(tap_start, until=lambda: ram.clock(memory) < full_clock)):
-            raise self._rom.unplayable("it does not behave like Super Mario Bros")
+        self.starts.boot(machine, self.target)
+        self.set_up({machine: None})
         return self.console.save(machine)
 
-    def _press(self, machine: int, *frames: int) -> None:
-        buttons = np.zeros((self.size, len(frames)), np.uint8)
-        buttons[machine] = frames
-        played = np.full(self.size, len(frames), np.int32)
-        played[machine] = 0
-        while played[machine] < len(frames):
-            self._run(buttons, played)
+    def _forget_episode(self, machine: int) -> None:
+        self.ends.pop(machine, None)
+        self.stages[machine] = ram.level(self.ram[machine])
+        self.stages_cleared[machine] = self.lives_lost[machine] = 0
+
+    def _perform(self, chosen: Mapping[int, Script]) -> None:
+        if self.on_frame is not None:
+            for machine, script in chosen.items():
+                script.follow(self.ram[machine], partial(self._film_idle_frame, machine))
+        elif chosen:
+            self.console.perform(chosen)
+
+    def _film_idle_frame(self, machine: int) -> None:
+        assert self.on_frame is not None
+        press(self.console, machine, Button.NONE)
+        self.on_frame()
 
     def _run(self, buttons: Bytes, played: np.ndarray) -> Sequence[int]:
         if self.on_frame is None:

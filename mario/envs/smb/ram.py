@@ -1,4 +1,8 @@
-"""Where Super Mario Bros. keeps things. Each reader takes RAM of [2048] or [machines, 2048]."""
+"""Where Super Mario Bros. keeps things.
+
+A reader takes RAM of [2048] or [machines, 2048], unless it speaks of one machine. Those that take a
+memoryview of one machine's are the quickest.
+"""
 
 from typing import Any
 
@@ -39,7 +43,7 @@ BUSY = (0x00, 0x01, 0x02, 0x03, ON_FLAGPOLE, LEAVING_FLAGPOLE, 0x07)  # the pad 
 DEAD, IN_CONTROL, DYING = 0x06, 0x08, 0x0B
 
 ON_GROUND = 0  # a value of FOOTING
-AXE_TAKEN = 2  # a value of MODE
+IN_PLAY, AXE_TAKEN = 1, 2  # values of MODE
 LOADING_AREA = 0  # a value of MODE_TASK
 NO_LIVES = 0xFF
 COINS_FOR_A_LIFE = 100  # at which COINS goes back to 0
@@ -77,6 +81,10 @@ def clock(ram: Bytes) -> NDArray[Any]:
     return ram[..., CLOCK : CLOCK + 3] @ _DIGITS
 
 
+def clock_digits(ram: memoryview) -> memoryview:
+    return ram[CLOCK : CLOCK + 3]
+
+
 def level(ram: Bytes) -> tuple[int, int]:
     """One machine's world and stage, from 1."""
     return ram.item(WORLD) + 1, ram.item(STAGE) + 1
@@ -87,15 +95,17 @@ def area(ram: Bytes) -> tuple[int, ...]:
     return (*level(ram), ram.item(AREA_DATA), ram.item(AREA_DATA + 1))
 
 
-def dying(ram: Bytes) -> NDArray[np.bool_]:
-    state = ram[..., PLAYER_STATE]
+def dying(ram: memoryview) -> bool:
     # As the next area loads, the coin heaven's flag is cleared a moment before his height is.
-    in_the_stage = (ram[..., IN_COIN_HEAVEN] == 0) & (ram[..., MODE_TASK] != LOADING_AREA)
-    fallen = (ram[..., Y_SCREEN] > 1) & in_the_stage
-    return (state == DYING) | (state == DEAD) | fallen
+    in_the_stage = ram[IN_COIN_HEAVEN] == 0 and ram[MODE_TASK] != LOADING_AREA
+    return ram[PLAYER_STATE] in (DYING, DEAD) or (ram[Y_SCREEN] > 1 and in_the_stage)
 
 
-def cleared(ram: Bytes) -> NDArray[np.bool_]:
+def cleared(ram: memoryview) -> bool:
     """The flag or the axe. Mario climbs a vine as he does the pole, but in neither state."""
-    state = ram[..., PLAYER_STATE]
-    return (state == ON_FLAGPOLE) | (state == LEAVING_FLAGPOLE) | (ram[..., MODE] == AXE_TAKEN)
+    return ram[PLAYER_STATE] in (ON_FLAGPOLE, LEAVING_FLAGPOLE) or ram[MODE] == AXE_TAKEN
+
+
+def in_a_scene(ram: memoryview) -> bool:
+    """Whether the game is ignoring the pad."""
+    return ram[PLAYER_STATE] in BUSY or ram[MODE] == AXE_TAKEN

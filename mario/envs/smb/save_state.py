@@ -8,16 +8,19 @@ from msgspec import Meta, Struct
 
 from mario.base.errors import MarioError
 from mario.envs.smb.game import End
-from mario.nes.native import state_from_bytes
+from mario.levels.patch import game_pak
+from mario.nes.console import EXPANSION
+from mario.nes.native import GamePak, state_from_bytes
 from mario.nes.rom import Rom
 
-MAGIC, VERSION = b"mario-state\n", 1
+MAGIC, VERSION = b"mario-state\n", 2
 GZIP = 16 + zlib.MAX_WBITS  # zlib's name for that container, which has a CRC-32
 LARGEST = 1 << 20  # bytes, once unpacked
 
 Byte = Annotated[int, Meta(ge=0, le=255)]
 Number = Annotated[int, Meta(ge=0, lt=1 << 31)]
 Word = Annotated[bytes, Meta(min_length=16, max_length=16)]
+LevelMemory = Annotated[bytes, Meta(min_length=len(EXPANSION), max_length=len(EXPANSION))]
 Area = tuple[Number, ...]
 
 
@@ -68,6 +71,7 @@ class SaveState(Struct, frozen=True):
     machine: bytes
     episode: Episode | DropInEpisode
     draws: Draws | None = None
+    level: LevelMemory | None = None  # unless it is of one of the ROM's own stages
 
     def to_bytes(self) -> bytes:
         return MAGIC + bytes([VERSION]) + zlib.compress(msgspec.msgpack.encode(self), wbits=GZIP)
@@ -91,7 +95,7 @@ class SaveState(Struct, frozen=True):
 
 
 def machine_of(state: Any, rom: Rom) -> Any:
-    """What to load into a Console that plays this ROM."""
+    """What to load into a Console, with this ROM or a level of it."""
     if not isinstance(state, SaveState):
         raise MarioError(
             f"restore_state takes a SaveState, not {type(state).__name__}. Get one from "
@@ -102,14 +106,15 @@ def machine_of(state: Any, rom: Rom) -> Any:
             f"This save state is of another game or ROM than {rom.path.name}. Restore it in an "
             "environment like the one that it came from."
         )
-    return state_from_bytes(state.machine)
+    pak = GamePak(rom) if state.level is None else game_pak(rom, state.level)
+    return state_from_bytes(state.machine, pak)
 
 
 def _unpacked(data: bytes) -> bytes:
     if not data.startswith(MAGIC) or data == MAGIC:
         raise ValueError("it does not begin as those from to_bytes do")
-    if (version := data[len(MAGIC)]) != VERSION:
-        raise ValueError(f"it is of version {version}, and this release reads version {VERSION}")
+    if (version := data[len(MAGIC)]) not in range(1, VERSION + 1):
+        raise ValueError(f"it is of version {version}, and this release reads up to {VERSION}")
     stream = zlib.decompressobj(GZIP)
     unpacked = stream.decompress(data[len(MAGIC) + 1 :], LARGEST)
     if not stream.eof or stream.unused_data:

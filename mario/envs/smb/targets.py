@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from mario.base.errors import MarioError, require_choice
+from mario.levels.level import Level
 from mario.nes.rom import GAMES, LOST_LEVELS, ORIGINAL
 
 LOST = "lost:"  # before a stage of the Lost Levels
@@ -29,6 +30,7 @@ class Target:
     stage: int = 1
     whole_game: bool = False
     game: str = ORIGINAL
+    level: Level | None = None  # in place of a stage, with that game's physics
 
     @classmethod
     def parse(cls, text: str, game: str = ORIGINAL) -> "Target":

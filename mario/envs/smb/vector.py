@@ -1,5 +1,6 @@
 """Mario as a Gymnasium VectorEnv, with same-step autoreset."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,12 @@ from mario.envs.smb.screen import Screen
 from mario.envs.smb.targets import Target
 from mario.envs.smb.views import VIEWS
 from mario.envs.wrappers.batches import reset_mask
-from mario.nes.console import Bytes, Console
+from mario.levels.level import Level
+from mario.levels.memory import level_width
+from mario.nes.console import Bytes, Console, Machines
 from mario.nes.native import NativeConsole
 from mario.nes.nes_py import NesPyConsole
-from mario.nes.rom import FRAMES_PER_SECOND, ORIGINAL, load_rom
+from mario.nes.rom import FRAMES_PER_SECOND, GAMES, ORIGINAL, load_rom
 
 EMULATORS = ("native", "nes-py")
 MOST_ENVS = 4096
@@ -44,7 +47,7 @@ class MarioVectorEnv(VectorEnv):
         num_envs: int = 1,
         *,
         game: str = ORIGINAL,
-        stage: str = "1-1",
+        stage: str | Level = "1-1",
         actions: str = "simple",
         emulator: str = "native",
         skip: int = 1,
@@ -67,15 +70,21 @@ class MarioVectorEnv(VectorEnv):
         require_choice("protocol", protocol, PROTOCOLS)
         if power is not None:
             require_choice("power", power, ram.POWERS)
-        target = Target.parse(stage, game)
+        require_choice("game", game, GAMES)
+        target = (
+            Target(game=game, level=stage)
+            if isinstance(stage, Level)
+            else Target.parse(stage, game)
+        )
         cartridge = load_rom(rom, target.game)
         if power is not None and target.whole_game:
             raise MarioError("A whole game begins with small Mario. A power is for one stage.")
 
         self.num_envs, self.render_mode = num_envs, render_mode
         self._autoreset = autoreset  # without it, a finished episode stands still until `reset`
+        self.autoreset_mode = AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED
         self.metadata = METADATA | {
-            "autoreset_mode": AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED,
+            "autoreset_mode": self.autoreset_mode,
             "render_fps": cartridge.frames_per_second,
             "pixels": VIEWS[view].pixels,
         }
@@ -96,13 +105,14 @@ class MarioVectorEnv(VectorEnv):
         self.game = Game(self._console, cartridge, target, uncut=self._noise.varied)
         if self._noise.varied:
             self.game.on_entry = self._delay
-        self._power, self._rom, self._interval = power, cartridge, cartridge.interval
+        self._power = power
         self._draws_power = self._noise.varied and not (power or target.whole_game)
         self._progress = Progress(self.game.ram)
         self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
         self._buttons = np.array(ACTION_SETS[actions], np.uint8)[:, None].repeat(skip, 1)
         self._held = np.zeros(num_envs, np.uint8)
         self.sticky = np.ones(num_envs, bool)  # the machines whose buttons a protocol may hold up
+        self.widths = np.zeros(num_envs, np.int64)  # of each one's level, in pixels. A stage's is 0
         self._clock = np.zeros(num_envs, np.int64)
         # One each, so that an episode's seed decides its noise whatever batch it is in.
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
@@ -122,12 +132,13 @@ class MarioVectorEnv(VectorEnv):
         self.game.forget_events()
         if seed is not None and mask.all():
             self._lateness = []
-        for machine in mask.nonzero()[0].tolist():
-            if seed is not None:
+        machines = mask.nonzero()[0].tolist()
+        if seed is not None:
+            for machine in machines:
                 self._generators[machine] = np.random.default_rng(seed + machine)
-            self._restart(machine)
+        self._restart(machines)
         self._show()
-        return self._picture(), self._info(mask)
+        return self.observe(), self._info(mask)
 
     def step(self, actions: Any) -> tuple[Bytes, np.ndarray, np.ndarray, np.ndarray, Info]:
         game = self.game
@@ -160,30 +171,49 @@ class MarioVectorEnv(VectorEnv):
         game, machine = self.game, bytes(self._console.save(index))
         tally = int(game.stages_cleared[index]), int(game.lives_lost[index])
         held, ground = int(self._held[index]), self._progress.save(index)
-        episode = Episode(held, game.levels[index], *tally, game.ends.get(index), ground)
-        return SaveState(self._rom.sha1, machine, episode, self._draws() if include_rng else None)
+        episode = Episode(held, game.stages[index], *tally, game.ends.get(index), ground)
+        rom, draws = game.starts.rom(index), self._draws() if include_rng else None
+        return SaveState(rom.sha1, machine, episode, draws, self._level_memory(index) or None)
 
     def restore_state(self, index: int, state: SaveState) -> tuple[Bytes, Info]:
         """Have one environment carry on from there. Returns what `reset` does, for them all."""
         self._require_save_states(index)
-        game, machine = self.game, machine_of(state, self._rom)
+        game, machine = self.game, machine_of(state, self.game.starts.rom_like(state))
         if state.draws is not None:
             self._restore_draws(state.draws)
         game.load(index, machine)
         self._held[index] = 0
-        self._begin(index)
+        self._count_from_here(index)
         if isinstance(episode := state.episode, Episode):
-            self._held[index], game.levels[index] = episode.held, episode.level
+            self._held[index], game.stages[index] = episode.held, episode.level
             game.stages_cleared[index] = episode.stages_cleared
             game.lives_lost[index] = episode.lives_lost
             self._progress.load(index, episode.ground)
             if episode.end is not None:
                 game.ends[index], game.flags[index] = episode.end, episode.end is End.CLEAR
-        return self._picture(), self._info()
+        return self.observe(), self._info()
+
+    def begin(self, levels: Mapping[int, Level], game: str | None = None) -> None:
+        """Begin an episode of its level on each of these machines, as the protocol has it.
+
+        The physics are `game`'s, by default those of the batch's own.
+        """
+        game = game or self.game.target.game
+        require_choice("game", game, GAMES)
+        self._begin({machine: Target(game=game, level=level) for machine, level in levels.items()})
+
+    def observe(self, machines: Machines = None) -> Bytes:
+        """The pictures of these machines, or of all, as they are now."""
+        return self._view.draw(self._console, machines)
+
+    @property
+    def distances(self) -> np.ndarray:
+        """Each Mario's x. A level's exit room counts as lying to the right of the level."""
+        return self._progress.x + self.widths * (self.game.ram[:, ram.AREA_DATA] != 0)
 
     def save(self, machine: int) -> Moment:
         """For `restore`: quicker than `clone_state`, and without the episode so far."""
-        return self._console.save(machine), int(self._held[machine])
+        return self._console.save(machine), self._held.item(machine)
 
     def restore(self, machine: int, moment: Moment) -> None:
         """Begin an episode there, in place of the one that this machine is playing."""
@@ -191,7 +221,7 @@ class MarioVectorEnv(VectorEnv):
         self.game.load(machine, state)
         if self._noise.varied:
             self._vary(machine)
-        self._begin(machine)
+        self._count_from_here(machine)
 
     def render(self) -> tuple[Any, ...] | None:
         return tuple(self._console.rgb()) if self.render_mode == "rgb_array" else None
@@ -262,14 +292,11 @@ class MarioVectorEnv(VectorEnv):
     def _play(self, buttons: Bytes) -> Bytes:
         if not self._view.pooled:
             self.game.play(buttons)
-            return self._picture()
+            return self.observe()
         self.game.play(buttons[:, :-1])
-        second_last = self._picture()
+        second_last = self.observe()
         self.game.play(buttons[:, -1:])
-        return np.maximum(second_last, self._picture())
-
-    def _picture(self) -> Bytes:
-        return self._view.draw(self._console)
+        return np.maximum(second_last, self.observe())
 
     def _info(self, mask: np.ndarray | None = None) -> Info:
         memory = self.game.ram
@@ -296,10 +323,11 @@ class MarioVectorEnv(VectorEnv):
     def _finish_episodes(self, observations: Bytes, done: np.ndarray) -> Info:
         """Restart the finished episodes, whose new first pictures go into `observations`."""
         final_obs, final_info = np.full(self.num_envs, None, object), self._info(done)
-        for machine in list(self.game.ends):
+        machines = list(self.game.ends)
+        for machine in machines:
             final_obs[machine] = observations[machine].copy()
-            self._restart(machine)
-        observations[done] = self._picture()[done]
+        self._restart(machines)
+        observations[machines] = self.observe(machines)
         return self._info() | {
             "final_obs": final_obs,
             "_final_obs": done,
@@ -307,27 +335,39 @@ class MarioVectorEnv(VectorEnv):
             "_final_info": done,
         }
 
-    def _restart(self, machine: int) -> None:
-        self.game.restart(machine)
-        if self._noise.varied:
-            self._vary(machine)
-        power = self._power
-        if self._draws_power:
-            power = ram.POWERS[self._generators[machine].integers(len(ram.POWERS))]
-        if power is not None:
-            self.game.respawn(machine, power, luck.SETTLING_FRAMES)
-        self._delay(machine)
-        self._held[machine] = 0
-        self._begin(machine)
+    def _restart(self, machines: Iterable[int]) -> None:
+        self._begin(dict.fromkeys(machines, self.game.target))
+
+    def _begin(self, targets: Mapping[int, Target]) -> None:
+        powers = dict.fromkeys(targets, self._power)
+        for machine, target in targets.items():
+            self.game.go_to(machine, target)
+            if self._noise.varied:
+                self._vary(machine)
+            if self._draws_power:
+                powers[machine] = ram.POWERS[self._generators[machine].integers(len(ram.POWERS))]
+        self.game.set_up(powers)
+        self._delay(targets)
+        for machine in targets:
+            self._held[machine] = 0
+            self._count_from_here(machine)
 
     def _vary(self, machine: int) -> None:
-        luck.redraw(self.game.ram[machine], self._interval, self._generators[machine])
+        interval = self.game.starts.rom(machine).interval
+        luck.redraw(self.game.ram[machine], interval, self._generators[machine])
 
-    def _delay(self, machine: int) -> None:
-        delays = self._noise.delays
-        self.game.idle(machine, delays[self._generators[machine].integers(len(delays))])
+    def _delay(self, machines: Iterable[int]) -> None:
+        delays, generators = self._noise.delays, self._generators
+        self.game.idle_each(
+            {machine: delays[generators[machine].integers(len(delays))] for machine in machines}
+        )
 
-    def _begin(self, machine: int) -> None:
+    def _count_from_here(self, machine: int) -> None:
         self.game.flags[machine] = False
         self._progress.restart(machine)
         self._clock[machine] = ram.clock(self.game.ram[machine])
+        self.widths[machine] = level_width(self._level_memory(machine))
+
+    def _level_memory(self, machine: int) -> bytes:
+        console = self._console
+        return console.pak(machine).expansion if isinstance(console, NativeConsole) else b""

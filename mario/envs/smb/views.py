@@ -7,7 +7,17 @@ import numpy as np
 
 from mario.envs.smb import tiles
 from mario.nes import palette
-from mario.nes.console import HEIGHT, RAM_SIZE, SHRINK, WIDTH, Bytes, Console, Mark, Window
+from mario.nes.console import (
+    HEIGHT,
+    RAM_SIZE,
+    SHRINK,
+    WIDTH,
+    Bytes,
+    Console,
+    Machines,
+    Mark,
+    Window,
+)
 
 # In plain grey, Mario and his enemies are nearly the shade of the sky. So a shade is the brighter
 # of red and green, which favours them, and the two blue hues of sky and water are keyed out to
@@ -40,34 +50,46 @@ AROUND_HIS_FEET = Window(None, left=32, above=95, width=160, height=192, top=STA
 TO_THE_EDGE = Window(None, left=48, above=95, width=192, height=192, top=STATUS_BAR, channels=4)
 
 
+Draw = Callable[[Console, Machines], Bytes]
+
+
 @dataclass(frozen=True)
 class View:
     shape: tuple[int, ...]
-    draw: Callable[[Console], Bytes]
+    draw: Draw
     marks: tuple[Mark, ...] = ()  # that the console must track
     pooled: bool = False  # an observation is the maximum of a step's last two frames
     pixels: bool = True  # else it is read from RAM, and no policy of ours may see it
     highest: int = 255
 
 
+def _rgb(console: Console, machines: Machines) -> Bytes:
+    return console.rgb(machines)
+
+
+def _small(console: Console, machines: Machines) -> Bytes:
+    return console.small(KEYED, SMALL_ROWS, machines)
+
+
+def _window(shades: Bytes, window: Window) -> Draw:
+    return lambda console, machines: console.window(shades, window, machines)
+
+
+def _ram(console: Console, machines: Machines) -> Bytes:
+    return console.ram.copy() if machines is None else console.ram.take(machines, 0)
+
+
+def _tiles(console: Console, machines: Machines) -> Bytes:
+    return tiles.tile_grid(_ram(console, machines))
+
+
 VIEWS = {
-    "rgb": View((HEIGHT, WIDTH, 3), lambda console: console.rgb()),
-    "rgb-max": View((HEIGHT, WIDTH, 3), lambda console: console.rgb(), pooled=True),
-    "small": View((SMALL_ROWS, WIDTH // SHRINK), lambda console: console.small(KEYED, SMALL_ROWS)),
-    "centred": View(AROUND_MARIO.shape, lambda console: console.window(KEYED, AROUND_MARIO)),
-    "tracked": View(
-        AROUND_HIS_FEET.shape,
-        lambda console: console.window(WITH_BLACK, AROUND_HIS_FEET),
-        MARIO_MARKS,
-    ),
-    "colour": View(
-        TO_THE_EDGE.shape, lambda console: console.window(RGBA, TO_THE_EDGE), MARIO_MARKS
-    ),
-    "ram": View((RAM_SIZE,), lambda console: console.ram.copy(), pixels=False),
-    "tiles": View(
-        (tiles.ROWS, tiles.COLUMNS),
-        lambda console: tiles.tile_grid(console.ram),
-        pixels=False,
-        highest=tiles.MARIO,
-    ),
+    "rgb": View((HEIGHT, WIDTH, 3), _rgb),
+    "rgb-max": View((HEIGHT, WIDTH, 3), _rgb, pooled=True),
+    "small": View((SMALL_ROWS, WIDTH // SHRINK), _small),
+    "centred": View(AROUND_MARIO.shape, _window(KEYED, AROUND_MARIO)),
+    "tracked": View(AROUND_HIS_FEET.shape, _window(WITH_BLACK, AROUND_HIS_FEET), MARIO_MARKS),
+    "colour": View(TO_THE_EDGE.shape, _window(RGBA, TO_THE_EDGE), MARIO_MARKS),
+    "ram": View((RAM_SIZE,), _ram, pixels=False),
+    "tiles": View((tiles.ROWS, tiles.COLUMNS), _tiles, pixels=False, highest=tiles.MARIO),
 }
