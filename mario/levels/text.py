@@ -137,8 +137,8 @@ class _Drawing:
 
     def __init__(self, text: str) -> None:
         lines, blank = _lines(text)
-        if len(lines) <= VGLC_ROWS:  # its ground is one row deep, and the game's is two
-            lines.append(re.sub(r"[^X#S\[\]|]", "-", lines[-1].translate({60: "[", 62: "]"})))
+        if len(lines) < FRAMEWORK_ROWS:  # the VGLC's ground is one row deep, and the game's two
+            lines.append(re.sub(r"[^X#S\[\]|]", "-", lines[-1].replace("<>", "[]")))
         padding = FRAMEWORK_ROWS - len(lines)
         self.first_line = 1 + blank - padding  # the number in the file of row 0
         self.width = max(map(len, lines))

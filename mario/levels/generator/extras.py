@@ -9,6 +9,7 @@ from mario.levels.shapes import GROUND_ROW
 
 Extra = Callable[[Site, int], None]
 
+_FIREBARS = frozenset(kind for kind in Kind if "FIREBAR" in kind.name)
 _QUESTIONS = (Block.QUESTION_COIN,) * 5 + (Block.QUESTION_POWER,)
 _PRIZES = (Block.BRICK_COINS, Block.BRICK_POWER, Block.BRICK_STAR, Block.BRICK_LIFE)
 _PLAIN_PRIZES = (
@@ -35,6 +36,11 @@ def bricks(site: Site, column: int, row: int, width: int) -> None:
 
 
 def firebar_at(site: Site, column: int, row: int) -> None:
+    """A block with a firebar, unless there would be no place to wait between it and another."""
+    for other in site.things[-6:]:
+        across, down = abs(other.column - column), abs(other.row - row)
+        if other.kind in _FIREBARS and across < 5 and (across or down < 4):
+            return
     kinds = [Kind.FIREBAR, Kind.REVERSE_FIREBAR, Kind.REVERSE_FIREBAR]
     if site.risk(0.25):
         kinds = [Kind.FAST_FIREBAR, Kind.FAST_REVERSE_FIREBAR, Kind.LONG_FIREBAR]

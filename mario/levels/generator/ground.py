@@ -47,8 +47,8 @@ def pit(site: Site) -> None:
 
 def wide_pit(site: Site) -> None:
     """A pit that needs a run-up."""
-    site.ground(site.scaled(8, 4))
-    site.gap(site.scaled(4, 8))
+    site.ground(site.scaled(9, 5))
+    site.gap(site.scaled(4, 7))
     site.ground(site.scaled(6, 2))
 
 

@@ -110,7 +110,7 @@ def firebar_hall(site: Site) -> None:
     """Firebars on stumps, on the ends of hanging posts, or on both."""
     dice = site.dice
     for _ in range(site.scaled(2, 4)):
-        column = site.ground(site.scaled(9, 4)) + 2
+        column = site.ground(site.scaled(9, 5)) + 2
         low, high = dice.pick(((True, False), (True, False), (False, True), (True, True)))
         wide = dice.chance(0.3)
         if low:

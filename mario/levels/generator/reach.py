@@ -41,9 +41,8 @@ class Stretch:
         on_screen = -1 << SKY * width
         firm = self._free & solid >> width & on_screen
         self._footing = firm | self._free & _cells(footholds)
-        # Cells that end a run-up of at least 2, 3 and 5 columns.
-        self._run2 = firm & firm << 1
-        self._run3 = self._run2 & firm << 2
+        # Cells that end a run-up of at least 3 columns, and of 5.
+        self._run3 = firm & firm << 1 & firm << 2
         self._run5 = self._run3 & self._run3 << 2
 
     def walk(self, column: int, rows: Sequence[int]) -> list[int]:
@@ -89,12 +88,11 @@ class Stretch:
         up2 = up1 >> down & free
         up3 = up2 >> down & free
         up4 = up3 >> down & free
-        # A jump rises, crosses, then falls. These may cross 7, 6, 5, 4, 3, 2 and 1 columns.
+        # A jump rises, crosses, then falls. These may cross 6, 5, 4, 3, 2 and 1 columns.
         air = 0
         for tops in (
             up4 & self._run5 >> 4 * down,
             up4 & self._run3 >> 4 * down,
-            up4 & self._run2 >> 4 * down,
             up4 | up3 & self._run3 >> 3 * down,
             up3 | up2 & self._run3 >> 2 * down,
             up2 | up1,
