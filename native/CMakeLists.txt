@@ -3,6 +3,11 @@ project(mario_core LANGUAGES CXX)
 
 option(MARIO_WERROR "Treat compiler warnings as errors" OFF)
 
+if(MSVC)
+  message(FATAL_ERROR "The native code uses GCC's extensions, which Visual C++ lacks. Install "
+    "MinGW-w64, put its g++ on the PATH, and set CMAKE_GENERATOR=Ninja and CXX=g++.")
+endif()
+
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 
@@ -16,6 +21,9 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${SOURCES})
 target_include_directories(_core PRIVATE .)
 target_compile_options(_core PRIVATE -Wall -Wextra $<$<BOOL:${MARIO_WERROR}>:-Werror>)
 target_link_libraries(_core PRIVATE Threads::Threads)
+if(MINGW)
+  target_link_options(_core PRIVATE -static)  # so that it needs none of the compiler's DLLs
+endif()
 
 install(TARGETS _core LIBRARY DESTINATION mario)
 install(DIRECTORY ../checkpoints/shipped DESTINATION mario)

@@ -1,6 +1,8 @@
 #include "pool.hpp"
 
+#if !defined(_WIN32)
 #include <pthread.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -120,8 +122,13 @@ class Pool {
   Hand hands_[kMostThreads];
 };
 
-// Never deleted, since its threads last as long as the process. A fork has none of them.
-Pool* the_pool = (pthread_atfork(nullptr, nullptr, [] { the_pool = new Pool; }), new Pool);
+// Never deleted, since its threads last as long as the process.
+Pool* the_pool = new Pool;
+
+#if !defined(_WIN32)
+// A fork has none of those threads.
+[[maybe_unused]] const int kAtFork = pthread_atfork(nullptr, nullptr, [] { the_pool = new Pool; });
+#endif
 
 }  // namespace
 
