@@ -1,5 +1,6 @@
 """A Mario policy as ONNX, with its frame stack, its past actions and any memory inside."""
 
+import itertools
 import json
 import logging
 import math
@@ -16,6 +17,11 @@ from mario.base.files import replacing
 from mario.envs.smb.views import VIEWS
 from mario.models.device import plain_torch
 from mario.models.heads import Categorical
+
+OPSET, IR_VERSION = (
+    18,
+    8,
+)  # those of ONNX 1.13. A runtime refuses a later one, however plain the graph
 
 
 class SelfContained(nn.Module):
@@ -43,7 +49,9 @@ class SelfContained(nn.Module):
         logits = distribution.logits[0, 0]
         action = logits.argmax(0, keepdim=True)
         past = torch.cat([action.float(), past])[:-1]
-        parts = [torch.ones(1), stack.flatten(), past] + [memory[0]] * bool(self.sizes[-1])
+        parts = [torch.ones(1), stack.flatten(), past]
+        if self.sizes[-1]:
+            parts.append(memory[0])
         return action[0], torch.cat(parts), logits.softmax(0), value[0, 0]
 
 
@@ -66,6 +74,7 @@ def export(agent: Agent, path: Path) -> dict[str, Any]:
             example,
             input_names=["frame", "state"],
             output_names=["action", "next_state", "probabilities", "value"],
+            opset_version=OPSET,
             dynamo=True,
             verbose=False,
         )
@@ -79,5 +88,15 @@ def export(agent: Agent, path: Path) -> dict[str, Any]:
     facts = {"env": arguments, "action_names": agent.task.action_names(env)}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in facts.items()})
     with replacing(path) as temporary:
-        temporary.write_bytes(program.model_proto.SerializeToString())
+        temporary.write_bytes(_portable(program.model_proto).SerializeToString())
     return arguments
+
+
+def _portable(model: Any) -> Any:
+    """Without torch's notes on each part, which hold this machine's paths and need a later IR."""
+    graph = model.graph
+    parts = graph.node, graph.input, graph.output, graph.initializer, graph.value_info
+    for part in itertools.chain([graph], *parts):
+        part.ClearField("metadata_props")
+    model.ir_version = IR_VERSION
+    return model

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import onnx
 import pytest
 
 import mario
@@ -23,6 +24,9 @@ def pytest_generate_tests(metafunc):
 def assert_same_episode(path, *stages):
     """The example plays the exported file, in a process where torch can't be imported."""
     exported = export(ExportOptions(path, Path("policy.onnx")))
+    onnx.checker.check_model(model := onnx.load("policy.onnx"))
+    assert model.ir_version <= 9 and model.opset_import[0].version <= 20  # for onnxruntime 1.17
+    assert b'.py", line' not in Path("policy.onnx").read_bytes()  # a path of the maker's machine
     script = f"import runpy, sys; sys.modules['torch'] = None; runpy.run_path({str(EXAMPLE)!r})"
     for stage in stages or [exported.env["stage"]]:
         (episode,) = mario.evaluate(path, target=stage, protocol="fixed", no_video=True).episodes
