@@ -144,6 +144,8 @@ def _load(path: Path) -> Any:
         raise ValueError("is empty")
     if start == LFS_MAGIC:
         raise ValueError("is a Git LFS pointer, not the file itself: run `git lfs pull`")
+    if other := state_dicts.other_format(path):
+        raise ValueError(other)
     if start.startswith(ZIP_MAGIC):
         _check_archive(path)
     elif not start.startswith(PICKLE_MAGIC):

@@ -1,6 +1,11 @@
-"""Reading the bare `state_dict` files in which other projects keep the classic network."""
+"""Reading the bare `state_dict` files in which other projects keep the classic network.
 
+Their other files are named for what they are.
+"""
+
+import zipfile
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor
@@ -43,6 +48,36 @@ def convert(stored: Any) -> tuple[Settings, dict[str, Tensor]]:
         dense.view(HIDDEN, CHANNELS, -1).transpose(1, 2).flatten(1)
     )
     return replace(CLASSIC, env=replace(CLASSIC.env, actions=actions)), weights
+
+
+def other_format(path: Path) -> str | None:
+    """What a sound file is, if it is of a kind that people take for a checkpoint.
+
+    The words complete the sentence "The file ...".
+    """
+    with path.open("rb") as stream:
+        start = stream.read(16)
+    if start[8:10] == b'{"' and int.from_bytes(start[:8], "little") < path.stat().st_size:
+        return "is a safetensors file, and only PyTorch's own format is read: use `torch.save`"
+    if start[:1] == b"\x08" and start[2:3] in (
+        b"\x12",
+        b"\x3a",
+    ):  # its version, then its maker or graph
+        return "is an ONNX model, which onnxruntime plays: give the .pt file that it came from"
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = {name.rpartition("/")[2] for name in archive.namelist()}
+            if "data.pkl" in names and "constants.pkl" not in names:
+                return None
+            if archive.testzip() is not None:
+                return None
+    except Exception:  # no archive, or one with damage of any kind
+        return None
+    if "policy.pth" in names:
+        return "is a Stable-Baselines3 model, which only Stable-Baselines3 can play"
+    if "constants.pkl" in names:
+        return "is a TorchScript program, not a checkpoint: save `model.state_dict()` instead"
+    return "is a zip archive, and not a PyTorch file: if a checkpoint is inside, unpack it first"
 
 
 def _describe_stranger(keys: list[str]) -> str:
