@@ -1,6 +1,7 @@
 """A Group on torch.distributed's default process group."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +14,8 @@ from mario.base.environment import with_variables
 from mario.distributed.workers import WorkerLost
 
 Layout = tuple[torch.Size, tuple[int, ...], torch.dtype]  # a shape, its strides and the type
+SOURCE_LINE = re.compile(r"\[[^]]*:\d+\] ")  # with which gloo begins a message
+PEER_IS_GONE = re.compile(r"(closed|reset) by peer|broken pipe", re.IGNORECASE)
 
 
 @contextmanager
@@ -59,8 +62,12 @@ def _losing() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:  # gloo has no narrower kind
-        hung = "timed out" in str(error).lower()
-        raise WorkerLost("it does not answer" if hung else "its connection closed") from None
+        said = SOURCE_LINE.sub("", str(error).strip().partition("\n")[0]).rstrip(".")
+        if "timed out" in said.lower():
+            raise WorkerLost("it does not answer") from None
+        if PEER_IS_GONE.search(said):
+            raise WorkerLost("its connection closed") from None
+        raise WorkerLost(f"torch.distributed says: {said}") from None
 
 
 @lru_cache(maxsize=16)
