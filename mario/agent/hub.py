@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mario.base.errors import MarioError
 from mario.base.extras import require_extra
@@ -13,22 +14,34 @@ SCHEME = "hf:"
 REPOSITORY = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
 
-def require_repository(name: str) -> None:
+def require_name(name: str) -> None:
+    """Enough to make a folder of the name. It needs no client."""
     if not REPOSITORY.fullmatch(name):
         raise MarioError(f"A repository on the Hub is named USER/REPO, not {name!r}.")
 
 
-def localised(path: Path) -> Path:
-    """`hf://USER/REPO`, or a file in it, is downloaded to the Hub's cache. Others stay as given."""
-    if path.parts[:1] != (SCHEME,):  # Path has made one slash of the two
-        return path
-    repository, file = "/".join(path.parts[1:3]), "/".join(path.parts[3:]) or POLICY
-    require_repository(repository)
-    require_extra("hub", "Loading from hf://")
-    from huggingface_hub import hf_hub_download
+def require_repository(name: str, needed_by: str = "--push") -> None:
+    """Fail now, not after the work, if the client would refuse to upload to that name."""
+    require_name(name)
+    require_extra("hub", needed_by)
+    from huggingface_hub.utils import validate_repo_id
 
-    with _explained(f"{file} can't be fetched from {repository}"):
-        return Path(hf_hub_download(repository, file))
+    with _explained(f"{name} can't be a repository on the Hub"):
+        validate_repo_id(name)
+
+
+def localised(path: Path) -> Path:
+    """`hf://USER/REPO[@REVISION][/FILE]` is downloaded to the Hub's cache. Others stay as given."""
+    if path.parts[:1] != (SCHEME,):
+        return path
+    address = f"{SCHEME}//{'/'.join(path.parts[1:])}"  # Path has made one slash of the two
+    require_extra("hub", "Loading from hf://")
+    from huggingface_hub import hf_hub_download, parse_hf_uri
+
+    with _explained(f"{address} can't be fetched"):
+        uri = parse_hf_uri(address)
+        file = uri.path_in_repo or POLICY
+        return Path(hf_hub_download(uri.id, file, repo_type=uri.type, revision=uri.revision))
 
 
 def upload(repository: str, files: Sequence[Path], message: str, private: bool = False) -> str:
@@ -56,14 +69,21 @@ def _explained(failure: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # of the client, or of whichever HTTP library its release uses
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        if status in (401, 403):
-            cause = (
-                "the Hub refused the token, or there is no such repository. Log in with "
-                "`hf auth login`, or set HF_TOKEN."
-            )
-        elif status == 404:
-            cause = "the Hub has no such repository or file."
-        else:
-            cause = " ".join(str(error).split()) or type(error).__name__
-        raise MarioError(f"{failure}: {cause}") from None
+        raise MarioError(f"{failure}: {_cause(error)}") from None
+
+
+def _cause(error: BaseException) -> str:
+    # A download that the Hub forbids comes as a fault of the connection, with the answer inside.
+    answer: Any = error if hasattr(error, "response") else error.__cause__
+    status = getattr(getattr(answer, "response", None), "status_code", None)
+    if status == 401:
+        return (
+            "the Hub refused the token, or there is no such repository. Log in with "
+            "`hf auth login`, or set HF_TOKEN."
+        )
+    if status == 403:  # a full quota, a token that only reads, a gated repository
+        reason = getattr(answer, "server_message", None) or "Forbidden"
+        return f"the Hub forbids it, and says: {' '.join(reason.split())}"
+    if status == 404:
+        return "the Hub has no such repository or file."
+    return " ".join(str(error).split()) or type(error).__name__

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 from mario.agent.checkpoint import Checkpoint
 from mario.agent.hub import POLICY
@@ -70,6 +71,13 @@ def model_card(
         *(["The game is Nintendo's. No ROM is part of this repository.", ""] if in_mario else []),
     ]
     return "\n".join(lines)
+
+
+def is_model_card(path: Path) -> bool:
+    """Whether the file begins as those from `model_card` do."""
+    return (
+        path.is_file() and path.read_bytes().split()[:3] == b'--- library_name: "mario-rl"'.split()
+    )
 
 
 def _as_text(words: str) -> str:

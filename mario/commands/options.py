@@ -12,7 +12,6 @@ from tyro.constructors import PrimitiveConstructorSpec
 from mario.agent.hub import require_repository
 from mario.base import plugins
 from mario.base.errors import MarioError, require_choice, require_range
-from mario.base.extras import require_extra
 from mario.base.files import user_path
 from mario.base.numbers import parse_count
 from mario.config.file import read as read_config
@@ -187,4 +186,3 @@ class RunOptions(Emulating):
             raise MarioError("--until with a rate and --until-score are two goals. Give only one.")
         if self.push is not None:
             require_repository(self.push)
-            require_extra("hub", "--push")

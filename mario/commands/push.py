@@ -1,5 +1,6 @@
 """`mario push`: evaluate a checkpoint, and upload it with its curve, a video and a model card."""
 
+import shutil
 import tempfile
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -8,10 +9,8 @@ from typing import Annotated, Any
 from tyro.conf import Positional, arg
 
 from mario.agent import hub
-from mario.agent.hub import require_repository
 from mario.base.errors import MarioError
-from mario.base.extras import require_extra
-from mario.base.files import require_writable
+from mario.base.files import replacing, require_writable, writing
 from mario.commands.evaluate import EvalOptions, play
 from mario.commands.options import Count, Loading, require_folder
 from mario.envs.make import find_task
@@ -40,7 +39,7 @@ class PushOptions(Loading):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_repository(self.repository)
+        hub.require_name(self.repository)
         require_folder(self.out)
         if self.out is not None and not self.dry_run:
             raise MarioError("--out is the folder that --dry-run writes. Give both, or neither.")
@@ -63,16 +62,31 @@ class PushResult:
 
 
 def push(options: PushOptions) -> PushResult:
+    folder = options.out or Path("checkpoints/hub", options.repository)
     if options.dry_run:
-        folder = options.out or Path("checkpoints/hub", options.repository)
-        if (folder / CARD).exists() and not (folder / hub.POLICY).exists():
-            raise MarioError(f"{folder} has a {CARD} of its own. Choose another folder with --out.")
-        return PushResult([file.name for file in _gather(options, folder)[0]], folder=folder)
-    require_extra("hub", "mario push")
+        _require_room(folder)
+    else:
+        hub.require_repository(options.repository, "mario push")
     with tempfile.TemporaryDirectory() as name:
         files, steps = _gather(options, Path(name))
-        url = hub.upload(options.repository, files, f"Step {steps:,}", options.private)
-    return PushResult([file.name for file in files], url)
+        names = [file.name for file in files]
+        if not options.dry_run:
+            url = hub.upload(options.repository, files, f"Step {steps:,}", options.private)
+            return PushResult(names, url)
+        for file in reversed(files):  # the card first, by which the next dry run knows the rest
+            with replacing(folder / file.name) as temporary:
+                shutil.copyfile(file, temporary)
+    return PushResult(names, folder=folder)
+
+
+def _require_room(folder: Path) -> None:
+    """A dry run replaces only what an earlier one wrote."""
+    from mario.commands.model_card import CURVE, VIDEO, is_model_card
+
+    card = require_writable(folder / CARD)
+    taken = [name for name in (CARD, hub.POLICY, VIDEO, CURVE) if (folder / name).exists()]
+    if taken and not is_model_card(card):
+        raise MarioError(f"{folder} has a {taken[0]} of its own. Choose another folder with --out.")
 
 
 def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
@@ -82,7 +96,7 @@ def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
     from mario.training.curve import draw_curve
 
     stored = checkpoint.read(hub.localised(options.checkpoint))
-    task, files = find_task(stored.settings.target), [require_writable(folder / hub.POLICY)]
+    task, files = find_task(stored.settings.target), [folder / hub.POLICY]
     checkpoint.write(stored, files[0])
 
     protocols = [
@@ -99,5 +113,6 @@ def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
         draw_curve(metrics, stored.counters.steps, task.name, folder / CURVE)
         files.append(folder / CURVE)
     card = model_card(stored, options.repository, results, [file.name for file in files])
-    (folder / CARD).write_text(card, encoding="utf-8")
+    with writing(folder / CARD):
+        (folder / CARD).write_text(card, encoding="utf-8")
     return [*files, folder / CARD], stored.counters.steps

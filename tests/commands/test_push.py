@@ -29,6 +29,8 @@ class StandIn(BaseHTTPRequestHandler):
         hub.requests += 1
         if self.headers["Authorization"] != f"Bearer {TOKEN}":
             return self.answer({"error": "Invalid credentials"}, 401)
+        if hub.fault == "quota":
+            return self.answer({"error": "Private repository storage limit reached"}, 403)
         if self.path == "/api/repos/create":
             hub.asked_private = json.loads(body).get("private", json.loads(body).get("visibility"))
             hub.private = bool(hub.asked_private) if hub.private is None else hub.private
@@ -43,7 +45,7 @@ class StandIn(BaseHTTPRequestHandler):
             upload = {"actions": {"upload": {"href": f"{hub.url}/blob"}}}
             return self.answer({"objects": [each | upload for each in json.loads(body)["objects"]]})
         if "/commit/" in self.path:
-            return None if hub.dropping else self.commit(map(json.loads, body.splitlines()))
+            return None if hub.fault == "drop" else self.commit(map(json.loads, body.splitlines()))
         return self.answer({})
 
     def commit(self, entries):
@@ -66,6 +68,8 @@ class StandIn(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.path.startswith("/api/models/me/run"):
             return self.answer({"id": "me/run", "private": self.server.private})
+        if self.path.startswith("/me/closed/"):
+            return self.answer({}, 403, {"X-Error-Message": "Your bandwidth is used up"})
         file = self.server.files.get(self.path.removeprefix("/me/run/resolve/main/"))
         if file is None:
             return self.answer({"error": "Entry not found"}, 404, {"X-Error-Code": "EntryNotFound"})
@@ -95,7 +99,7 @@ def hub(monkeypatch, tmp_path):
     """The client reads its endpoint as it is imported, so only new processes may talk to this."""
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
-        server.files, server.blobs, server.dropping = {}, {}, False
+        server.files, server.blobs, server.fault = {}, {}, None
         server.private = None  # until the repository exists
         server.commits = server.requests = 0
         settings = {"ENDPOINT": server.url, "TOKEN": TOKEN, "HOME": str(tmp_path / "hf")}
@@ -134,12 +138,17 @@ def test_what_is_pushed_plays_and_resumes_and_its_card_can_be_repeated(hub, run_
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"), [("token", "refused the token"), ("drop", "disconnected")]
+    ("fault", "words"),
+    [
+        ("token", "refused the token"),
+        ("drop", "disconnected"),
+        ("quota", "says: Private repository storage limit"),
+    ],
 )
 def test_a_failed_upload_is_explained_and_never_stops_training(
     hub, run_mario, monkeypatch, fault, words
 ):
-    hub.dropping = fault == "drop"
+    hub.fault = fault
     monkeypatch.setenv("HF_TOKEN", "hf_bad" if fault == "token" else TOKEN)
     trained = run_mario("train", "CartPole-v1", "--steps", 512, "--push", "me/run", "--json")
     assert (trained.returncode, json.loads(trained.stdout)["steps"]) == (0, 512)
@@ -171,6 +180,33 @@ def test_a_rom_cannot_pass_for_a_checkpoint_and_no_other_readme_is_replaced(ship
     Path("README.md").write_text("mine")
     with pytest.raises(MarioError, match="of its own"):
         push(PushOptions(shipped, "me/run", dry_run=True, out=Path()))
+
+
+def test_a_dry_run_replaces_only_an_earlier_ones_policy(fixtures):
+    policy = fixtures / "1b2852b" / "lstm" / "cartpole_v1.pt"
+    options = PushOptions(policy, "me/run", episodes=1, dry_run=True, out=Path("out"))
+    assert push(options) == push(options)
+    Path("out/README.md").unlink()
+    with pytest.raises(MarioError, match=r"out has a policy\.pt of its own"):
+        push(options)
+
+
+@pytest.mark.parametrize("name", ["me/a--b", "me/a..b", "me/run.git", "me/run-"])
+def test_a_name_that_the_client_would_refuse_is_refused_before_training(name):
+    with pytest.raises(MarioError, match="can't be a repository on the Hub"):
+        mario.train("CartPole-v1", steps=0, push=name)
+    assert not Path("checkpoints").exists()
+
+
+def test_an_address_may_name_a_revision_and_a_refusal_gives_the_hubs_reason(hub):
+    hub.files = {"/me/run/resolve/v1/policy.pt": b"v1", "/me/run/resolve/refs%2Fpr%2F2/b.pt": b"pr"}
+    script = """from pathlib import Path
+from mario.agent.hub import localised
+for address in "me/run@v1", "me/run@refs/pr/2/b.pt", "me/closed":
+    print(localised(Path("hf://" + address)).read_text())"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert ended.stdout.split() == ["v1", "pr"]
+    assert ended.stderr.endswith("the Hub forbids it, and says: Your bandwidth is used up\n")
 
 
 @pytest.mark.parametrize("already_public", [True, False])
