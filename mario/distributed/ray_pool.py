@@ -9,7 +9,7 @@ import ray
 from ray.exceptions import GetTimeoutError, OutOfMemoryError, RayError
 from ray.util.collective.collective import GroupManager
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-from torch.distributed import distributed_c10d
+from torch.distributed import TCPStore, distributed_c10d, init_process_group
 
 from mario.base.console import say
 from mario.distributed import process_group, workers
@@ -17,15 +17,18 @@ from mario.distributed.learner import Learner
 from mario.distributed.workers import WorkerLost
 
 
-def join(name: str, rank: int, size: int, patience: float) -> None:
+def join(name: str, host: str, port: int, rank: int, size: int, patience: float) -> None:
     """Through the groups' manager, since `init_collective_group` takes no driver as a member.
 
-    Ray gives torch no time limit, so a hung worker would hold the rest for half an hour.
+    The members meet at torch's store, since Ray's own rendezvous fails at an IPv6 address. Ray
+    gives torch no time limit, so a hung worker would hold the rest for half an hour.
     """
     usual = distributed_c10d.default_pg_timeout
-    distributed_c10d.default_pg_timeout = timedelta(seconds=patience)
+    distributed_c10d.default_pg_timeout = timeout = timedelta(seconds=patience)
     try:
         with process_group.forming(os.environ.get("GLOO_SOCKET_IFNAME") or _interface()):
+            store = TCPStore(host, port, timeout=timeout)
+            init_process_group("gloo", store=store, rank=rank, world_size=size, timeout=timeout)
             GroupManager().create_collective_group("gloo", size, rank, name, int(1000 * patience))
     finally:
         distributed_c10d.default_pg_timeout = usual
@@ -57,6 +60,7 @@ class RayPool:
         self._actor_class: Any = ray.remote(num_cpus=1)(Learner)
         self._actors: list[Any] = []
         self._promises: list[Any] = []
+        self._store: TCPStore | None = None
 
     def start(self) -> None:
         self._actors = self._actors or [
@@ -79,8 +83,11 @@ class RayPool:
         if (size := len(self._actors) + 1) < self._size:
             say(f"The cluster has cores for only {size} of the {self._size} workers.")
         name, patience = f"mario-{uuid.uuid4().hex}", workers.PATIENCE
-        self.call("run", [(join, name, rank, size, patience) for rank in range(1, size)])
-        join(name, 0, size, patience)
+        host = ray.util.get_node_ip_address()
+        self._store = TCPStore(host, 0, is_master=True, wait_for_workers=False)
+        meeting = name, host, self._store.port
+        self.call("run", [(join, *meeting, rank, size, patience) for rank in range(1, size)])
+        join(*meeting, 0, size, patience)
         self.results(patience)
         return [device] + ["cpu"] * len(self._actors)
 
@@ -102,3 +109,4 @@ class RayPool:
         while self._actors:
             ray.kill(self._actors.pop())
         process_group.leave()
+        self._store = None

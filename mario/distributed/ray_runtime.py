@@ -41,8 +41,12 @@ def _require_listening(address: str) -> None:
     if address == "auto":
         return
     host, _, port = address.rpartition(":")
-    if not (host and port.isdecimal() and int(port) < 2**16):
-        raise MarioError(f"--cluster takes auto, or the HOST:PORT of a Ray head, not {address!r}.")
+    bare_ipv6 = ":" in host and not host.startswith("[")
+    if bare_ipv6 or not (host and port.isdecimal() and int(port) < 2**16):
+        raise MarioError(
+            f"--cluster takes auto, or the HOST:PORT of a Ray head, not {address!r}. "
+            "An IPv6 host goes in brackets: [::1]:6379."
+        )
     try:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
     except (OSError, UnicodeError) as error:

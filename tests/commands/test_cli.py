@@ -55,6 +55,7 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train CartPole-v1 --algo q --recurrent", "--recurrent is for --algo ppo"),
         ("train CartPole-v1 --algo q --cluster auto", "--cluster is for --algo ppo"),
         ("train CartPole-v1 --cluster nowhere", "HOST:PORT"),
+        ("train CartPole-v1 --cluster ::1:1", "IPv6 host goes in brackets"),
         ("train CartPole-v1 --guide search", "needs one stage of Mario"),
         ("train 1-1,1-2 --guide search", "needs one stage of Mario"),
         ("train --guide search --recurrent", "without --recurrent"),

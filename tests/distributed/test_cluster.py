@@ -4,7 +4,9 @@ import json
 import os
 import runpy
 import signal
+import socket
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -16,6 +18,7 @@ from mario.agent import checkpoint
 from mario.commands.train import TrainOptions
 from mario.commands.train_all import train_all
 from mario.distributed.ray_pool import RayPool
+from mario.distributed.ray_runtime import connected
 from mario.distributed.workers import WorkerLost
 from mario.training.metrics import read_rows
 
@@ -66,6 +69,19 @@ def test_one_worker_serves_every_lesson_and_leaves_with_the_run(cluster, start_m
     assert "on to lesson 2" in process.communicate()[1]
     assert (process.returncode, len(seen)) == (0, 2)
     wait_for(lambda: not descendants("ray::Learner"))
+
+
+def test_workers_meet_at_a_node_whose_address_is_ipv6(cluster, monkeypatch):
+    """Ray takes every loopback address for 127.0.0.1, so the node's is put in by hand."""
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    monkeypatch.setattr(ray.util, "get_node_ip_address", lambda: "::1")
+    with connected(cluster, 2), ExitStack() as stack:
+        stack.callback((pool := RayPool(2)).stop)
+        pool.start()
+        assert pool.connect("cpu") == ["cpu", "cpu"]
 
 
 def test_a_worker_that_ray_ends_for_want_of_memory_counts_as_lost(monkeypatch):
