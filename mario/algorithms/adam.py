@@ -12,44 +12,34 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
-from mario.algorithms.group import ALONE, Group
-
 MOMENTS = ("exp_avg", "exp_avg_sq")
 CONSTANTS: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0}
 CONSTANTS |= {"amsgrad": False, "maximize": False}
 
 
-def gradients_of(loss: Tensor, parameters: Sequence[Tensor], group: Group) -> list[Tensor]:
-    """Of the group's mean loss."""
+def gradients_of(loss: Tensor, parameters: Sequence[Tensor]) -> list[Tensor]:
     for parameter in parameters:
         parameter.grad = None
     loss.backward()
-    gradients = [torch.zeros_like(each) if each.grad is None else each.grad for each in parameters]
-    group.average(gradients)
-    return gradients
+    return [torch.zeros_like(each) if each.grad is None else each.grad for each in parameters]
 
 
 class Adam:
     def __init__(self, *groups: Sequence[nn.Parameter]) -> None:
         """Each group has a learning rate of its own."""
-        self._parameters: list[Tensor] = [parameter for group in groups for parameter in group]
+        self.parameters: list[Tensor] = [parameter for group in groups for parameter in group]
         self._groups = [slice(*ends) for ends in pairwise([0, *accumulate(map(len, groups))])]
-        device = self._parameters[0].device
+        device = self.parameters[0].device
         self._fused = device.type in ("cpu", "cuda")
-        self._steps = torch.zeros(len(self._parameters), device=device if self._fused else "cpu")
+        self._steps = torch.zeros(len(self.parameters), device=device if self._fused else "cpu")
         self._state = [
             {name: torch.zeros_like(parameter) for name in MOMENTS} | {"step": step}
-            for parameter, step in zip(self._parameters, self._steps, strict=True)
+            for parameter, step in zip(self.parameters, self._steps, strict=True)
         ]
-
-    def step(
-        self, loss: Tensor, rates: Sequence[float], max_norm: float, group: Group = ALONE
-    ) -> Tensor:
-        """One step down the loss. Returns the gradient's norm, from before it was clipped."""
-        return self.apply(gradients_of(loss, self._parameters, group), rates, max_norm)
 
     @torch.no_grad()
     def apply(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
+        """Take a step, given the gradients of `parameters`. Returns their norm, before clipping."""
         norm = torch.stack(torch._foreach_norm(gradients)).norm()
         excess = (norm / max_norm).clamp(min=1)
         if len(set(rates)) == 1:
@@ -71,7 +61,7 @@ class Adam:
         """The gradients are divided by `excess`, which the fused kernel does as it reads them."""
         state = self._state[group]
         averages, squares, steps = ([each[name] for each in state] for name in (*MOMENTS, "step"))
-        tensors = self._parameters[group], gradients, averages, squares, list[Tensor](), steps
+        tensors = self.parameters[group], gradients, averages, squares, list[Tensor](), steps
         if self._fused:
             self._steps[group].add_(1)
             torch._fused_adam_(*tensors, lr=rate, grad_scale=excess, **CONSTANTS)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mario.algorithms.adam import Adam
+from mario.algorithms.adam import Adam, gradients_of
 from mario.models.encoders import Observation
 from mario.models.policy import Policy
 from mario.models.threads import threads_for
@@ -33,7 +33,8 @@ class Imitation:
                     loss = functional.cross_entropy(
                         logits, actions[chosen], label_smoothing=LABEL_SMOOTHING
                     )
-                    self._optimizer.step(loss, [LEARNING_RATE], MAX_GRADIENT_NORM)
+                    gradients = gradients_of(loss, self._optimizer.parameters)
+                    self._optimizer.apply(gradients, [LEARNING_RATE], MAX_GRADIENT_NORM)
                 with torch.no_grad():
                     agreed = int((self._policy.logits(observations).argmax(-1) == actions).sum())
                 if agreed == len(actions):

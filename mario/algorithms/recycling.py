@@ -3,6 +3,7 @@
 A ReLU that no longer fires gets no gradient, so nothing else brings it back.
 """
 
+import math
 from contextlib import ExitStack
 
 import torch
@@ -14,6 +15,7 @@ from mario.models.encoders import ResidualBlock
 from mario.models.policy import Policy
 
 RECYCLE_EVERY = 250_000  # steps
+MOST_STATES = 8192  # that are looked at, which bounds the memory
 DORMANT = 1e-3  # a unit that fires in less than this share of states
 
 
@@ -24,6 +26,8 @@ def recycle(policy: Policy, experience: Experience, step: int, group: Group) -> 
     if not blocks or step % RECYCLE_EVERY >= group.size * experience.targets.numel():
         return
     generator = torch.Generator().manual_seed(step)
+    every = math.ceil(experience.targets.numel() / MOST_STATES)
+    sample = experience.map(lambda tensor: tensor[:, ::every])
 
     def before(block: ResidualBlock, arguments: tuple[Tensor]) -> None:
         _renew(block, arguments[0].flatten(0, 1), generator, group)
@@ -31,7 +35,7 @@ def recycle(policy: Policy, experience: Experience, step: int, group: Group) -> 
     with ExitStack() as hooks:
         for block in blocks:
             hooks.enter_context(block.register_forward_pre_hook(before))
-        policy.features(experience.observations, experience.states[0], experience.firsts)
+        policy.features(sample.observations, sample.states[0], sample.firsts)
 
 
 def _renew(

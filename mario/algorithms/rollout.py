@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,8 +9,9 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
+from mario.algorithms.games import Games
 from mario.algorithms.group import Curriculum
-from mario.algorithms.interface import EnvMaker, FinishedEpisode
+from mario.algorithms.interface import FinishedEpisode
 from mario.models.encoders import Observation
 from mario.models.policy import Policy, step_tensors
 from mario.models.threads import threads_for
@@ -43,13 +43,16 @@ class Rollout:
         return self.rewards.numel()
 
 
-def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
-    """One environment's share of a vector environment's info, in which a dict holds batches too."""
-    return {
-        key: info_of(part, index) if isinstance(part, dict) else part[index]
-        for key, part in info.items()
-        if (present := info.get(f"_{key}")) is not None and present[index]
-    }
+def side_by_side(rollouts: list[Rollout]) -> Rollout:
+    """One rollout of all their environments."""
+    every = {name: [vars(each)[name] for each in rollouts] for name in vars(rollouts[0])}
+    seen, last_values, episodes = map(every.pop, ("observations", "last_values", "episodes"))
+    return Rollout(
+        observations={key: torch.cat([each[key] for each in seen], 1) for key in seen[0]},
+        last_values=torch.cat(last_values),
+        episodes=[episode for some in episodes for episode in some],
+        **{name: torch.cat(tensors, 1) for name, tensors in every.items()},
+    )
 
 
 class Collector(Protocol):
@@ -69,7 +72,7 @@ CollectorMaker = Callable[[Policy, int, int, torch.Generator], Collector]
 
 
 class EnvCollector:
-    """Steps an environment with same-step autoreset. Episodes run on from rollout to rollout."""
+    """Steps a batch of environments in this process, by turns with the policy."""
 
     def __init__(
         self,
@@ -83,11 +86,7 @@ class EnvCollector:
         self.env, self._policy, self._generator = env, policy, generator
         self.num_envs = env.num_envs
         self._valuer = valuer or (lambda observation, state: policy.peek(observation, state)[1][0])
-        self._observation, _ = env.reset(seed=seed)
-        self._state = policy.initial_state(env.num_envs)
-        self._first = np.ones(env.num_envs, bool)
-        self._episode_rewards = np.zeros(env.num_envs)
-        self._episode_steps = np.zeros(env.num_envs, np.int64)
+        self._games, self._state = Games(env, seed), policy.initial_state(env.num_envs)
 
     def collect(self, steps: int, greedy: float = 0) -> Rollout:
         with torch.no_grad(), threads_for(self._policy, self.env.num_envs):
@@ -105,38 +104,29 @@ class EnvCollector:
         drawn = policy.head.noise(shape, self._generator)
         drawn[:, :greedy] = 0
         noise = drawn.to(device).split(1)
+        games, history, truncations = self._games, [], list[Truncation]()
         observations = {
             key: part.new_empty(steps, *part.shape[1:])
-            for key, part in step_tensors(self._observation, self._first, device)[0].items()
+            for key, part in step_tensors(games.observation, games.first, device)[0].items()
         }
-        rewards, ends = np.zeros(shape, np.float32), np.zeros(shape, bool)
-        history, episodes, truncations = [], [], []
 
         with torch.inference_mode():
             for t in range(steps):
-                observation, first = step_tensors(self._observation, self._first, device)
+                observation, first = step_tensors(games.observation, games.first, device)
                 for key, part in observation.items():
                     observations[key][t] = part
                 state = self._state
                 features, critic_features, self._state = policy.features(observation, state, first)
                 actions = policy.head(features).sample(noise[t])
                 history.append((state[None], first, features, critic_features, actions))
-
-                self._observation, rewards[t], terminated, truncated, info = self.env.step(
-                    actions.cpu().numpy()[0]
-                )
-                self._first = ends[t] = terminated | truncated
-                self._episode_rewards += rewards[t]
-                self._episode_steps += 1
-                for i in ends[t].nonzero()[0].tolist():
-                    episodes.append(self._finish(i, info))
-                    if not terminated[i]:
-                        truncations.append((t, i, info["final_obs"][i], self._state[i]))
+                finals = games.step(actions.cpu().numpy()[0])
+                truncations += [(t, i, final, self._state[i]) for i, final in finals.items()]
 
         # What acting did not need is cheaper now, for all steps at once.
         states, firsts, features, critic_features, actions = map(
             torch.cat, zip(*history, strict=True)
         )
+        rewards, ends, _, episodes = games.outcomes()
         return Rollout(
             observations=observations,
             states=states,
@@ -147,7 +137,7 @@ class EnvCollector:
             rewards=torch.as_tensor(rewards, device=device),
             ends=torch.as_tensor(ends, device=device),
             end_values=self._end_values(truncations, shape),
-            last_values=self._valuer(self._observation, self._state),
+            last_values=self._valuer(games.observation, self._state),
             episodes=episodes,
         )
 
@@ -158,23 +148,3 @@ class EnvCollector:
             batch = {key: np.array([final[key] for final in finals]) for key in finals[0]}
             values[times, envs] = self._valuer(batch, torch.stack(states))
         return values
-
-    def _finish(self, index: int, info: dict[str, Any]) -> FinishedEpisode:
-        episode = FinishedEpisode(
-            float(self._episode_rewards[index]),
-            int(self._episode_steps[index]),
-            info_of(info.get("final_info", {}), index),
-        )
-        self._episode_rewards[index] = self._episode_steps[index] = 0
-        return episode
-
-
-def playing_in(make_env: EnvMaker) -> CollectorMaker:
-    """The usual collector: one that steps a batch of these environments in its own process."""
-    return partial(_env_collector, make_env)
-
-
-def _env_collector(
-    make_env: EnvMaker, policy: Policy, num_envs: int, seed: int, generator: torch.Generator
-) -> EnvCollector:
-    return EnvCollector(make_env(num_envs), policy, seed, generator)

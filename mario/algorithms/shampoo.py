@@ -10,8 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mario.algorithms.adam import Adam, gradients_of
-from mario.algorithms.group import ALONE, Group
+from mario.algorithms.adam import Adam
 from mario.models.precision import heavy_products
 
 SMALLEST_SIDE = 32  # biases, heads and other thin tensors are left to Adam
@@ -25,11 +24,14 @@ WEIGHT_DECAY = 0.03
 
 def inverse_root(covariance: Tensor) -> Tensor:
     """A dormant unit leaves a row of zeros, and eigh can fail on many, unless they are shifted."""
-    shift = covariance.diagonal().mean().cpu() + 1e-20  # MPS has no eigh
-    values, vectors = torch.linalg.eigh(covariance.cpu() / shift + torch.eye(len(covariance)))
+    if covariance.is_mps:  # which has no eigh
+        return inverse_root(covariance.cpu()).to(covariance.device)
+    shift = covariance.diagonal().mean() + 1e-20
+    identity = torch.eye(len(covariance), device=covariance.device)
+    values, vectors = torch.linalg.eigh(covariance / shift + identity)
     values = (values - 1).clamp(min=0) * shift
     values = values + DAMPING * values[-1] + 1e-20
-    return ((vectors * values**-POWER) @ vectors.T).to(covariance.device)
+    return (vectors * values**-POWER) @ vectors.T
 
 
 class Shampoo:
@@ -38,8 +40,8 @@ class Shampoo:
     def __init__(self, *groups: Sequence[nn.Parameter]) -> None:
         parameters = [parameter for group in groups for parameter in group]
         self._matrices = [each for each in parameters if _is_matrix(each)]
-        self._thin = [each for each in parameters if not _is_matrix(each)]
-        self._adam = Adam(self._thin)
+        thin = [each for each in parameters if not _is_matrix(each)]
+        self.parameters, self._adam = [*self._matrices, *thin], Adam(thin)
         self._state = [
             {
                 "step": torch.zeros((), dtype=torch.int64),
@@ -51,17 +53,14 @@ class Shampoo:
         ]
         self._roots: dict[int, list[Tensor]] = {}
 
-    def step(
-        self, loss: Tensor, rates: Sequence[float], max_norm: float, group: Group = ALONE
-    ) -> Tensor:
+    @torch.no_grad()
+    def apply(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
         """Returns the whole gradient's norm. Only Adam's part is clipped: the rest is rescaled."""
-        gradients = gradients_of(loss, [*self._matrices, *self._thin], group)
         norm = torch.stack(torch._foreach_norm(gradients)).norm()
         self._adam.apply(gradients[len(self._matrices) :], rates[:1], max_norm)
-        with torch.no_grad():
-            for number, matrix in enumerate(self._matrices):
-                direction = self._whitened(number, gradients[number].flatten(1)).view(matrix.shape)
-                matrix.mul_(1 - rates[0] * WEIGHT_DECAY).sub_(direction, alpha=rates[0])
+        for number, matrix in enumerate(self._matrices):
+            direction = self._whitened(number, gradients[number].flatten(1)).view(matrix.shape)
+            matrix.mul_(1 - rates[0] * WEIGHT_DECAY).sub_(direction, alpha=rates[0])
         return norm
 
     def state_dict(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ class Use(IntEnum):
     CHECKS_IN_TRAINING = 2
     EVALUATION = 3  # so `mario eval` never meets the noise that a checkpoint was chosen on
     SEARCH = 4
+    FEEDS = 5
 
 
 def derive(use: Use, seed: int, count: int = 0) -> int:

@@ -9,7 +9,7 @@ import torch
 from gymnasium.vector import VectorEnv
 
 from mario.agent.agent import Agent
-from mario.algorithms.rollout import info_of
+from mario.algorithms.games import info_of
 from mario.envs.task import Replay, Task
 from mario.evaluation.per_stage import PerStageAgent, PerStagePlayer
 from mario.evaluation.results import Episode, EvalResult

@@ -28,7 +28,7 @@ class Insight:
     action: Any
     value: float
     probabilities: np.ndarray | None  # of discrete actions
-    picture: np.ndarray | None  # the newest of the frames that it saw, in grey
+    picture: np.ndarray | None  # the newest of the frames that it saw: grey, or RGB and opacity
 
 
 def write(canvas: np.ndarray, words: str, x: int, y: int, size: float = 0.42) -> None:
@@ -49,7 +49,7 @@ def panel(history: Sequence[Insight], names: list[str] | None) -> np.ndarray:
         write(canvas, "it sees", MARGIN, 350)
         scale = 132 / max(now.picture.shape)
         seen = cv2.resize(now.picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_NEAREST)
-        canvas[338 : 338 + len(seen), 96 : 96 + seen.shape[1]] = seen[..., None]
+        canvas[338 : 338 + len(seen), 96 : 96 + seen.shape[1]] = np.atleast_3d(seen)[..., :3]
     return canvas
 
 

@@ -51,7 +51,8 @@ class PixelEncoder(nn.Module):
 
     def __init__(self, space: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()
-        height, width, depth = space["pixels"].shape or ()
+        height, width, *rest = space["pixels"].shape or ()
+        depth = math.prod(rest)
         self.convolutions = nn.ModuleList()
         for channels, kernel, stride in settings.convolutions:
             if kernel > min(height, width):
@@ -75,9 +76,12 @@ class PixelEncoder(nn.Module):
             self.dense.weight.data = self.dense.weight.T.contiguous().T
 
     def forward(self, observation: Observation) -> Tensor:
-        """`pixels` are [time, batch, height, width, depth]. Gives [time, batch, hidden]."""
+        """`pixels` are [time, batch, height, width, ...]. Gives [time, batch, hidden].
+
+        Colours and stacked frames are all channels to it.
+        """
         pixels = observation["pixels"]
-        maps = pixels.flatten(0, 1)
+        maps = pixels.flatten(4).flatten(0, 1)
         if self.fusable and maps.is_cpu and maps.dtype == torch.uint8 and quick_paths.get():
             return self._fused(maps, observation["previous_action"]).unflatten(0, pixels.shape[:2])
         mean, scale = observation.get("pixels_mean"), observation.get("pixels_scale", 255.0)
@@ -85,7 +89,7 @@ class PixelEncoder(nn.Module):
             maps, mean, scale = convolution(maps, mean, scale), None, 1.0
         with heavy_products():
             sums = self.dense(maps.reshape(*pixels.shape[:2], -1))
-        features = self.norm(sums.to(maps.dtype))
+        features = self.norm(sums.to(self.dense.weight.dtype))
         if self.previous_action is not None:
             features = features + self.previous_action(observation["previous_action"])
         return features.relu()

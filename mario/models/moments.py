@@ -73,7 +73,7 @@ class PixelMoments(Moments):
 
     def forward(self, observation: Observation) -> Observation:
         """For the first convolution, which normalises the pixels as it reads them."""
-        return {"pixels_mean": self.mean, "pixels_scale": self.scale}
+        return {"pixels_mean": self.mean.flatten(2), "pixels_scale": self.scale}
 
 
 class ScaledLinear(nn.Linear):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
 
+from mario.algorithms.collectors import playing_in
 from mario.algorithms.interface import Phase, Update
 from mario.algorithms.nstep_workers import AsynchronousNStep
 from mario.algorithms.ppo import PPO, PPOMaker
-from mario.algorithms.rollout import playing_in
 from mario.base.console import say
 from mario.config.settings import Settings
 from mario.training.auto_guide import AutoGuide

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import cached_property, partial
 
+from mario.algorithms.collectors import playing_in
 from mario.algorithms.imitation import Imitation
 from mario.algorithms.interface import Phase, Update
 from mario.algorithms.ppo import PPO
-from mario.algorithms.rollout import playing_in
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.search.route import Route

@@ -7,10 +7,10 @@ from functools import partial
 from mario.agent.agent import Agent
 from mario.agent.checkpoint import Checkpoint
 from mario.agent.progress import Phase
+from mario.algorithms.collectors import playing_in
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.interface import Algorithm, Update
 from mario.algorithms.ppo import PPOMaker
-from mario.algorithms.rollout import playing_in
 from mario.base.errors import MarioError
 from mario.envs.make import find_task
 from mario.envs.smb.targets import STAGES

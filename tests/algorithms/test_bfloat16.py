@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from mario.algorithms.collectors import playing_in
 from mario.algorithms.ppo import PPO
-from mario.algorithms.rollout import playing_in
 from mario.algorithms.settings import PPOSettings
 from mario.models import precision
 from mario.models.policy import Policy

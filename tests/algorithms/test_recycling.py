@@ -1,9 +1,9 @@
 import pytest
 import torch
 
+from mario.algorithms.collectors import playing_in
 from mario.algorithms.ppo import PPO
 from mario.algorithms.recycling import RECYCLE_EVERY
-from mario.algorithms.rollout import playing_in
 from mario.algorithms.settings import PPOSettings
 from mario.models.encoders import ResidualBlock
 from mario.models.policy import Policy

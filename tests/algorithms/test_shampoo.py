@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from mario.algorithms.adam import Adam
+from mario.algorithms.adam import Adam, gradients_of
 from mario.algorithms.shampoo import POWER, Shampoo, inverse_root
 
 
@@ -20,7 +20,9 @@ def problem():
 
 def descend(layer, loss_of, optimizer, steps):
     for step in range(steps):
-        optimizer.step(loss_of(layer), [0.1 * (1 - step / steps)], 1e9)
+        optimizer.apply(
+            gradients_of(loss_of(layer), optimizer.parameters), [0.1 * (1 - step / steps)], 1e9
+        )
     return loss_of(layer).item()
 
 
@@ -62,6 +64,6 @@ def test_the_reported_norm_is_that_of_the_whole_gradient(kind):
     layer, loss_of = problem()
     gradients = torch.autograd.grad(loss_of(layer), list(layer.parameters()))
     expected = torch.cat([each.flatten() for each in gradients]).norm()
-    torch.testing.assert_close(
-        kind(list(layer.parameters())).step(loss_of(layer), [0.1], 0.5), expected
-    )
+    optimizer = kind(list(layer.parameters()))
+    found = optimizer.apply(gradients_of(loss_of(layer), optimizer.parameters), [0.1], 0.5)
+    torch.testing.assert_close(found, expected)

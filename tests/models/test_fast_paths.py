@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn import functional
 
 from mario import _core
-from mario.algorithms.adam import Adam
+from mario.algorithms.adam import Adam, gradients_of
 from mario.models.encoders import PixelEncoder
 from mario.models.settings import NetworkSettings
 from mario.models.threads import threads_for, usable_threads
@@ -176,6 +176,8 @@ def test_adam_takes_torchs_steps_and_carries_on_from_its_state(rates, max_norm, 
         norm = nn.utils.clip_grad_norm_(theirs.parameters(), max_norm)
         reference.step()
         if number >= 2:
-            found = adam.step(ours(batch).square().sum(), rates, max_norm)
+            found = adam.apply(
+                gradients_of(ours(batch).square().sum(), adam.parameters), rates, max_norm
+            )
             torch.testing.assert_close(found, norm)
             torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

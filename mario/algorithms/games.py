@@ -1,0 +1,66 @@
+"""The environments' side of a rollout. It needs no torch, so a process of its own starts fast."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector import VectorEnv
+
+from mario.algorithms.interface import FinishedEpisode
+
+
+class Outcomes(NamedTuple):
+    """What came of a rollout's actions. The arrays are [time, env]."""
+
+    rewards: np.ndarray
+    ends: np.ndarray  # the episode ended on this step
+    truncations: np.ndarray  # a limit ended it, so what would have followed is worth something
+    episodes: list[FinishedEpisode]
+
+
+def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
+    """One environment's share of a vector environment's info, in which a dict holds batches too."""
+    return {
+        key: info_of(part, index) if isinstance(part, dict) else part[index]
+        for key, part in info.items()
+        if (present := info.get(f"_{key}")) is not None and present[index]
+    }
+
+
+class Games:
+    """Steps an environment with same-step autoreset. Episodes run on from rollout to rollout."""
+
+    def __init__(self, env: VectorEnv, seed: int) -> None:
+        self.env = env
+        self.observation, _ = env.reset(seed=seed)
+        self.first = np.ones(env.num_envs, bool)  # the observation begins an episode
+        self._episode_rewards = np.zeros(env.num_envs)
+        self._episode_steps = np.zeros(env.num_envs, np.int64)
+        self._steps: list[tuple[np.ndarray, ...]] = []
+        self._episodes: list[FinishedEpisode] = []
+
+    def step(self, actions: np.ndarray) -> dict[int, dict[str, Any]]:
+        """Returns the final observation of each environment whose episode a limit has ended."""
+        self.observation, rewards, terminated, truncated, info = self.env.step(actions)
+        self.first, rewards = terminated | truncated, np.array(rewards, np.float32)
+        self._episode_rewards += rewards
+        self._episode_steps += 1
+        self._steps.append((rewards, self.first, terminated.copy()))
+        ended = self.first.nonzero()[0].tolist()
+        self._episodes += [self._finish(index, info) for index in ended]
+        return {index: info["final_obs"][index] for index in ended if not terminated[index]}
+
+    def outcomes(self) -> Outcomes:
+        """The outcomes of the steps since the last call."""
+        rewards, ends, terminations = map(np.array, zip(*self._steps, strict=True))
+        outcomes = Outcomes(rewards, ends, ends & ~terminations, self._episodes)
+        self._steps, self._episodes = [], []
+        return outcomes
+
+    def _finish(self, index: int, info: dict[str, Any]) -> FinishedEpisode:
+        episode = FinishedEpisode(
+            float(self._episode_rewards[index]),
+            int(self._episode_steps[index]),
+            info_of(info.get("final_info", {}), index),
+        )
+        self._episode_rewards[index] = self._episode_steps[index] = 0
+        return episode

@@ -1,0 +1,84 @@
+"""An object in a child process, whose methods are called down a line.
+
+The process is not `multiprocessing`'s, which would run the user's script again in it.
+"""
+
+import os
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any
+
+import cloudpickle  # type: ignore[import-untyped]
+
+from mario.base.errors import MarioError
+
+SERVE = "from mario.base.children import serve; serve()"
+DIED = "A process that runs environments died, perhaps for want of memory. Try fewer --num-envs."
+
+
+def serve() -> None:
+    """A child's life. It ends when its parent does, because that closes the line."""
+    line, served = Connection(int(sys.argv[1])), None
+    with suppress(EOFError, ConnectionError):
+        while True:
+            method, arguments = line.recv()
+            result = None
+            error: Exception | None = None
+            try:
+                if served is None:
+                    served = method(*arguments)
+                else:
+                    result = getattr(served, method)(*arguments)
+            except MarioError as raised:
+                error = MarioError(str(raised))
+            except Exception:
+                error = RuntimeError(traceback.format_exc())
+            line.send((result, error))
+
+
+class Child:
+    """Each `build` or `send` is answered, and `receive` takes the answer."""
+
+    def __init__(self) -> None:
+        self.line, theirs = Pipe()
+        paths = os.pathsep.join(map(os.path.abspath, sys.path))
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-c", SERVE, str(theirs.fileno())],
+                env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # results alone go to stdout
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # so Ctrl-C reaches only the parent, which saves first
+            )
+
+    def build(self, make: Callable[..., object], *arguments: Any) -> None:
+        """Have it make the object. This comes first, and once."""
+        with suppress(ConnectionError):  # which `receive` reports
+            self.line.send_bytes(cloudpickle.dumps((make, arguments)))
+
+    def send(self, method: str, *arguments: Any) -> None:
+        with suppress(ConnectionError):
+            self.line.send((method, arguments))
+
+    def receive(self) -> Any:
+        try:
+            result, error = self.line.recv()
+        except (EOFError, ConnectionError):
+            raise MarioError(DIED) from None
+        if error is not None:
+            raise error
+        return result
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        self.send(method, *arguments)
+        return self.receive()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self.line.close()

@@ -1,0 +1,116 @@
+"""The collector and the gradients that a GPU uses, held to the plain ones on every device."""
+
+import copy
+import os
+from contextlib import closing
+from functools import partial
+
+import pytest
+import torch
+
+from mario import MarioError
+from mario.algorithms import fed_collector
+from mario.algorithms.experience import Experience
+from mario.algorithms.fed_collector import FedCollector
+from mario.algorithms.gradients import Weights
+from mario.algorithms.ppo import PPO
+from mario.algorithms.rollout import EnvCollector
+from mario.algorithms.settings import PPOSettings
+from mario.base.cores import keeping_to
+from mario.envs.make import find_task
+from mario.envs.task import Emulation, EnvSettings
+from mario.models.device import choose_device, place
+from mario.models.policy import Policy
+from mario.models.settings import NetworkSettings
+
+ENV = EnvSettings(stack=2, view="colour", past_actions=3, protocol="sticky", stall_frames=12)
+MARIO = partial(find_task("1-1").make_env, ENV, Emulation())
+PENDULUM = partial(find_task("Pendulum-v1").make_env, EnvSettings(), Emulation())
+SMALL = {"convolutions": ((8, 4, 4), (8, 3, 3)), "hidden": 32}
+
+
+@pytest.fixture(params=["cpu", "cuda", "mps"])
+def device(request):
+    if not torch.get_device_module(request.param).is_available():
+        pytest.skip(f"no {request.param} device")
+    return choose_device(request.param)
+
+
+def policy_for(make_env, device, **network):
+    torch.manual_seed(0)
+    with closing(make_env(1)) as env:
+        spaces = env.single_observation_space, env.single_action_space
+    return place(Policy(*spaces, NetworkSettings(**SMALL | network)), device)
+
+
+def generator():
+    return torch.Generator().manual_seed(1)
+
+
+@pytest.mark.parametrize(
+    ("make_env", "network"),
+    [(MARIO, {}), (MARIO, {"recurrent": True, "normalise": True}), (PENDULUM, {})],
+)
+def test_a_feed_gives_the_rollouts_of_the_plain_collector(device, make_env, network):
+    policy = policy_for(make_env, device, **network)
+    with (
+        closing(FedCollector(make_env, policy, 4, 0, generator())) as fed,
+        closing(EnvCollector(make_env(4), policy, 0, generator())) as plain,
+    ):
+        for steps in (5, 20, 3):
+            ours, theirs = (vars(each.collect(steps, greedy=0.25)) for each in (fed, plain))
+            cut = theirs["end_values"] != 0
+            assert torch.equal(ours["end_values"], ours["values"] * cut)
+            assert [each.steps for each in ours["episodes"]] == [
+                each.steps for each in theirs["episodes"]
+            ]
+            for name in ours.keys() - {"end_values", "episodes"}:
+                torch.testing.assert_close(ours[name], theirs[name], atol=1e-4, rtol=1e-4)
+
+
+def test_feeds_in_other_processes_give_rollouts_that_the_policy_would(device, monkeypatch):
+    monkeypatch.setattr(fed_collector, "FEWEST_ENVS", 2)
+    policy = policy_for(MARIO, device, recurrent=True)
+    with keeping_to(3), closing(FedCollector(MARIO, policy, 7, 0, generator())) as collector:
+        first, second = collector.collect(16, greedy=0.5), collector.collect(16)
+        collector._feeds[1].child._process.kill()
+        with pytest.raises(MarioError, match="process that runs environments died"):
+            collector.collect(1)
+
+    distribution, values, state = policy(first.observations, first.states[0], first.firsts)
+    torch.testing.assert_close(distribution.log_prob(first.actions), first.log_probs)
+    torch.testing.assert_close(values, first.values, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(state, second.states[0], atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(first.last_values, second.values[0])
+    greedy = (distribution.mode() == first.actions).all(0).nonzero().flatten().tolist()
+    assert greedy == [0, 3, 5]  # the feeds have 3, 2 and 2 environments
+    heard = first.observations["previous_action"][1:, :, 0]
+    assert torch.equal(heard, first.actions[:-1] * ~first.ends[:-1])
+    assert torch.equal(first.firsts[1:], first.ends[:-1])
+    assert len(first.episodes) == first.ends.sum() > 0
+
+
+def test_a_feeds_own_refusal_reaches_the_user(monkeypatch):
+    def refuse(num_envs):
+        raise MarioError(f"Not in process {os.getpid()}.")
+
+    monkeypatch.setattr(fed_collector, "FEWEST_ENVS", 1)
+    policy = policy_for(PENDULUM, torch.device("cpu"))
+    with keeping_to(2), pytest.raises(MarioError, match=f"Not in process (?!{os.getpid()})"):
+        FedCollector(refuse, policy, 2, 0, generator())
+
+
+def test_each_minibatch_gets_the_gradients_that_the_cpu_finds(device):
+    policy = policy_for(MARIO, torch.device("cpu"), blocks=1, layer_norm=True)
+    here, there = (
+        PPO(each, PPOSettings(), generator())
+        for each in (policy, place(copy.deepcopy(policy), device))
+    )
+    with closing(EnvCollector(MARIO(4), policy, 0, generator())) as collector:
+        for steps, entropy in ((4, 0.0), (4, 50.0), (3, 1.0), (4, 1.0)):
+            batch = Experience.of(collector.collect(steps), here.settings)
+            expected = here._differentiate(batch, Weights(entropy))
+            found = there._gradients(batch.map(lambda each: each.to(device)), Weights(entropy))
+            torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3, check_device=False)
+            here.optimizer.apply(expected.tensors, [1e-3, 1e-3], 1.0)
+            there.policy.load_state_dict(policy.state_dict())
