@@ -9,8 +9,9 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from mario.base.errors import MarioError
+from mario.envs.smb import ram
 from mario.envs.smb.actions import ACTION_SETS, name_of
-from mario.envs.smb.game import End
+from mario.envs.smb.game import End, Game
 from mario.envs.smb.own_parts import with_own_parts
 from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import MarioVectorEnv
@@ -22,6 +23,7 @@ from mario.nes.rom import load_rom
 
 # A film runs on, with no buttons held, so that the ending can be seen.
 SECONDS_AFTER_CLEAR, SECONDS_AFTER_FAILURE = 4, 1
+SECONDS_AFTER_AXE = 12  # until Toad or the princess has spoken
 
 
 class MarioTask:
@@ -105,8 +107,14 @@ class MarioTask:
                 yield from frames
                 frames.clear()
                 distinct.clear()
-            seconds = (
-                SECONDS_AFTER_CLEAR if game.ends.get(0) is End.CLEAR else SECONDS_AFTER_FAILURE
-            )
-            game.idle(0, seconds * env.metadata["render_fps"])
-            yield from frames
+            for _ in range(_seconds_after(game)):
+                game.idle(0, env.metadata["render_fps"])
+                yield from frames
+                frames.clear()
+                distinct.clear()
+
+
+def _seconds_after(game: Game) -> int:
+    if game.ends.get(0) is not End.CLEAR:
+        return SECONDS_AFTER_FAILURE
+    return SECONDS_AFTER_AXE if game.ram[0, ram.MODE] == ram.AXE_TAKEN else SECONDS_AFTER_CLEAR
