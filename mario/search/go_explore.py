@@ -41,9 +41,16 @@ class Search:
         action_set: str = Route.action_set,
         skip: int = Route.skip,
         shun_pipes: bool = False,
+        power: str | None = None,
     ) -> None:
-        """With `shun_pipes`, it presses down only once it is stuck."""
+        """With `shun_pipes`, it presses down only once it is stuck.
+
+        With a `power`, Mario begins so, and the route is not one from the standard start.
+        """
         self._game = Game(NativeConsole(rom, MACHINES), rom, target)
+        if power:
+            self._game.set_up({0: power})
+            self._game.start_from(self._game.console.save(0))
         self._memories = [memory.data for memory in self._game.ram]  # quicker to index than NumPy
         self._generator = np.random.default_rng(seed)
         self._deadline = time.monotonic() + seconds
