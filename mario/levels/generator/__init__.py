@@ -13,7 +13,7 @@ from mario.levels.generator import ends, enemies, extras
 from mario.levels.generator.dice import Dice, Odds
 from mario.levels.generator.site import Site
 from mario.levels.generator.themes import APPEARS, THEMES, Theme
-from mario.levels.level import Area, Backdrop, Level, Palette
+from mario.levels.level import Area, Backdrop, Block, Level, Palette
 from mario.levels.shapes import GROUND_ROW
 
 __all__ = ["generate", "outline"]
@@ -46,7 +46,7 @@ def generate(seed: int, difficulty: float | None = None) -> Level:
     _add_enemies(site, theme, last=site.x - (12 if exit_room else 28))
 
     outdoors = theme.area is Area.OVERWORLD
-    if outdoors and not theme.aloft and dice.chance(0.12):
+    if outdoors and not theme.aloft and dice.chance(0.14):
         _add_walls(site)
     return Level(
         site.blocks[:, : site.x].copy(),
@@ -131,9 +131,10 @@ def _add_enemies(site: Site, theme: Theme, last: int) -> None:
 
 
 def _add_walls(site: Site) -> None:
-    """Stretches of a castle's outer wall, in the background."""
+    """Stretches of a castle's outer wall, in the background. Each stops before it hides bricks."""
     column = site.dice.between(16, 40)
+    bricks = (site.blocks == int(Block.BRICK)).any(0).tolist()
     while column < site.x - 50:
-        width = site.dice.between(4, 30)
+        width = [*bricks[column : column + site.dice.between(4, 30)], True].index(True)
         shapes.wall(site.blocks, column, width)
         column += width + site.dice.between(3, 20)

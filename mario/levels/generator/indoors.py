@@ -67,9 +67,9 @@ def brickwork(site: Site) -> None:
     dice = site.dice
     width = dice.between(6, 14)
     left = site.ground(width + 2) + 1
-    for _ in range(dice.between(2, width // 2)):
+    for _ in range(dice.between(width // 3, width - 2)):
         across, down = dice.pick(((6, 1), (4, 1), (1, 4), (2, 5), (4, 2), (2, 2)))
-        across, down = dice.between(1, across), dice.between(1, down)
+        across, down = dice.between(across // 3 + 1, across), dice.between(down // 3 + 1, down)
         bottom = site.floor - dice.pick((2, 3, 3, 3, 4, 7, 8, 8))
         column = dice.between(left, left + width - across)
         site.fill(site.materials.brick, column, bottom - down, across, down)

@@ -49,15 +49,17 @@ class Stretch:
         """The rows in which he can reach the far end, from these rows of this column.
 
         There are none if he can get anywhere from which there is no way on. A ledge is a run of
-        cells with footing, and is known by the cell after its right end.
+        cells with footing, and is known by the cell after its right end. Ledges that end before
+        `column` have been judged already, and are left out.
         """
+        ahead = self._beyond * 2 - (_first_column(self._width) << column + 1)
         leads: dict[int, int] = {}
         seen, waiting = 0, self._ledges(self._at(column, rows))
         while waiting:
             ledge = waiting & -waiting
             seen |= ledge
             if not ledge & self._beyond:
-                leads[ledge] = self._ledges(self._flights(ledge))
+                leads[ledge] = self._ledges(self._flights(ledge)) & ahead
                 waiting |= leads[ledge]
             waiting &= ~seen
         good, before = seen & self._beyond, 0

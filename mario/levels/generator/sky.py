@@ -63,6 +63,16 @@ def tiered_trees(site: Site) -> None:
         column += upper + dice.between(1, 5)
 
 
+def high_road(site: Site) -> None:
+    """Two trees, one above the other, and a third that may be in reach of only the upper."""
+    dice = site.dice
+    row, width = max(_leap(site, 3), 6), dice.between(5, 9)
+    _tree(site, row, width)
+    site.top, upper = row - dice.pick((3, 4, 4)), dice.between(3, 4)
+    site.tree(site.blocks, site.x - upper - dice.between(0, 1), site.top, upper)
+    _tree(site, _leap(site, 3, 1), dice.between(3, 7))
+
+
 def bridge(site: Site) -> None:
     """A long bridge between two posts."""
     dice = site.dice
