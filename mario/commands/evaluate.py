@@ -20,7 +20,7 @@ from mario.commands.options import (
     require_video_name,
 )
 from mario.envs.make import find_tasks
-from mario.envs.smb.targets import is_stage, means_all
+from mario.envs.smb.targets import is_level, is_stage, means_all
 from mario.envs.task import Replay
 from mario.training.run_files import RunFiles
 
@@ -37,8 +37,9 @@ class PlayingOptions(Emulating):
     """A file, a folder of runs, or hf://USER/REPO. By default your own run of the target, or else
     the shipped policy."""
     target: str | None = None
-    """As for train; all plays each stage. By default the checkpoint's, or 1-1. With a folder of
-    stages' policies, game is played by each in turn."""
+    """As for train; all plays each stage, and a set such as gen:0..199 each of its levels. By
+    default the checkpoint's, or 1-1. With a folder of stages' policies, game is played by each in
+    turn."""
     out: Path = Path("checkpoints")
     """Where to look for your own run."""
     protocol: Literal["fixed", "delayed", "sticky", "varied", "hard"] | None = None
@@ -92,10 +93,12 @@ def play(options: EvalOptions) -> "EvalResult":
     path = source(options)
     agents = finding.entrants(path, options.which, options.emulation, options.device)
     task, settings = agents[0].task, agents[0].env_settings(options.protocol, options.power)
-    name, stem = (
-        (task.name, task.file_stem) if len(agents) == 1 else (f"{len(agents)} stages", "mario_all")
-    )
-    if options.power is not None and not is_stage(task.name):
+    name, stem = task.name, task.file_stem
+    if len(agents) > 1 and any(is_level(agent.task.name) for agent in agents):
+        name, stem = f"{len(agents)} levels", "mario_levels"
+    elif len(agents) > 1:
+        name, stem = f"{len(agents)} stages", "mario_all"
+    if options.power is not None and (task.family != "mario" or task.name == "game"):
         raise MarioError(f"--power is for stages of Mario, not {name}.")
     if options.overlay and path.is_dir() and task.name == "game":
         raise MarioError(f"--overlay shows one network, and {path} has a policy for each stage.")

@@ -5,20 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 from tyro.conf import Positional, arg
 
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.base.window import Window
 from mario.commands.options import Emulating
-from mario.envs.smb.targets import Target
+from mario.envs.smb.sets import TargetSet
 from mario.search import route
 
 
 @dataclass(frozen=True)
 class PlayOptions(Emulating):
     stage: Positional[Annotated[str, arg(metavar="STAGE")]] = "1-1"
-    """From 1-1 to 8-4, or lost:1-1 to lost:4-4."""
+    """From 1-1 to 8-4, lost:1-1 to lost:4-4, or a level: gen:7 or FILE.txt. Of a set, such as
+    generated, one is drawn."""
     record: Annotated[Path | None, arg(metavar="FILE")] = None
     """Stop at the first clear, and save it as a route for `mario train --route`."""
     out: Path = Path("checkpoints")
@@ -26,9 +28,9 @@ class PlayOptions(Emulating):
 
 
 def play(options: PlayOptions) -> None:
-    target = Target.parse(options.stage)
+    target = TargetSet.parse(options.stage).draw(np.random.default_rng())
     if target.whole_game:
-        raise MarioError("mario play takes one stage, from 1-1 to 8-4.")
+        raise MarioError("mario play takes one stage, from 1-1 to 8-4, or a level.")
     record = options.record and route.require_room(options.record)
     with closing(Window("mario play")) as window:
         from mario.agent.agent import Agent

@@ -5,26 +5,34 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from tyro.conf import Positional, arg
 
+from mario.base import seeds
+from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.commands.options import Options
+from mario.envs.smb.sets import MOST_LISTED, TargetSet
 from mario.envs.smb.targets import Target
 from mario.nes.rom import load_rom
 from mario.search import route
 from mario.search.go_explore import Search
 
+ROUTES = Path("checkpoints")
+
 
 @dataclass(frozen=True)
 class SearchOptions(Options):
     stage: Positional[Annotated[str, arg(metavar="STAGE")]]
-    """From 1-1 to 8-4, or lost:1-1 to lost:4-4."""
+    """From 1-1 to 8-4, lost:1-1 to lost:4-4, or a level: gen:7 or FILE.txt. Of a set, such as
+    gen:0..199, each is searched in turn. Of generated, the seed draws one."""
     out: Path | None = None
-    """The route's file. By default checkpoints/mario_1_1_route.json, for stage 1-1."""
+    """The route's file. By default checkpoints/mario_1_1_route.json, for stage 1-1. For a
+    set, the folder of the routes."""
     seed: int = 0
     """One seed gives one route."""
     minutes: float = 5
-    """A time limit."""
+    """A time limit for each."""
     rom: Path | None = None
     """By default the ROM that comes with gym-super-mario-bros."""
 
@@ -48,11 +56,45 @@ class SearchResult:
         return f"No route in {effort}. The furthest x was {self.best_x}. Try more --minutes."
 
 
-def search(options: SearchOptions) -> SearchResult:
-    began, target = time.monotonic(), Target.parse(options.stage)
-    if target.whole_game:
-        raise MarioError("A search takes one stage, from 1-1 to 8-4.")
-    path = route.require_room(options.out or Path(f"checkpoints/{target.file_stem}_route.json"))
+@dataclass(frozen=True)
+class SetResult:
+    stages: dict[str, SearchResult]
+
+    @property
+    def solved(self) -> bool:
+        return all(result.solved for result in self.stages.values())
+
+    def as_json(self) -> dict[str, Any]:
+        stages = [{"stage": name} | result.as_json() for name, result in self.stages.items()]
+        return {"solved": self.solved, "stages": stages}
+
+    def describe(self) -> str:
+        unsolved = [name for name, result in self.stages.items() if not result.solved]
+        found = f"Found routes through {len(self.stages) - len(unsolved)} of {len(self.stages)}."
+        return f"{found} There is none yet for {', '.join(unsolved)}." if unsolved else found
+
+
+def search(options: SearchOptions) -> SearchResult | SetResult:
+    targets = TargetSet.parse(options.stage)
+    if targets.first.whole_game:
+        raise MarioError("A search takes one stage, from 1-1 to 8-4, or a level.")
+    if not 1 < targets.size <= MOST_LISTED:
+        target = targets.draw(np.random.default_rng(seeds.derive(seeds.Use.SEARCH, options.seed)))
+        return _search(target, options.out or _route_in(ROUTES, target), options)
+    results = {}
+    for name in targets.each():
+        target = Target.parse(name)
+        results[name] = _search(target, _route_in(options.out or ROUTES, target), options)
+        say(f"{name}: {results[name].describe()}")
+    return SetResult(results)
+
+
+def _route_in(folder: Path, target: Target) -> Path:
+    return folder / f"{target.file_stem}_route.json"
+
+
+def _search(target: Target, path: Path, options: SearchOptions) -> SearchResult:
+    began, path = time.monotonic(), route.require_room(path)
     rom = load_rom(options.rom, target.game)
     explorer = Search(target, rom, options.seed, 60 * options.minutes)
     found = explorer.run()

@@ -11,7 +11,7 @@ from mario.base.errors import MarioError
 from mario.base.extras import require_extra
 from mario.envs.atari import AtariTask
 from mario.envs.gym_task import GymTask
-from mario.envs.smb.targets import Target
+from mario.envs.smb import sets
 from mario.envs.smb.task import MarioTask
 from mario.envs.task import Task
 
@@ -20,13 +20,21 @@ ATARI_NAME = re.compile(r"ALE/.*|.*NoFrameskip-v\d")
 
 
 def find_tasks(targets: str) -> list[Task]:
-    return [find_task(target) for target in str(targets).split(",")]
+    return [find_task(target) for target in sets.split(targets)]
+
+
+def each_target(targets: str) -> list[str]:
+    """The names of these targets, with a set's members in the set's place."""
+    names = []
+    for task in find_tasks(targets):
+        names += task.targets.each() if isinstance(task, MarioTask) else [task.name]
+    return names
 
 
 def find_task(target: str) -> Task:
     name = str(target).strip()
-    if MARIO_NAME.fullmatch(name):
-        return MarioTask(Target.parse(name))
+    if MARIO_NAME.fullmatch(name) or (sets.names_levels(name) and name not in gymnasium.registry):
+        return MarioTask(sets.TargetSet.parse(name))
     module, _, env_id = name.rpartition(":")
     if module:
         try:
@@ -42,7 +50,8 @@ def find_task(target: str) -> Task:
     if spec is None:
         nearest = difflib.get_close_matches(env_id, gymnasium.registry)
         raise MarioError(
-            f"Unknown target {name!r}. Choose a stage from 1-1 to 8-4, game, or a Gymnasium id"
+            f"Unknown target {name!r}. Choose a stage from 1-1 to 8-4, game, a level (gen:7, "
+            "generated or FILE.txt), or a Gymnasium id"
             + (f", such as {' or '.join(nearest)}." if nearest else ".")
         )
     is_atari = str(spec.entry_point).startswith("ale_py") and spec.kwargs.get("obs_type") != "ram"

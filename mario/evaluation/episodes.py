@@ -2,6 +2,7 @@
 
 import zlib
 from contextlib import closing
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from gymnasium.vector import VectorEnv
 
 from mario.agent.agent import Agent
 from mario.algorithms.games import info_of
+from mario.envs.smb.targets import Target
+from mario.envs.smb.task import MarioTask
 from mario.envs.task import Replay, Task
 from mario.evaluation.per_stage import PerStageAgent, PerStagePlayer
 from mario.evaluation.results import Episode, EvalResult
@@ -17,6 +20,7 @@ from mario.models.policy import Player
 from mario.models.threads import threads_for
 
 WAVE, NATIVE_WAVE = 32, 128  # episodes played side by side; the native core's cost little
+LEVELS_WAVE = 256  # where each machine has a level of its own
 
 
 Entrant = Agent | PerStageAgent
@@ -47,13 +51,12 @@ class Evaluator:
         """Some of an evaluation's episodes, of which each agent in turn has `episodes`."""
         played = list[Episode]()
         while (number := numbers.start + len(played)) < numbers.stop:
-            agent = self.agents[number // episodes]
-            native = agent.task.family == "mario" and agent.emulation.emulator == "native"
-            left = min(numbers.stop - number, episodes - number % episodes)
-            size = min(left, NATIVE_WAVE if native else WAVE)
-            with threads_for(agent.policy, size):
-                env = self._env(agent, protocol, size)
-                played += _play_wave(agent.player(env, generator), agent.task, env, seed + number)
+            coming = range(number, min(numbers.stop, number + LEVELS_WAVE))
+            wave = _wave([self.agents[each // episodes] for each in coming])
+            agent, tasks = wave[0], [each.task for each in wave]
+            with threads_for(agent.policy, len(wave)):
+                env = self._env(agent, protocol, len(wave))
+                played += _play_wave(agent.player(env, generator), tasks, env, seed + number)
         return played
 
     def close(self) -> None:
@@ -63,7 +66,8 @@ class Evaluator:
     def _env(self, agent: Entrant, protocol: str, size: int) -> VectorEnv:
         if not agent.task.deterministic:  # it may carry state over a reset
             self.close()
-        if (key := (agent.task.name, protocol, size)) not in self._envs:
+        level = _level(agent.task)  # one batch serves all the levels of a game
+        if (key := (level.game if level else agent.task.name, protocol, size)) not in self._envs:
             settings = agent.env_settings(protocol, self._power)
             self._envs[key] = agent.task.make_env(settings, agent.emulation, size, True)
         return self._envs[key]
@@ -76,10 +80,30 @@ def evaluate(
         return evaluator.evaluate(protocol, episodes, seed, sample)
 
 
+def _level(task: Task) -> Target | None:
+    """The task's target, if that is one generated level or one from a file."""
+    return task.level if isinstance(task, MarioTask) else None
+
+
+def _wave(coming: list[Entrant]) -> list[Entrant]:
+    """The agents of as many of the coming episodes as can be played side by side."""
+    first = coming[0]
+    if level := _level(first.task):
+
+        def is_alike(agent: Entrant) -> bool:
+            other = _level(agent.task)
+            return agent.policy is first.policy and other is not None and other.game == level.game
+
+        return list(takewhile(is_alike, coming))
+    native = first.task.family == "mario" and first.emulation.emulator == "native"
+    return list(takewhile(lambda agent: agent is first, coming[: NATIVE_WAVE if native else WAVE]))
+
+
 def _play_wave(
-    player: Player | PerStagePlayer, task: Task, env: VectorEnv, seed: int
+    player: Player | PerStagePlayer, tasks: list[Task], env: VectorEnv, seed: int
 ) -> list[Episode]:
-    observation, _ = env.reset(seed=seed)
+    levels = {"targets": [_level(task) for task in tasks]} if _level(tasks[0]) else None
+    observation, _ = env.reset(seed=seed, options=levels)
     playing = list(range(env.num_envs))
     actions: list[list[Any]] = [[] for _ in playing]
     scores, fingerprints = np.zeros(env.num_envs), [0] * env.num_envs
@@ -96,12 +120,12 @@ def _play_wave(
             if terminated[i] or truncated[i]:
                 score, last = float(scores[i]), info_of(info.get("final_info", info), i)
                 ending, replay = (
-                    task.ending(last, score, terminated[i]),
+                    tasks[i].ending(last, score, terminated[i]),
                     Replay(seed + i, actions[i]),
                 )
                 finished[i] = Episode(
                     **vars(ending),
-                    target=task.name,
+                    target=tasks[i].name,
                     score=score,
                     replay=replay,
                     fingerprint=fingerprints[i],

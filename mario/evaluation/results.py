@@ -7,9 +7,11 @@ from statistics import fmean
 from typing import Any
 
 from mario.base.notebook import embedded
+from mario.envs.smb.targets import is_level
 from mario.envs.task import Ending, Replay
 
 MOST_EPISODES_LISTED = 20
+TABLE_WIDTH = 100  # characters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,8 +107,15 @@ class EvalResult:
 
 
 def stage_table(rates: dict[str, float]) -> str:
-    """A line for each world."""
+    """A line for each world. Levels follow in their own order, as many to a line as fit."""
     worlds: dict[str, list[str]] = {}
     for stage, rate in sorted(rates.items()):
-        worlds.setdefault(stage[0], []).append(f"{stage} {rate:>4.0%}")
-    return "\n".join("   ".join(cells) for cells in worlds.values())
+        if not is_level(stage):
+            worlds.setdefault(stage.partition("-")[0], []).append(f"{stage} {rate:>4.0%}")
+    rows = list(worlds.values())
+    if levels := [level for level in rates if is_level(level)]:
+        width = max(map(len, levels))
+        cells = [f"{level:<{width}} {rates[level]:>4.0%}" for level in levels]
+        across = max(TABLE_WIDTH // (len(cells[0]) + 3), 1)
+        rows += [cells[first : first + across] for first in range(0, len(cells), across)]
+    return "\n".join("   ".join(cells) for cells in rows)

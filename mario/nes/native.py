@@ -25,9 +25,11 @@ def state_from_bytes(data: bytes, pak: _core.GamePak | None = None) -> _core.Sta
 class GamePak(_core.GamePak):
     """What is plugged into one machine: a ROM, which may be patched, and data at EXPANSION."""
 
-    def __init__(self, rom: Rom, code: _core.Program | None = None, expansion: bytes = b"") -> None:
+    def __init__(
+        self, rom: Rom, code: _core.Program | None = None, expansion: bytes = b"", label: str = ""
+    ) -> None:
         super().__init__(code or program(rom.data), expansion)
-        self.rom = rom
+        self.rom, self.label = rom, label
 
 
 @lru_cache(maxsize=1024)

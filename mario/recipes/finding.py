@@ -8,8 +8,9 @@ from mario.agent.agent import Agent
 from mario.agent.checkpoint import Checkpoint
 from mario.base.console import say
 from mario.base.errors import MarioError
-from mario.envs.make import find_task, find_tasks
-from mario.envs.smb.targets import LOST_STAGES, STAGES
+from mario.envs.make import each_target, find_task, find_tasks
+from mario.envs.smb.sets import ENDLESS, names_levels, split
+from mario.envs.smb.targets import LOST, STAGES
 from mario.envs.task import Emulation
 from mario.evaluation.episodes import Entrant
 from mario.evaluation.per_stage import PerStageAgent
@@ -35,7 +36,10 @@ def find_checkpoint(folder: Path, target: str) -> Path:
     found = [own.existing()]
     if set(own.target.split(",")) <= set(STAGES):
         found += [one_network_run(folder, target), one_network_run(folder)]
-    if own.target in LOST_STAGES:  # which have no shipped policies of their own
+    has_levels = any(map(names_levels, split(own.target)))
+    if has_levels:
+        found += [first_run(ENDLESS, folder, *SHIPPED_FOLDERS)]
+    if has_levels or LOST in own.target:  # which have no shipped policies of their own
         found += [one_network_run(folder), shipped_network()]
     found += [shipped / own.latest.name for shipped in SHIPPED_FOLDERS]
     if path := next((each for each in found if each and each.exists()), None):
@@ -69,13 +73,18 @@ def entrants(path: Path, target: str | None, emulation: Emulation, device: str) 
     stored = checkpoint.read(path)
     if target == "all":
         targets = list(STAGES)
-    elif target is None or ("," in target and not stored.settings.stages):
+    elif target is None or _is_curriculum_of(stored, target):
         # A curriculum's name only finds its run, which plays the lesson that it had reached.
-        targets = list(stored.settings.stages or [stored.settings.target])
+        targets = each_target(",".join(stored.settings.stages) or stored.settings.target)
     else:
-        targets = [task.name for task in find_tasks(target)]
+        targets = each_target(target)
     agent = Agent.restore(_aimed(stored, targets[0]), emulation, device)
     return [agent.on(each) for each in targets]
+
+
+def _is_curriculum_of(stored: Checkpoint, target: str) -> bool:
+    names = {task.name for task in find_tasks(target)}
+    return len(names) > 1 and names == {lesson.target for lesson in stored.settings.curriculum}
 
 
 def _per_stage_agents(folder: Path, emulation: Emulation, device: str) -> dict[str, Agent]:

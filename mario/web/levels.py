@@ -5,8 +5,8 @@ from functools import cache
 
 import cv2
 
+from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.survey import survey
-from mario.envs.smb.targets import Target
 from mario.envs.smb.task import MarioTask
 from mario.envs.task import Emulation, Replay
 
@@ -17,11 +17,10 @@ def level_picture(stage: str) -> tuple[bytes, int]:
     from mario.agent import checkpoint  # torch is slow to load, and only this needs it
     from mario.recipes.finding import SHIPPED_FOLDERS, first_run
 
-    target = Target.parse(stage)
     path = first_run(stage, *SHIPPED_FOLDERS)
     assert path is not None
     shipped = checkpoint.read(path)
     played = replace(shipped.settings.env, protocol="fixed"), Replay(0, shipped.guidance.route)
-    found = survey(MarioTask(target), Emulation(threads=1), [played])
+    found = survey(MarioTask(TargetSet.parse(stage)), Emulation(threads=1), [played])
     picture = found.panorama(max(found.views, key=lambda area: len(found.views[area])))
     return cv2.imencode(".png", picture[..., ::-1])[1].tobytes(), picture.shape[1]

@@ -24,7 +24,7 @@ class Starts:
 
     def __init__(self, console: Console, rom: Rom, game: str) -> None:
         """`rom` is the console's own, of that game. The other game's is the installed one."""
-        self._console, self._rom, self._roms = console, rom, {game: rom}
+        self._console, self._own_pak, self._roms = console, GamePak(rom), {game: rom}
         self._stages: dict[Target, Any] = {}
         self._before_levels: dict[str, Any] = {}  # by game
 
@@ -43,7 +43,7 @@ class Starts:
         rom = self._roms[game]
         if target.level is None:
             if target not in self._stages:
-                self._power_on(machine, GamePak(rom))
+                self._power_on(machine, GamePak(rom, label=str(target)))
                 self._choose_stage(machine, target)
                 self._stages[target] = console.save(machine)
             console.load(machine, self._stages[target])
@@ -53,17 +53,17 @@ class Starts:
                 self._leave_title_screen(machine)
                 self._before_levels[game] = console.save(machine)
             console.load(machine, self._before_levels[game])
-            console.insert(machine, game_pak(rom, level_memory(target.level)))
+            console.insert(machine, game_pak(rom, level_memory(target.level), str(target)))
 
-    def rom(self, machine: int) -> Rom:
-        """The ROM that a machine is playing now."""
+    def pak(self, machine: int) -> GamePak:
+        """What a machine is playing now."""
         console = self._console
-        return console.pak(machine).rom if isinstance(console, NativeConsole) else self._rom
+        return console.pak(machine) if isinstance(console, NativeConsole) else self._own_pak
 
     def rom_like(self, state: object) -> Rom:
         """The ROM in play that a save state is of, or else the console's own."""
         sha1 = getattr(state, "rom", None)
-        return next((rom for rom in self._roms.values() if rom.sha1 == sha1), self._rom)
+        return next((rom for rom in self._roms.values() if rom.sha1 == sha1), self._own_pak.rom)
 
     def _native(self) -> NativeConsole:
         if not isinstance(self._console, NativeConsole):
@@ -111,4 +111,4 @@ class Starts:
             if until():
                 return
             action()
-        raise self.rom(machine).unplayable("it does not behave like Super Mario Bros")
+        raise self.pak(machine).rom.unplayable("it does not behave like Super Mario Bros")

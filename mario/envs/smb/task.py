@@ -13,7 +13,8 @@ from mario.envs.smb import ram
 from mario.envs.smb.actions import ACTION_SETS, name_of
 from mario.envs.smb.game import End, Game
 from mario.envs.smb.own_parts import with_own_parts
-from mario.envs.smb.targets import Target
+from mario.envs.smb.sets import TargetSet
+from mario.envs.smb.targets import Target, file_stem
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.smb.views import VIEWS
 from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, not_pixels
@@ -27,12 +28,16 @@ SECONDS_AFTER_AXE = 12  # until Toad or the princess has spoken
 
 
 class MarioTask:
-    family, goal, deterministic = "mario", "clear", True
+    family, goal = "mario", "clear"
     protocols: tuple[str, ...] = ("fixed", "delayed", "sticky", "varied", "hard")
     threshold: float | None = None
 
-    def __init__(self, target: Target) -> None:
-        self.name, self.file_stem, self._game = str(target), target.file_stem, target.game
+    def __init__(self, targets: TargetSet) -> None:
+        self.targets, self.name, self.file_stem = targets, targets.name, file_stem(targets.name)
+        self.deterministic = targets.size == 1  # or else an episode's seed draws its level
+        first = targets.first
+        self.level = first if first.level and targets.size == 1 else None  # if it is just that
+        self._game = first.game
 
     def make_env(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
@@ -47,9 +52,9 @@ class MarioTask:
         return PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
 
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
-        place = int(info["x_pos"]), str(Target(info["world"], info["stage"], game=self._game))
+        stage = info.get("level") or str(Target(info["world"], info["stage"], game=self._game))
         tally = [int(info[key]) for key in ("stages_cleared", "lives_lost") if key in info]
-        return Ending(info["end"], *place, *tally)
+        return Ending(info["end"], int(info["x_pos"]), stage, *tally)
 
     def action_names(self, settings: EnvSettings) -> list[str] | None:
         return [*map(name_of, ACTION_SETS[settings.actions])]
@@ -74,7 +79,7 @@ class MarioTask:
             raise MarioError("env.resize is needed with an RGB view, and only with one.")
         return MarioVectorEnv(
             num_envs,
-            stage=self.name,
+            stage=self.targets,
             actions=settings.actions,
             skip=settings.skip,
             view=settings.view,

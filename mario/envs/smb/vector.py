@@ -18,6 +18,7 @@ from mario.envs.smb.progress import Progress
 from mario.envs.smb.rewards import REWARDS
 from mario.envs.smb.save_state import Draws, Episode, SaveState, machine_of
 from mario.envs.smb.screen import Screen
+from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.targets import Target
 from mario.envs.smb.views import VIEWS
 from mario.envs.wrappers.batches import reset_mask
@@ -37,8 +38,15 @@ Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
 METADATA: Info = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}
 
 
+def _target_set(stage: str | Level | TargetSet, game: str) -> TargetSet:
+    require_choice("game", game, GAMES)
+    if isinstance(stage, Level):
+        return TargetSet.of(Target(game=game, level=stage))
+    return stage if isinstance(stage, TargetSet) else TargetSet.parse(stage, game)
+
+
 class MarioVectorEnv(VectorEnv):
-    """A batch of episodes of one target. docs/environment.md describes the arguments."""
+    """A batch of episodes of a target, or of a set. docs/environment.md describes the arguments."""
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.SAME_STEP}
 
@@ -47,7 +55,7 @@ class MarioVectorEnv(VectorEnv):
         num_envs: int = 1,
         *,
         game: str = ORIGINAL,
-        stage: str | Level = "1-1",
+        stage: str | Level | TargetSet = "1-1",
         actions: str = "simple",
         emulator: str = "native",
         skip: int = 1,
@@ -70,12 +78,8 @@ class MarioVectorEnv(VectorEnv):
         require_choice("protocol", protocol, PROTOCOLS)
         if power is not None:
             require_choice("power", power, ram.POWERS)
-        require_choice("game", game, GAMES)
-        target = (
-            Target(game=game, level=stage)
-            if isinstance(stage, Level)
-            else Target.parse(stage, game)
-        )
+        self._targets = _target_set(stage, game)
+        target = self._targets.first
         cartridge = load_rom(rom, target.game)
         if power is not None and target.whole_game:
             raise MarioError("A whole game begins with small Mario. A power is for one stage.")
@@ -113,6 +117,9 @@ class MarioVectorEnv(VectorEnv):
         self._held = np.zeros(num_envs, np.uint8)
         self.sticky = np.ones(num_envs, bool)  # the machines whose buttons a protocol may hold up
         self.widths = np.zeros(num_envs, np.int64)  # of each one's level, in pixels. A stage's is 0
+        # What each one is playing, unless the world and the stage in `info` say it all.
+        is_named = target.level or self._targets.size > 1
+        self._names = np.full(num_envs, "", object) if is_named else None
         self._clock = np.zeros(num_envs, np.int64)
         # One each, so that an episode's seed decides its noise whatever batch it is in.
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
@@ -136,7 +143,10 @@ class MarioVectorEnv(VectorEnv):
         if seed is not None:
             for machine in machines:
                 self._generators[machine] = np.random.default_rng(seed + machine)
-        self._restart(machines)
+        if options and "targets" in options:  # a Target for each machine, in place of the batch's
+            self._begin({machine: options["targets"][machine] for machine in machines})
+        else:
+            self._restart(machines)
         self._show()
         return self.observe(), self._info(mask)
 
@@ -172,8 +182,8 @@ class MarioVectorEnv(VectorEnv):
         tally = int(game.stages_cleared[index]), int(game.lives_lost[index])
         held, ground = int(self._held[index]), self._progress.save(index)
         episode = Episode(held, game.stages[index], *tally, game.ends.get(index), ground)
-        rom, draws = game.starts.rom(index), self._draws() if include_rng else None
-        return SaveState(rom.sha1, machine, episode, draws, self._level_memory(index) or None)
+        pak, draws = game.starts.pak(index), self._draws() if include_rng else None
+        return SaveState(pak.rom.sha1, machine, episode, draws, pak.expansion or None)
 
     def restore_state(self, index: int, state: SaveState) -> tuple[Bytes, Info]:
         """Have one environment carry on from there. Returns what `reset` does, for them all."""
@@ -308,6 +318,8 @@ class MarioVectorEnv(VectorEnv):
             "world": memory[:, ram.WORLD].astype(np.int64) + 1,
             "stage": memory[:, ram.STAGE].astype(np.int64) + 1,
         }
+        if self._names is not None:
+            info["level"] = self._names.copy()
         if self.game.target.whole_game:
             info["stages_cleared"] = self.game.stages_cleared.copy()
             info["lives_lost"] = self.game.lives_lost.copy()
@@ -336,7 +348,8 @@ class MarioVectorEnv(VectorEnv):
         }
 
     def _restart(self, machines: Iterable[int]) -> None:
-        self._begin(dict.fromkeys(machines, self.game.target))
+        draw, generators = self._targets.draw, self._generators
+        self._begin({machine: draw(generators[machine]) for machine in machines})
 
     def _begin(self, targets: Mapping[int, Target]) -> None:
         powers = dict.fromkeys(targets, self._power)
@@ -353,7 +366,7 @@ class MarioVectorEnv(VectorEnv):
             self._count_from_here(machine)
 
     def _vary(self, machine: int) -> None:
-        interval = self.game.starts.rom(machine).interval
+        interval = self.game.starts.pak(machine).rom.interval
         luck.redraw(self.game.ram[machine], interval, self._generators[machine])
 
     def _delay(self, machines: Iterable[int]) -> None:
@@ -366,8 +379,7 @@ class MarioVectorEnv(VectorEnv):
         self.game.flags[machine] = False
         self._progress.restart(machine)
         self._clock[machine] = ram.clock(self.game.ram[machine])
-        self.widths[machine] = level_width(self._level_memory(machine))
-
-    def _level_memory(self, machine: int) -> bytes:
-        console = self._console
-        return console.pak(machine).expansion if isinstance(console, NativeConsole) else b""
+        pak = self.game.starts.pak(machine)
+        self.widths[machine] = level_width(pak.expansion)
+        if self._names is not None:
+            self._names[machine] = pak.label or str(self.game.target)
