@@ -17,7 +17,7 @@ from mario.agent import checkpoint
 from mario.base.cores import usable_cores
 from mario.envs.smb.targets import STAGES
 from mario.evaluation.results import EvalResult
-from mario.recipes.finding import find_checkpoint
+from mario.recipes.finding import stage_policies
 
 EPISODES, REFERENCE_EPISODES, GAMES = 100, 10, 20
 COLUMNS = {
@@ -78,7 +78,7 @@ def _play(path: Path, protocol: str, episodes: int, **flags: Any) -> EvalResult:
 
 
 def _figures(folder: Path, stage: str) -> list[float]:
-    path = find_checkpoint(folder, stage)
+    path = stage_policies(folder, stage)[stage]
     stored = checkpoint.read(path)
     results = (
         _play(path, "fixed", 1),

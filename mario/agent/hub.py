@@ -38,8 +38,9 @@ def localised(path: Path) -> Path:
     require_extra("hub", "Loading from hf://")
     from huggingface_hub import hf_hub_download, parse_hf_uri
 
-    with _explained(f"{address} can't be fetched"):
+    with _explained("An address on the Hub is hf://USER/REPO, with any @REVISION and /FILE"):
         uri = parse_hf_uri(address)
+    with _explained(f"{address} can't be fetched"):
         file = uri.path_in_repo or POLICY
         return Path(hf_hub_download(uri.id, file, repo_type=uri.type, revision=uri.revision))
 

@@ -1,15 +1,16 @@
 """`mario eval`: find a checkpoint, evaluate it, and film its best episode."""
 
+import time
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from tyro.conf import Positional, arg
 
-from mario.agent.hub import localised
 from mario.base import seeds
-from mario.base.console import say
+from mario.base.console import Display, duration, say
 from mario.base.errors import MarioError, require_choice
 from mario.base.files import require_writable
 from mario.commands.options import (
@@ -19,29 +20,32 @@ from mario.commands.options import (
     require_folder,
     require_video_name,
 )
-from mario.envs.make import find_tasks
-from mario.envs.smb.targets import is_level, is_stage, means_all
+from mario.envs.smb.targets import is_level, is_stage
 from mario.envs.task import Replay
-from mario.training.run_files import RunFiles
 
 if TYPE_CHECKING:
     from mario.evaluation.episodes import Entrant
     from mario.evaluation.results import EvalResult
+
+VIDEOS = Path("videos")
+MOST_NAMED = 4  # targets that a result names one by one
+QUIET_SECONDS = 3  # of writing a video, before its progress is shown
 
 
 @dataclass(frozen=True)
 class PlayingOptions(Emulating):
     """What `eval` and `watch` share."""
 
-    checkpoint: Positional[Annotated[Path | None, arg(metavar="CHECKPOINT")]] = None
-    """A file, a folder of runs, or hf://USER/REPO. By default your own run of the target, or else
-    the shipped policy."""
+    checkpoint: Positional[Annotated[Path | None, arg(metavar="CHECKPOINT|TARGET")]] = None
+    """A file, a folder of runs, hf://USER/REPO, or a target such as 1-2. By default your own run of
+    the target, or else the shipped policy."""
     target: str | None = None
     """As for train; all plays each stage, and a set such as gen:0..199 each of its levels. By
     default the checkpoint's, or 1-1. With a folder of stages' policies, game is played by each in
     turn."""
     out: Path = Path("checkpoints")
-    """Where to look for your own run."""
+    """Where to look for your own run. With another folder than this, a shipped policy never stands
+    in for it."""
     protocol: Literal["fixed", "delayed", "sticky", "varied", "hard"] | None = None
     """delayed adds 0 to 30 idle frames at the start; sticky also makes buttons late. varied
     draws Mario's power, the game's luck and a longer delay; hard is that with late buttons. By
@@ -56,11 +60,6 @@ class PlayingOptions(Emulating):
     """auto takes CUDA, then MPS, then the CPU."""
     overlay: bool = False
     """Show the buttons, the actions' probabilities, the value and what the network sees."""
-
-    @property
-    def which(self) -> str | None:
-        """The target, with `all` spelt one way."""
-        return "all" if means_all(self.target) else self.target
 
 
 @dataclass(frozen=True)
@@ -85,83 +84,111 @@ class EvalOptions(PlayingOptions):
 
 
 def play(options: EvalOptions) -> "EvalResult":
-    from mario.agent import checkpoint
-    from mario.evaluation import strip
+    from mario.commands.choice import choose
+    from mario.commands.credit import credit
     from mario.evaluation.episodes import Evaluator
     from mario.recipes import finding
 
-    path = source(options)
-    agents = finding.entrants(path, options.which, options.emulation, options.device)
-    task, settings = agents[0].task, agents[0].env_settings(options.protocol, options.power)
-    name, stem = task.name, task.file_stem
-    if len(agents) > 1 and any(is_level(agent.task.name) for agent in agents):
-        name, stem = f"{len(agents)} levels", "mario_levels"
-    elif len(agents) > 1:
-        name, stem = f"{len(agents)} stages", "mario_all"
-    if options.power is not None and (task.family != "mario" or task.name == "game"):
-        raise MarioError(f"--power is for stages of Mario, not {name}.")
-    if options.overlay and path.is_dir() and task.name == "game":
-        raise MarioError(f"--overlay shows one network, and {path} has a policy for each stage.")
+    choice = choose(options.checkpoint, options.target, options.out)
+    agents = finding.entrants(choice.path, choice.target, options.emulation, options.device)
+    task, whose = agents[0].task, credit(choice)
+    protocol = agents[0].env_settings(options.protocol, options.power).protocol
+    name, stem = _name_and_stem(agents)
+    _refuse_misfits(options, agents[0], name)
     if options.strip is not None:
-        if not is_stage(name):
-            raise MarioError(f"--strip draws one stage of Mario, not {name}.")
-        require_writable(Path(options.strip))
-    video = (
-        None if options.no_video else require_writable(Path(options.video or f"videos/{stem}.mp4"))
-    )
+        require_writable(options.strip)
+    video = None if options.no_video else require_writable(options.video or VIDEOS / f"{stem}.mp4")
 
-    shipped = " (the shipped policy)" if path.parent in finding.SHIPPED_FOLDERS else ""
     style = "sampled" if options.sample else "greedy"
-    say(f"Playing {path}{shipped} on {name}: {settings.protocol}, {style}.")
-    all_alike = task.deterministic and settings.protocol == "fixed" and not options.sample
+    say(f"Playing {whose.policy} on {name}: {protocol}, {style}.")
+    all_alike = task.deterministic and protocol == "fixed" and not options.sample
     episodes = options.episodes or (1 if all_alike else 10)
     seed = seeds.derive(seeds.Use.EVALUATION, options.seed)
     with closing(Evaluator(*agents, power=options.power)) as evaluator:
-        result = evaluator.evaluate(settings.protocol, episodes, seed, options.sample)
+        result = evaluator.evaluate(protocol, episodes, seed, options.sample)
+    result = replace(
+        result,
+        checkpoint=choice.path,
+        policy=whose.policy,
+        shipped=whose.shipped,
+        target=name,
+        protocol=protocol,
+    )
 
     if options.strip is not None:
-        stored = checkpoint.read(path)
-        route = stored.guidance.route if stored.settings.target == name else []
-        strip.draw(task, settings, options.emulation, result, route, Path(options.strip))
-        say(f"Strip: {options.strip}")
+        _draw_strip(agents[0], options, result, choice.path, options.strip)
     if video is not None:
         best = max(result.episodes, key=lambda each: (each.cleared, each.stage or "", each.score))
         agent = next(each for each in agents if each.task.name == best.target)
-        video = _film(agent, options, settings.protocol, best.replay, video)
-    return replace(result, checkpoint=path, video=video)
+        comment = f"{whose.for_video}: {PurePath(best.target).name}, {protocol}, {style}"
+        video = _film(agent, options, protocol, best.replay, video, comment)
+    return replace(result, video=video)
 
 
-def source(options: PlayingOptions) -> Path:
-    """The checkpoint that is to play, or the folder whose policies play a stage each."""
-    from mario.recipes import finding
+def _name_and_stem(agents: "list[Entrant]") -> tuple[str, str]:
+    """What is played, in words and for its video's name."""
+    names = [agent.task.name for agent in agents]
+    if len(names) == 1:
+        return names[0], agents[0].task.file_stem
+    kind, stem = (
+        ("levels", "mario_levels") if any(map(is_level, names)) else ("stages", "mario_all")
+    )
+    return ", ".join(names) if len(names) <= MOST_NAMED else f"{len(names)} {kind}", stem
 
-    target = options.which
-    named = None if options.checkpoint is None else localised(Path(options.checkpoint))
-    if named is not None and not named.is_dir():
-        return named
-    folder = named or Path(options.out)
-    if target != "all":
-        own = RunFiles(folder, find_tasks(target or "1-1"))
-        if own.target != "game" or own.existing():
-            return finding.find_checkpoint(folder, target or "1-1")
-    return finding.for_every_stage(folder, named is not None)
+
+def _refuse_misfits(options: EvalOptions, agent: "Entrant", name: str) -> None:
+    """Flags that make no sense for what is played."""
+    from mario.evaluation.per_stage import PerStageAgent
+
+    if options.power is not None and (agent.task.family != "mario" or name == "game"):
+        raise MarioError(f"--power is for stages of Mario, not {name}.")
+    if options.overlay and isinstance(agent, PerStageAgent):
+        raise MarioError("--overlay shows one network, and this game has a policy for each stage.")
+    if options.strip is not None and not (name == agent.task.name and is_stage(name)):
+        raise MarioError(f"--strip draws one stage of Mario, not {name}.")
+
+
+def _draw_strip(
+    agent: "Entrant", options: EvalOptions, result: "EvalResult", policy: Path, path: Path
+) -> None:
+    from mario.agent import checkpoint
+    from mario.evaluation import strip
+
+    stored = checkpoint.read(policy)
+    route = stored.guidance.route if stored.settings.target == agent.task.name else []
+    settings = agent.env_settings(options.protocol, options.power)
+    strip.draw(agent.task, settings, options.emulation, result, route, path)
+    say(f"Strip: {path}")
 
 
 def _film(
-    agent: "Entrant", options: EvalOptions, protocol: str, replay: Replay, path: Path
+    agent: "Entrant", options: EvalOptions, protocol: str, replay: Replay, path: Path, comment: str
 ) -> Path | None:
     from mario.agent.agent import Agent
     from mario.evaluation import video
+    from mario.evaluation.films import film_of
 
     settings = agent.env_settings(protocol, options.power)
-    if options.overlay and isinstance(agent, Agent):
-        from mario.evaluation.films import film_of
+    with closing(Display()) as display:
+        actions = _shown(list(replay.actions), display)
+        if options.overlay and isinstance(agent, Agent):
+            film = film_of(agent, settings, replay.seed, actions, with_overlay=True)
+        else:
+            film = agent.task.film(settings, agent.emulation, Replay(replay.seed, actions))
+        if film is None:
+            say(f"{agent.task.name} has no rgb_array render mode, so there is no video.")
+            return None
+        video.write(film, path, comment)
+    return path
 
-        film = film_of(agent, settings, replay.seed, replay.actions, with_overlay=True)
-    else:
-        film = agent.task.film(settings, agent.emulation, replay)
-    if film:
-        video.write(film, path)
-        return path
-    say(f"{agent.task.name} has no rgb_array render mode, so there is no video.")
-    return None
+
+def _shown(actions: list[Any], display: Display) -> Iterator[Any]:
+    """A film's actions. If it takes a while to write, its progress is shown as they are taken."""
+    began = time.monotonic()
+    for number, action in enumerate(actions, 1):
+        if (seconds := time.monotonic() - began) >= QUIET_SECONDS:
+            share = number / len(actions)
+            display.show(
+                {"video": f"{share:.0%}", "left": duration(seconds / share - seconds)}, share
+            )
+        yield action

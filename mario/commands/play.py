@@ -24,7 +24,8 @@ class PlayOptions(Emulating):
     record: Annotated[Path | None, arg(metavar="FILE")] = None
     """Stop at the first clear, and save it as a route for `mario train --route`."""
     out: Path = Path("checkpoints")
-    """Where to look for your own run, to hand over to. Without one it is the shipped policy."""
+    """Where to look for your own run, to hand over to. If this folder has none, it is the shipped
+    policy. Any other folder must have one."""
 
 
 def play(options: PlayOptions) -> None:
@@ -34,11 +35,12 @@ def play(options: PlayOptions) -> None:
     record = options.record and route.require_room(options.record)
     with closing(Window("mario play")) as window:
         from mario.agent.agent import Agent
+        from mario.commands.choice import choose
         from mario.evaluation.hands_on import HandsOn
         from mario.evaluation.playback import Closed
         from mario.recipes import finding
 
-        path = finding.find_checkpoint(options.out, str(target))
+        path = choose(None, str(target), options.out).path
         (agent,) = finding.entrants(path, str(target), options.emulation, "cpu")
         assert isinstance(agent, Agent)
         say(f"Playing {target}. Tab hands over to {path}.")

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from mario.base import intervals
 from mario.base.notebook import embedded
 from mario.envs.smb.targets import is_level
 from mario.envs.task import Ending, Replay
@@ -35,6 +36,11 @@ class EvalResult:
     episodes: list[Episode]
     checkpoint: Path | None = None
     video: Path | None = None
+    # What `mario eval` played.
+    policy: str | None = None  # whose it is, in words
+    shipped: bool = False  # whether a shipped policy took any part
+    target: str | None = None
+    protocol: str | None = None
 
     @property
     def clear_rate(self) -> float:
@@ -43,6 +49,14 @@ class EvalResult:
     @property
     def mean_score(self) -> float:
         return fmean(episode.score for episode in self.episodes)
+
+    @property
+    def interval(self) -> tuple[float, float] | tuple[None, None]:
+        """The 95% interval of the clear rate in Mario, and of the mean score in other tasks."""
+        if self.episodes[0].stage is None:
+            return intervals.student([episode.score for episode in self.episodes])
+        clears = sum(episode.cleared for episode in self.episodes)
+        return intervals.wilson(clears, len(self.episodes))
 
     @property
     def distinct(self) -> int:
@@ -69,7 +83,12 @@ class EvalResult:
         return ({"stages": self.stages} if self.stages else {}) | {
             "clear_rate": self.clear_rate,
             "mean_score": self.mean_score,
+            "interval": list(self.interval),
             "distinct": self.distinct,
+            "target": self.target,
+            "protocol": self.protocol,
+            "policy": self.policy,
+            "shipped": self.shipped,
             "checkpoint": self.checkpoint,
             "video": self.video,
             "episodes": [{key: getattr(each, key) for key in keys} for each in self.episodes],
@@ -96,11 +115,18 @@ class EvalResult:
             failures = "".join(f", {end} {ends[end]}" for end in sorted(ends) if end != "clear")
             lines.append(f"Cleared {ends['clear']} of {count} ({self.clear_rate:.0%}){failures}.")
         lines.append(f"Mean score {self.mean_score:g}.")
+        low, high = self.interval
+        if self.distinct > 1 and in_mario:
+            lines.append(f"The clear rate's 95% interval is {low:.0%} to {high:.0%}.")
+        elif self.distinct > 1:
+            lines.append(f"Its 95% interval is {low:,.1f} to {high:,.1f}.")
         if count > 1 and self.distinct == 1:
             advice = " For a rate that means something, use --protocol delayed or sticky."
             lines.append(f"All {count} episodes are one trajectory.{advice if in_mario else ''}")
         elif count > 1:
             lines.append(f"They are {self.distinct} distinct trajectories.")
+        if self.policy:
+            lines.append(f"Played {self.target} ({self.protocol}) with {self.policy}.")
         if self.video:
             lines.append(f"Video: {self.video}")
         return "\n".join(lines)

@@ -1,6 +1,7 @@
 """Writing MP4 and GIF files, a frame at a time."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,8 @@ SCALING = f"scale=w='iw*{SMALL}':h='ih*{SMALL}':flags=neighbor,pad='ceil(iw/2)*2
 GIF_FLAGS = ("-gifflags", "0", "-f", "gif")  # its tricks for unchanged pixels assume one palette
 FASTEST_GIF = 50  # frames a second. Browsers stretch a delay of under 20 ms to 100 ms
 GIF_COMMENT = b"\x21\xfe"
+MP4_TITLE = re.compile(rb"\xa9nam(?P<size>.{4})data.{8}", re.DOTALL)  # its text follows
+LARGEST_INDEX = 1 << 22  # bytes, which is enough for an hour
 FFMPEG: Any = "FFMPEG"  # imageio's plugin, which takes only names that end as a film's do
 
 
@@ -35,6 +38,16 @@ def write(film: Film, path: Path, comment: str = "") -> None:
         imageio.get_reader(temporary.absolute(), FFMPEG).close()  # ffmpeg may have failed silently
         if is_gif and comment:
             _comment_on_gif(temporary, comment)
+
+
+def comment_of(path: Path) -> str:
+    """The comment that `write` gave an MP4 file. It is in the index, which comes first."""
+    with path.open("rb") as file:
+        start = file.read(LARGEST_INDEX)
+    if not (found := MP4_TITLE.search(start)):
+        return ""
+    end = found.start("size") + int.from_bytes(found["size"])
+    return start[found.end() : end].decode(errors="replace")
 
 
 def _mp4(comment: str) -> dict[str, Any]:

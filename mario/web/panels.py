@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mario.base.console import duration
 from mario.envs.smb.targets import STAGES, Target
+from mario.evaluation.video import comment_of
 from mario.web import charts
 from mario.web.levels import level_picture
 from mario.web.runs import Run
@@ -121,6 +122,8 @@ def media(run: Run | None, videos: Path) -> str:
     if video := latest_video(run, videos):
         source = f"video/{run.key}?written={video.stat().st_mtime_ns}"
         parts.append(f'<video src="{source}" controls muted playsinline></video>')
+        if credit := comment_of(video):  # it may be of another policy than this run's
+            parts.append(f"<p>Played by {escape(credit)}</p>")
     else:
         parts.append("<p>No video yet. Record one with <code>mario eval</code>.</p>")
     if path := run.checkpoint:

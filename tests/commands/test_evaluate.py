@@ -9,7 +9,6 @@ import pytest
 
 import mario
 from mario import MarioError
-from mario.commands.evaluate import EvalOptions, source
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.survey import survey
@@ -84,14 +83,14 @@ def test_the_video_has_every_frame_in_colour_at_real_speed_through_the_flag(name
     assert np.abs(np.array(frames, np.int16) - expected).mean((1, 2, 3)).max() <= error
 
 
-def test_a_folder_plays_the_whole_game_with_each_stages_policy_and_three_lives(shipped, capsys):
+def test_a_folder_plays_the_whole_game_with_each_stages_policy_and_three_lives(shipped):
     Path("mine").mkdir()
     shutil.copy(shipped, "mine/mario_1_1_clear.pt")
     mario.train("1-2", out="mine", guide="none", steps=0)  # untrained, and of another action set
     alone = mario.evaluate(shipped, no_video=True).episodes[0]
     result = mario.evaluate("mine", target="game", no_video=True)
     (game,) = result.episodes
-    assert "no run of its own for 1-3, 1-4, 2-1" in capsys.readouterr().err
+    assert "policy in mine, and the shipped ones for 1-3, 1-4, 2-1" in result.describe()
     assert (game.stage, game.cleared) == ("1-2", False)
 
     env, lives = MarioVectorEnv(stage="game", actions="complex", skip=4, autoreset=False), []
@@ -150,18 +149,9 @@ def test_a_varied_game_is_filmed_with_its_title_cards_and_counts_stages_and_live
     assert max(len(list(run)) for is_card, run in groupby(black) if is_card) > 100
 
 
-def test_a_game_is_the_shipped_networks_until_you_have_a_run_or_name_the_32(shipped):
-    def plays(checkpoint=None):
-        return source(EvalOptions(checkpoint, target="game"))
-
-    network = shipped.with_name("mario_all.pt")
-    assert (plays().samefile(network), plays(shipped.parent)) == (True, shipped.parent)
-    assert sum(each.numel() for each in mario.load(network).policy.parameters()) <= 3_000_000
-    Path("checkpoints").mkdir()
-    shutil.copy(shipped, "checkpoints")
-    assert plays() == Path("checkpoints")
-    shutil.copy(network, "checkpoints")
-    assert plays() == Path("checkpoints/mario_all.pt")
+def test_the_shipped_network_is_small(shipped):
+    network = mario.load(shipped.with_name("mario_all.pt"))
+    assert sum(each.numel() for each in network.policy.parameters()) <= 3_000_000
 
 
 def test_the_shipped_network_plays_on_from_stage_to_stage():

@@ -31,7 +31,7 @@ def test_eval_plays_each_target_of_a_list_whatever_the_checkpoint_was_trained_on
     Path("levels").mkdir()
     draw("levels/easy.txt", gap=0)
     draw("levels/wide.txt", gap=30)
-    policy = finding.find_checkpoint(Path(), "1-1")
+    policy = finding.first_run("1-1", *finding.SHIPPED_FOLDERS)
     result = mario.evaluate(policy, target="levels,lost:levels/wide.txt", no_video=True)
     rates = {"levels/easy.txt": 1, "levels/wide.txt": 0, "lost:levels/wide.txt": 0}
     assert {each["stage"]: each["clear_rate"] for each in result.as_json()["stages"]} == rates

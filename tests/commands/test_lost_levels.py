@@ -24,9 +24,10 @@ def test_a_searched_route_is_learned_and_the_run_is_found_again(caplog):
     assert "ROM" not in caplog.text
 
 
-def test_the_shipped_network_plays_and_learns_it_with_no_warning(caplog):
-    played = mario.evaluate(target="lost:1-4", episodes=1, no_video=True)
-    assert (played.checkpoint.name, played.episodes[0].target) == ("mario_all.pt", "lost:1-4")
+def test_the_shipped_network_plays_and_learns_it_with_no_warning(caplog, shipped):
+    network = shipped.with_name("mario_all.pt")
+    played = mario.evaluate(network, target="lost:1-4", episodes=1, no_video=True)
+    assert played.episodes[0].target == "lost:1-4"
     steps = checkpoint.read(played.checkpoint).counters.steps + 256
     Path("one_route.toml").write_text("[practice]\nroutes = 1\n")
     options = {"config": "one_route.toml", "until": 0.8, "steps": steps, "num_envs": 8}

@@ -31,6 +31,7 @@ def test_a_comment_is_stored_as_text_and_the_film_still_plays(name):
     video.write(one_second(15), Path(name), COMMENT)
     assert COMMENT.encode() in Path(name).read_bytes()
     assert imageio_ffmpeg.count_frames_and_secs(name)[0] == 15
+    assert video.comment_of(Path(name)) == (COMMENT if name == "a.mp4" else "")
 
 
 def test_sigterm_leaves_no_partial_file(start_mario, wait_for):
