@@ -9,12 +9,17 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
 
 from mario.base.errors import MarioError
+
+if sys.platform == "win32":
+    from multiprocessing.connection import PipeConnection as Connection
+else:
+    from multiprocessing.connection import Connection
 
 SERVE = "from mario.base.children import serve; serve()"
 DIED = "A process that runs environments died, perhaps for want of memory. Try fewer --num-envs."
@@ -40,6 +45,15 @@ def serve() -> None:
             line.send((result, error))
 
 
+def _handing_over(line: int) -> dict[str, Any]:
+    """Popen's arguments for a child that gets this line, and no Ctrl-C: its parent saves first."""
+    if sys.platform == "win32":
+        os.set_handle_inheritable(line, True)
+        handles = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [line]})
+        return {"startupinfo": handles, "creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"pass_fds": [line], "start_new_session": True}
+
+
 class Child:
     """Each `build` or `send` is answered, and `receive` takes the answer."""
 
@@ -52,8 +66,7 @@ class Child:
                 env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"},
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # results alone go to stdout
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # so Ctrl-C reaches only the parent, which saves first
+                **_handing_over(theirs.fileno()),
             )
 
     def build(self, make: Callable[..., object], *arguments: Any) -> None:

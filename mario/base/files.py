@@ -1,12 +1,16 @@
 """Writing a file so that a crash leaves either the old one or the new one."""
 
 import os
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mario.base.errors import MarioError
+
+SECONDS_FOR_READERS = 10
 
 
 class WriteError(MarioError, OSError):
@@ -49,16 +53,29 @@ def replacing(path: Path, suffix: str = "") -> Iterator[Path]:
     try:
         with writing(path):
             yield temporary
-            _sync(temporary)
-            temporary.replace(path)
+            _sync(temporary, os.O_WRONLY)  # Windows syncs only what is open for writing
+            _rename(temporary, path)
         with suppress(OSError):  # not every file system can sync a folder
-            _sync(path.parent)
+            _sync(path.parent, os.O_RDONLY)
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _rename(temporary: Path, path: Path) -> None:
+    """Windows refuses while anyone has `path` open, as `mario watch` does for a moment."""
+    deadline = time.monotonic() + SECONDS_FOR_READERS
+    while True:
+        try:
+            temporary.replace(path)
+            return
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def _sync(path: Path, access: int) -> None:
+    descriptor = os.open(path, access)
     try:
         os.fsync(descriptor)
     finally:

@@ -1,11 +1,16 @@
 """Ctrl-C, SIGTERM and a closed terminal stop a run at once, except in an update or a save."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+if sys.platform == "win32":
+    HANG_UP = signal.SIGBREAK  # Ctrl-Break
+else:
+    HANG_UP = signal.SIGHUP
+STOPS = (signal.SIGINT, signal.SIGTERM, HANG_UP)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -23,8 +28,8 @@ class Signals:
     def caught(self) -> Iterator[None]:
         """Inside, each of STOPS raises Interrupted."""
         on_main_thread = threading.current_thread() is threading.main_thread()
-        nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-        numbers = set(STOPS if on_main_thread else ()) - ({signal.SIGHUP} if nohup else set())
+        nohup = signal.getsignal(HANG_UP) == signal.SIG_IGN
+        numbers = set(STOPS if on_main_thread else ()) - ({HANG_UP} if nohup else set())
         previous = {number: signal.signal(number, self._receive) for number in numbers}
         try:
             yield

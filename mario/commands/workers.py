@@ -1,5 +1,6 @@
 """How many processes a run of PPO learns in."""
 
+import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from mario.base import plugins
 from mario.base.cores import usable_cores
+from mario.base.errors import MarioError
 from mario.distributed.local_pool import LocalPool
 from mario.distributed.ray_runtime import connected
 from mario.distributed.workers import WorkerPool
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from mario.algorithms.ppo import PPOMaker
     from mario.evaluation.episodes import Evaluator
     from mario.training.state import RunState
+
+CAN_SHARE_GRADIENTS = sys.platform != "win32"
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,17 @@ class Parallelism:
         from mario.evaluation.episodes import Evaluator
 
         on_cpu = run.agent.policy.device.type == "cpu"
-        size = self.workers or (_cores() if self.runs_for_hours and on_cpu else 1)
+        every_core = self.runs_for_hours and on_cpu and CAN_SHARE_GRADIENTS
+        size = self.workers or (_cores() if every_core else 1)
         if self.cluster is not None:
             size = stack.enter_context(connected(self.cluster, self.workers))
         if size == 1 or run.settings.algo != "ppo":
             return PPO, Evaluator
+        if not CAN_SHARE_GRADIENTS:
+            raise MarioError(
+                "On Windows, PPO learns in one process, whose threads use every core. Leave out "
+                "--workers and --cluster, or train under WSL."
+            )
         own_parts = {
             name: plugins.find(kind, name) for kind, name in run.settings.env.own_parts.items()
         }

@@ -10,11 +10,12 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import redirect_stderr
 from dataclasses import dataclass
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Protocol
 
 from mario.base.errors import MarioError
-from mario.base.signals import Interrupted
+from mario.base.signals import HANG_UP, Interrupted
 from mario.models.threads import on_threads
 from mario.training.run_files import RunFiles
 
@@ -51,15 +52,14 @@ def run_job(train_stage: TrainStage, job: StageJob) -> bool:
             os._exit(0)
 
 
-def _serve_parent() -> None:
-    """A worker saves and ends when the main process does, however that ends."""
+def _serve_parent(lifeline: Connection) -> None:
+    """A worker saves and ends when the main process closes the line, or dies."""
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os.kill(os.getpid(), signal.SIGTERM)
+        wait([lifeline])
+        signal.raise_signal(signal.SIGTERM)  # on Windows, one sent by a process can't be caught
 
-    for from_the_terminal in (signal.SIGINT, signal.SIGHUP):
+    for from_the_terminal in (signal.SIGINT, HANG_UP):
         signal.signal(from_the_terminal, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 
@@ -69,8 +69,9 @@ class LocalStageWorkers:
 
     def __init__(self, size: int, train_stage: TrainStage) -> None:
         self.size, self._train_stage = size, train_stage
-        self._others = set(multiprocessing.active_children())
-        self._pool = ProcessPoolExecutor(size, multiprocessing.get_context("spawn"), _serve_parent)
+        context = multiprocessing.get_context("spawn")
+        theirs, self._lifeline = context.Pipe(duplex=False)
+        self._pool = ProcessPoolExecutor(size, context, _serve_parent, (theirs,))
 
     def start(self, job: StageJob, files: RunFiles) -> Future:
         return self._pool.submit(run_job, self._train_stage, job)
@@ -85,6 +86,5 @@ class LocalStageWorkers:
             ) from None
 
     def close(self) -> None:
-        for worker in set(multiprocessing.active_children()) - self._others:
-            worker.terminate()
+        self._lifeline.close()
         self._pool.shutdown(cancel_futures=True)
