@@ -153,7 +153,7 @@ def test_watch_pauses_steps_hurries_and_takes_up_new_weights(desktop, shipped):
     desktop.send("key", "space", "keydown", "f")
     first, second = desktop.ending().splitlines()
     assert f"at step {stored.counters.steps:,}" in first
-    assert "mario_1_1.pt at step 777,777" in second
+    assert "mario_1_1.pt (your run) at step 777,777" in second
 
 
 def test_watch_outlasts_a_task_that_closes_pygame(desktop):
