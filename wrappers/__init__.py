@@ -9,12 +9,20 @@ from mario.envs import wrappers as _package
 from mario.envs.wrappers import (
     FrameStack,
     GreyResize,
+    Halves,
     PixelsAndVector,
     PreviousAction,
     StandardActions,
 )
 
-__all__ = ["FrameStack", "GreyResize", "PixelsAndVector", "PreviousAction", "StandardActions"]
+__all__ = [
+    "FrameStack",
+    "GreyResize",
+    "Halves",
+    "PixelsAndVector",
+    "PreviousAction",
+    "StandardActions",
+]
 
 for _name in (
     "frame_stack",

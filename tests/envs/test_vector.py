@@ -1,18 +1,22 @@
 import multiprocessing
 import subprocess
 import sys
+import time
 import warnings
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+from gymnasium.vector import AutoresetMode
 
 from mario import MarioError
 from mario.envs.make import find_task
+from mario.envs.smb import ram
 from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Emulation, EnvSettings
+from wrappers import Halves
 
 PAD = 0x6FC  # the buttons as the game read them
 RUN = 3
@@ -142,3 +146,57 @@ def test_the_environment_imports_neither_torch_nor_the_old_gym():
         "sys.exit(bool({'torch', 'gym'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("autoreset", [True, False])
+def test_the_batch_has_the_autoreset_mode_that_torchrl_reads(autoreset):
+    env = gymnasium.make_vec("mario:Mario-v0", 2, autoreset=autoreset)
+    expected = AutoresetMode.SAME_STEP if autoreset else AutoresetMode.DISABLED
+    assert env.autoreset_mode == env.metadata["autoreset_mode"] == expected
+
+
+def under_hard(num_envs, **arguments):
+    usual = {"skip": 4, "view": "tracked", "protocol": "hard", "stall_frames": 12}
+    return MarioVectorEnv(num_envs, **usual | arguments)
+
+
+def test_halves_play_the_episodes_of_the_whole_batch():
+    whole, halves, ends = under_hard(5), Halves(under_hard, 5), 0
+    firsts = [observations for observations, _ in halves.reset(seed=7)]
+    assert np.array_equal(np.concatenate(firsts), whole.reset(seed=7)[0])
+    for actions in np.random.default_rng(0).integers(7, size=(80, 5)):
+        steps = halves.step(0, actions[:2]), halves.step(1, actions[2:])
+        expected = whole.step(actions)
+        for part in range(4):
+            found = np.concatenate([step.result()[part] for step in steps])
+            assert np.array_equal(found, expected[part])
+        ends += expected[3].sum()
+    halves.close()
+    assert ends > 5
+
+
+def test_python_runs_while_a_half_emulates():
+    """With no switching by the clock, this thread gets the GIL only when the other lets go."""
+    halves = Halves(lambda size: under_hard(size, skip=60, threads=1, stall_frames=None), 128)
+    halves.reset(seed=0)
+    counters, interval = halves.envs[0].ram[:, ram.FRAME_COUNTER], sys.getswitchinterval()
+    before, seen = counters.copy(), set()
+    sys.setswitchinterval(100)
+    try:
+        step = halves.step(0, np.zeros(64, int))
+        while not step.done():
+            seen.add(int((counters != before).sum()))
+            time.sleep(0.0001)
+    finally:
+        sys.setswitchinterval(interval)
+    halves.close()
+    assert seen - {0, 64}  # some machines had played, and others not yet
+
+
+def test_a_step_restarts_all_its_machines_in_two_native_calls(monkeypatch):
+    env, calls = under_hard(6, stall_frames=1), []
+    env.reset(seed=0)
+    perform = env.game.console.perform
+    monkeypatch.setattr(env.game.console, "perform", lambda each: calls.append(perform(each)))
+    assert env.step([0] * 6)[3].all()
+    assert len(calls) == 2  # the respawns, and the delays

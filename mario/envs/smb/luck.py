@@ -28,7 +28,6 @@ def generator_states() -> Bytes:
 
 def redraw(memory: Bytes, interval: int, generator: np.random.Generator) -> None:
     """In one machine's RAM. `interval` is the frames between ticks of the ROM's slow timers."""
-    state, memory[ram.FRAME_COUNTER], memory[ram.INTERVAL_TIMER] = generator.integers(
-        (PERIOD, 256, interval)
-    )
-    memory[ram.RANDOM : ram.RANDOM + BYTES] = generator_states()[state]
+    memory[ram.RANDOM : ram.RANDOM + BYTES] = generator_states()[generator.integers(PERIOD)]
+    memory[ram.FRAME_COUNTER] = generator.integers(256)
+    memory[ram.INTERVAL_TIMER] = generator.integers(interval)

@@ -32,14 +32,14 @@ class Progress:
         self._land(machine, ram.x_of(self._memory[machine]))
         self._best_before_jump[machine] = 0
 
-    def update(self, frames: int, cuts: np.ndarray) -> None:
-        x = ram.x_position(self._memory)
-        for machine in (cuts | (abs(x - self.x) > TOP_SPEED * frames)).nonzero()[0]:
+    def update(self, x: np.ndarray, frames: int, cuts: np.ndarray) -> None:
+        for machine in (cuts | (abs(x - self.x) > TOP_SPEED * frames)).nonzero()[0].tolist():
             self._land(machine, x[machine])
         self._previous_x, self.x = self.x, x
-        self.gained = np.maximum(x - self._best, 0)
-        self._best += self.gained
-        self.stuck_frames = np.where(x > self._best_since_jump, 0, self.stuck_frames + frames)
+        best = np.maximum(x, self._best)
+        self.gained, self._best = best - self._best, best
+        self.stuck_frames += frames
+        self.stuck_frames[x > self._best_since_jump] = 0
         self._best_since_jump = np.maximum(x, self._best_since_jump)
 
     def moved(self) -> np.ndarray:

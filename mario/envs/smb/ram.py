@@ -4,7 +4,7 @@ A reader takes RAM of [2048] or [machines, 2048], unless it speaks of one machin
 memoryview of one machine's are the quickest.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,25 @@ COINS_FOR_A_LIFE = 100  # at which COINS goes back to 0
 POWERS = ("small", "big", "fire")  # the values of POWER
 
 _DIGITS = np.array([100, 10, 1])
+_READ = np.array([X_PAGE, X_IN_PAGE, Y_SCREEN, Y_AS_DRAWN, WORLD, STAGE, *range(CLOCK, CLOCK + 3)])
+
+
+class Readings(NamedTuple):
+    """What every step needs to know of each machine."""
+
+    x: NDArray[np.int64]  # as `x_position` has it
+    y: NDArray[np.int64]  # the height above the bottom of the screen
+    clock: NDArray[np.int64]
+    world: NDArray[np.int64]  # from 1
+    stage: NDArray[np.int64]
+
+
+def read(ram: Bytes) -> Readings:
+    """RAM is gone through once for them all, since each machine's lies far from the next."""
+    found = ram.T[_READ].astype(np.int64)
+    page, x, y_screen, y, world, stage = found[:6]
+    x = (256 * page + x) * (page < 128)
+    return Readings(x, np.where(y_screen, 255, 510) - y, _DIGITS @ found[6:], world + 1, stage + 1)
 
 
 def x_position(ram: Bytes) -> NDArray[Any]:
@@ -63,11 +82,6 @@ def x_of(ram: Bytes) -> int:
     return 256 * page + ram.item(X_IN_PAGE) if page < 128 else 0
 
 
-def y_position(ram: Bytes) -> NDArray[Any]:
-    """Height above the bottom of the screen."""
-    return np.where(ram[..., Y_SCREEN], 255, 510) - ram[..., Y_AS_DRAWN]
-
-
 def scroll(ram: Bytes) -> int:
     """The x of the left edge of one machine's screen."""
     return 256 * int(ram[SCROLL_PAGE]) + int(ram[SCROLL_IN_PAGE])
@@ -79,6 +93,11 @@ def x_on_screen(ram: Bytes) -> NDArray[np.uint8]:
 
 def clock(ram: Bytes) -> NDArray[Any]:
     return ram[..., CLOCK : CLOCK + 3] @ _DIGITS
+
+
+def clock_of(ram: Bytes) -> int:
+    """`clock` of one machine."""
+    return 100 * ram.item(CLOCK) + 10 * ram.item(CLOCK + 1) + ram.item(CLOCK + 2)
 
 
 def clock_digits(ram: memoryview) -> memoryview:

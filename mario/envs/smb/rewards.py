@@ -12,7 +12,9 @@ Reward = Callable[[Game, Progress, np.ndarray], np.ndarray]
 
 def standard(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
     """x gained, less clock ticks lost, less 25 for a death. An episode's score is its sum."""
-    return np.clip(progress.moved() - ticks - 25.0 * game.deaths, -15, 15)
+    reward = (progress.moved() - ticks).astype(np.float64)
+    reward[game.deaths] -= 25
+    return np.minimum(np.maximum(reward, -15.0), 15.0)  # np.clip takes several times as long
 
 
 def squashed(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:

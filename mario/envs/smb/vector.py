@@ -13,10 +13,12 @@ from mario.base.errors import MarioError, require_choice, require_range
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.smb import luck, ram
 from mario.envs.smb.actions import ACTION_SETS
+from mario.envs.smb.chance import Chance
 from mario.envs.smb.game import End, Game
 from mario.envs.smb.progress import Progress
+from mario.envs.smb.ram import Readings
 from mario.envs.smb.rewards import REWARDS
-from mario.envs.smb.save_state import Draws, Episode, SaveState, machine_of
+from mario.envs.smb.save_state import Episode, SaveState, machine_of
 from mario.envs.smb.screen import Screen
 from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.targets import Target
@@ -31,7 +33,6 @@ from mario.nes.rom import FRAMES_PER_SECOND, GAMES, ORIGINAL, load_rom
 
 EMULATORS = ("native", "nes-py")
 MOST_ENVS = 4096
-DRAWN_AHEAD = 64  # steps of sticky noise
 
 Info = dict[str, Any]
 Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
@@ -114,6 +115,7 @@ class MarioVectorEnv(VectorEnv):
         self._progress = Progress(self.game.ram)
         self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
         self._buttons = np.array(ACTION_SETS[actions], np.uint8)[:, None].repeat(skip, 1)
+        self._first_frames = np.tri(skip + 1, skip, -1, bool)  # row n marks a step's first n
         self._held = np.zeros(num_envs, np.uint8)
         self.sticky = np.ones(num_envs, bool)  # the machines whose buttons a protocol may hold up
         self.widths = np.zeros(num_envs, np.int64)  # of each one's level, in pixels. A stage's is 0
@@ -121,9 +123,8 @@ class MarioVectorEnv(VectorEnv):
         is_named = target.level or self._targets.size > 1
         self._names = np.full(num_envs, "", object) if is_named else None
         self._clock = np.zeros(num_envs, np.int64)
-        # One each, so that an episode's seed decides its noise whatever batch it is in.
-        self._generators = [np.random.default_rng() for _ in range(num_envs)]
-        self._lateness: list[np.ndarray] = []
+        self._chance = Chance(self._noise, num_envs)
+        self._everyone = np.ones(num_envs, bool)
         self._window = Screen() if render_mode == "human" else None
 
     @property
@@ -137,29 +138,25 @@ class MarioVectorEnv(VectorEnv):
         super().reset(seed=seed)
         mask = reset_mask(options, self.num_envs)
         self.game.forget_events()
-        if seed is not None and mask.all():
-            self._lateness = []
         machines = mask.nonzero()[0].tolist()
         if seed is not None:
-            for machine in machines:
-                self._generators[machine] = np.random.default_rng(seed + machine)
+            self._chance.seed(seed, machines)
         if options and "targets" in options:  # a Target for each machine, in place of the batch's
             self._begin({machine: options["targets"][machine] for machine in machines})
         else:
             self._restart(machines)
         self._show()
-        return self.observe(), self._info(mask)
+        return self.observe(), self._info(mask=mask)
 
     def step(self, actions: Any) -> tuple[Bytes, np.ndarray, np.ndarray, np.ndarray, Info]:
         game = self.game
         game.forget_events()
         observations = self._play(self._buttons_for(actions))
-        self._progress.update(self._skip, game.cuts)
-        clock = ram.clock(game.ram)
-        rewards = self._reward(
-            game, self._progress, np.maximum(self._clock - clock, 0) * ~game.cuts
-        )
-        self._clock = clock
+        now = ram.read(game.ram)
+        self._progress.update(now.x, self._skip, game.cuts)
+        ticks = np.maximum(self._clock - now.clock, 0)
+        ticks[game.cuts], self._clock = 0, now.clock.copy()
+        rewards = self._reward(game, self._progress, ticks)
         if self._stall_frames is not None:
             stalled = self._progress.stuck_frames >= self._stall_frames
             for machine in stalled.nonzero()[0].tolist():
@@ -169,9 +166,9 @@ class MarioVectorEnv(VectorEnv):
         for machine, end in game.ends.items():
             (truncated if end is End.STALL else terminated)[machine] = True
         if game.ends and self._autoreset:
-            info = self._finish_episodes(observations, terminated | truncated)
+            info = self._finish_episodes(observations, now, terminated | truncated)
         else:
-            info = self._info()
+            info = self._info(now)
         self._show()
         return observations, rewards, terminated, truncated, info
 
@@ -182,7 +179,7 @@ class MarioVectorEnv(VectorEnv):
         tally = int(game.stages_cleared[index]), int(game.lives_lost[index])
         held, ground = int(self._held[index]), self._progress.save(index)
         episode = Episode(held, game.stages[index], *tally, game.ends.get(index), ground)
-        pak, draws = game.starts.pak(index), self._draws() if include_rng else None
+        pak, draws = game.starts.pak(index), self._chance.save() if include_rng else None
         return SaveState(pak.rom.sha1, machine, episode, draws, pak.expansion or None)
 
     def restore_state(self, index: int, state: SaveState) -> tuple[Bytes, Info]:
@@ -190,7 +187,7 @@ class MarioVectorEnv(VectorEnv):
         self._require_save_states(index)
         game, machine = self.game, machine_of(state, self.game.starts.rom_like(state))
         if state.draws is not None:
-            self._restore_draws(state.draws)
+            self._chance.load(state.draws)
         game.load(index, machine)
         self._held[index] = 0
         self._count_from_here(index)
@@ -246,30 +243,6 @@ class MarioVectorEnv(VectorEnv):
             raise MarioError('Save states need emulator="native": nes-py can not give its own out.')
         require_range("The environment's index", index, 0, self.num_envs - 1)
 
-    def _only_generator(self) -> np.random.BitGenerator:
-        if self.num_envs > 1:  # whose noise is drawn ahead for all at once
-            raise MarioError("A state with include_rng is for a single environment, not a batch.")
-        return self._generators[0].bit_generator
-
-    def _draws(self) -> Draws:
-        now = self._only_generator().state
-        state, increment = (now["state"][key].to_bytes(16) for key in ("state", "inc"))
-        spare = now["uinteger"] if now["has_uint32"] else None
-        return Draws(state, increment, spare, [int(row[0]) for row in self._lateness])
-
-    def _restore_draws(self, draws: Draws) -> None:
-        generator = self._only_generator()
-        generator.state = {
-            **generator.state,
-            "state": {
-                "state": int.from_bytes(draws.state),
-                "inc": int.from_bytes(draws.increment) | 1,
-            },
-            "has_uint32": draws.spare is not None,
-            "uinteger": draws.spare or 0,
-        }
-        self._lateness = [np.array([frames]) for frames in draws.lateness]
-
     def _show(self) -> None:
         """The first machine's picture, at the game's own speed."""
         if self._window is not None:
@@ -277,27 +250,18 @@ class MarioVectorEnv(VectorEnv):
 
     def _buttons_for(self, actions: Any) -> Bytes:
         """[num_envs, skip]: what each frame of the step holds."""
-        actions = np.asarray(actions)
+        actions, count = np.asarray(actions), len(self._buttons)
         valid = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
-        if not valid or not set(actions.tolist()) <= set(range(len(self._buttons))):
+        if not (valid and actions[actions.argmin()] >= 0 and actions[actions.argmax()] < count):
             raise MarioError(
-                f"Each environment takes one action from 0 to {len(self._buttons) - 1}, "
-                f"not {actions}."
+                f"Each environment takes one action from 0 to {count - 1}, not {actions}."
             )
-        buttons = self._buttons[actions]
+        buttons = self._buttons.take(actions.astype(np.intp, copy=False), 0)
         if self._noise.stickiness:
-            late = np.arange(self._skip) < (self._late_frames() * self.sticky)[:, None]
-            buttons = np.where(late, self._held[:, None], buttons)
-            self._held = buttons[:, -1].copy()
+            late = self._first_frames.take(self._chance.late_frames() * self.sticky, 0, mode="clip")
+            np.copyto(buttons, self._held[:, None], where=late)
+            self._held[:] = buttons[:, -1]
         return buttons
-
-    def _late_frames(self) -> np.ndarray:
-        """Once the new buttons get through, staying changes nothing, so one draw is enough."""
-        if not self._lateness:
-            through = 1 - self._noise.stickiness
-            draws = [generator.geometric(through, DRAWN_AHEAD) for generator in self._generators]
-            self._lateness = list(np.transpose(draws) - 1)
-        return self._lateness.pop()
 
     def _play(self, buttons: Bytes) -> Bytes:
         if not self._view.pooled:
@@ -308,38 +272,37 @@ class MarioVectorEnv(VectorEnv):
         self.game.play(buttons[:, -1:])
         return np.maximum(second_last, self.observe())
 
-    def _info(self, mask: np.ndarray | None = None) -> Info:
-        memory = self.game.ram
+    def _info(self, now: Readings | None = None, mask: np.ndarray | None = None) -> Info:
+        now = now or ram.read(self.game.ram)
         info = {
             "x_pos": self._progress.x.copy(),
-            "y_pos": ram.y_position(memory),
-            "time": self._clock.copy(),
+            "y_pos": now.y,
+            "time": now.clock,
             "flag_get": self.game.flags.copy(),
-            "world": memory[:, ram.WORLD].astype(np.int64) + 1,
-            "stage": memory[:, ram.STAGE].astype(np.int64) + 1,
+            "world": now.world,
+            "stage": now.stage,
         }
         if self._names is not None:
             info["level"] = self._names.copy()
         if self.game.target.whole_game:
             info["stages_cleared"] = self.game.stages_cleared.copy()
             info["lives_lost"] = self.game.lives_lost.copy()
-        mask = np.ones(self.num_envs, bool) if mask is None else mask
+        mask = self._everyone.copy() if mask is None else mask
         info |= {f"_{key}": mask for key in info}
         if self.game.ends:
-            info["end"] = np.full(self.num_envs, None, object)
+            info["end"] = np.empty(self.num_envs, object)  # of None
             info["_end"] = np.zeros(self.num_envs, bool)
             for machine, end in self.game.ends.items():
                 info["end"][machine], info["_end"][machine] = end.value, True
         return info
 
-    def _finish_episodes(self, observations: Bytes, done: np.ndarray) -> Info:
+    def _finish_episodes(self, observations: Bytes, now: Readings, done: np.ndarray) -> Info:
         """Restart the finished episodes, whose new first pictures go into `observations`."""
-        final_obs, final_info = np.full(self.num_envs, None, object), self._info(done)
+        final_obs, final_info = np.empty(self.num_envs, object), self._info(now, done)
         machines = list(self.game.ends)
-        for machine in machines:
-            final_obs[machine] = observations[machine].copy()
         self._restart(machines)
-        observations[machines] = self.observe(machines)
+        for machine, first in zip(machines, self.observe(machines), strict=True):
+            final_obs[machine], observations[machine] = observations[machine].copy(), first
         return self._info() | {
             "final_obs": final_obs,
             "_final_obs": done,
@@ -348,7 +311,7 @@ class MarioVectorEnv(VectorEnv):
         }
 
     def _restart(self, machines: Iterable[int]) -> None:
-        draw, generators = self._targets.draw, self._generators
+        draw, generators = self._targets.draw, self._chance.generators
         self._begin({machine: draw(generators[machine]) for machine in machines})
 
     def _begin(self, targets: Mapping[int, Target]) -> None:
@@ -358,7 +321,7 @@ class MarioVectorEnv(VectorEnv):
             if self._noise.varied:
                 self._vary(machine)
             if self._draws_power:
-                powers[machine] = ram.POWERS[self._generators[machine].integers(len(ram.POWERS))]
+                powers[machine] = self._chance.power(machine)
         self.game.set_up(powers)
         self._delay(targets)
         for machine in targets:
@@ -367,18 +330,15 @@ class MarioVectorEnv(VectorEnv):
 
     def _vary(self, machine: int) -> None:
         interval = self.game.starts.pak(machine).rom.interval
-        luck.redraw(self.game.ram[machine], interval, self._generators[machine])
+        luck.redraw(self.game.ram[machine], interval, self._chance.generators[machine])
 
     def _delay(self, machines: Iterable[int]) -> None:
-        delays, generators = self._noise.delays, self._generators
-        self.game.idle_each(
-            {machine: delays[generators[machine].integers(len(delays))] for machine in machines}
-        )
+        self.game.idle_each({machine: self._chance.delay(machine) for machine in machines})
 
     def _count_from_here(self, machine: int) -> None:
         self.game.flags[machine] = False
         self._progress.restart(machine)
-        self._clock[machine] = ram.clock(self.game.ram[machine])
+        self._clock[machine] = ram.clock_of(self.game.ram[machine])
         pak = self.game.starts.pak(machine)
         self.widths[machine] = level_width(pak.expansion)
         if self._names is not None:
