@@ -4,6 +4,7 @@ The process is not `multiprocessing`'s, which would run the user's script again 
 """
 
 import os
+import pickle
 import subprocess
 import sys
 import traceback
@@ -25,6 +26,10 @@ SERVE = "from mario.base.children import serve; serve()"
 DIED = "A process that runs environments died, perhaps for want of memory. Try fewer --num-envs."
 
 
+class ChildDied(MarioError):
+    pass
+
+
 def serve() -> None:
     """A child's life. It ends when its parent does, because that closes the line."""
     line, served = Connection(int(sys.argv[1])), None
@@ -42,7 +47,8 @@ def serve() -> None:
                 error = MarioError(str(raised))
             except Exception:
                 error = RuntimeError(traceback.format_exc())
-            line.send((result, error))
+            # Not `send`, which would move tensors to shared memory.
+            line.send_bytes(pickle.dumps((result, error)))
 
 
 def _handing_over(line: int) -> dict[str, Any]:
@@ -57,13 +63,13 @@ def _handing_over(line: int) -> dict[str, Any]:
 class Child:
     """Each `build` or `send` is answered, and `receive` takes the answer."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int = 1) -> None:
         self.line, theirs = Pipe()
         paths = os.pathsep.join(map(os.path.abspath, sys.path))
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-c", SERVE, str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": "1"},
+                env=os.environ | {"PYTHONPATH": paths, "OMP_NUM_THREADS": str(threads)},
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # results alone go to stdout
                 **_handing_over(theirs.fileno()),
@@ -71,18 +77,17 @@ class Child:
 
     def build(self, make: Callable[..., object], *arguments: Any) -> None:
         """Have it make the object. This comes first, and once."""
-        with suppress(ConnectionError):  # which `receive` reports
-            self.line.send_bytes(cloudpickle.dumps((make, arguments)))
+        self.send(make, *arguments)
 
-    def send(self, method: str, *arguments: Any) -> None:
-        with suppress(ConnectionError):
-            self.line.send((method, arguments))
+    def send(self, method: str | Callable[..., object], *arguments: Any) -> None:
+        with suppress(ConnectionError):  # which `receive` reports
+            self.line.send_bytes(cloudpickle.dumps((method, arguments)))
 
     def receive(self) -> Any:
         try:
             result, error = self.line.recv()
         except (EOFError, ConnectionError):
-            raise MarioError(DIED) from None
+            raise ChildDied(DIED) from None
         if error is not None:
             raise error
         return result

@@ -42,7 +42,7 @@ def workers_of(process):
         except psutil.NoSuchProcess:  # it has ended, whether or not it has been reaped
             return ""
 
-    return [each for each in process.children() if "local_pool" in command(each)]
+    return [each for each in process.children() if "mario.base.children" in command(each)]
 
 
 def steps_of_updates(path=METRICS):
@@ -227,6 +227,19 @@ def test_workers_end_when_the_main_process_is_killed(start_mario, wait_for):
     (worker,) = workers_of(psutil.Process(process.pid))
     process.kill()
     wait_for(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_long_message_to_a_hung_worker_is_given_up(monkeypatch):
+    monkeypatch.setattr(workers, "PATIENCE", 1)
+    others, pool = workers_of(psutil.Process()), LocalPool(2)
+    pool.start()
+    try:
+        (worker,) = set(workers_of(psutil.Process())) - set(others)
+        worker.suspend()
+        with pytest.raises(workers.WorkerLost, match="does not answer"):
+            pool.call("run", [(len, bytes(10_000_000))])
+    finally:
+        pool.stop()
 
 
 def test_a_hung_worker_is_given_up_and_losing_them_again_and_again_stops_the_run(monkeypatch):
