@@ -1,6 +1,5 @@
 """gym-super-mario-bros's two environments, with Gymnasium's interface."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -8,9 +7,8 @@ import numpy as np
 
 from mario.base.errors import require_choice
 from mario.dropin.actions import PADS
-from mario.dropin.machine import checked_stages
+from mario.dropin.random_stages import RandomStages
 from mario.dropin.rules import Rules
-from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import METADATA, Info
 from mario.nes.console import HEIGHT, WIDTH, Bytes
 
@@ -49,24 +47,8 @@ class SuperMarioBrosEnv(Rules, gymnasium.Env):
         return self.screen if self.render_mode == "rgb_array" else None
 
 
-class SuperMarioBrosRandomStagesEnv(SuperMarioBrosEnv):
-    """Each episode is of a stage drawn from `stages`, or from all 32."""
-
-    def __init__(
-        self,
-        rom_mode: str = "vanilla",
-        stages: Sequence[str] | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        self.stages = checked_stages(stages)
-        super().__init__(rom_mode, target=(1, 1), render_mode=render_mode)
-
+class SuperMarioBrosRandomStagesEnv(RandomStages, SuperMarioBrosEnv):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
-        """`options={"stages": [...]}` chooses for this episode alone."""
         gymnasium.Env.reset(self, seed=seed)
-        if stages := checked_stages((options or {}).get("stages", self.stages)):
-            self._go_to(Target.parse(self.np_random.choice(stages)))
-        else:
-            world, stage = (1 + int(self.np_random.integers(count)) for count in (8, 4))
-            self._go_to(Target(world, stage))
+        self._go_to(self._draw(options, self.np_random.integers))
         return super().reset()

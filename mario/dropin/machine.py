@@ -1,6 +1,5 @@
 """The emulator under a drop-in environment, with nes-py's members: RAM, frames and saved states."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from mario.dropin.readings import Readings
 from mario.envs.smb.game import Game
 from mario.envs.smb.save_state import DropInEpisode, SaveState, machine_of
 from mario.envs.smb.screen import Screen
-from mario.envs.smb.targets import STAGES, Target
+from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import Info
 from mario.nes.console import Bytes
 from mario.nes.native import NativeConsole
@@ -36,14 +35,6 @@ def _rom(game: str, mode: str) -> Rom:
             "Use the id that ends in -v0, or install release 8 or 7.4."
         )
     return read_rom(file)
-
-
-def checked_stages(stages: Sequence[str] | None) -> list[str] | None:
-    if stages is not None and (isinstance(stages, str) or any(s not in STAGES for s in stages)):
-        raise MarioError(
-            f"stages is a list of names from 1-1 to 8-4, such as ['1-4', '2-4'], not {stages!r}."
-        )
-    return None if stages is None else list(stages)
 
 
 class Machine(Readings):

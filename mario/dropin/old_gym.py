@@ -11,10 +11,9 @@ import numpy as np
 
 from mario.base.errors import MarioError, require_choice
 from mario.dropin.actions import COMPLEX_MOVEMENT, PADS, RIGHT_ONLY, SIMPLE_MOVEMENT, Joypad
-from mario.dropin.machine import checked_stages
+from mario.dropin.random_stages import RandomStages
 from mario.dropin.registration import SPECS, find_spec
 from mario.dropin.rules import Rules
-from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import Info
 from mario.nes.console import HEIGHT, WIDTH
 
@@ -91,25 +90,11 @@ class SuperMarioBrosEnv(Rules, gym.Env):
         return self.screen if mode == "rgb_array" else None
 
 
-class SuperMarioBrosRandomStagesEnv(SuperMarioBrosEnv):
-    """Each episode is of a stage drawn from `stages`, or from all 32, as release 7.4 draws it."""
-
-    def __init__(
-        self,
-        rom_mode: str = "vanilla",
-        stages: Sequence[str] | None = None,
-        render_mode: str | None = None,
-    ) -> None:
-        self.stages = checked_stages(stages)
-        super().__init__(rom_mode, target=(1, 1), render_mode=render_mode)
-
+class SuperMarioBrosRandomStagesEnv(RandomStages, SuperMarioBrosEnv):
     def reset(self, seed: Any = None, options: Info | None = None, return_info: Any = None) -> Any:
         self.seed(seed)
-        if stages := checked_stages((options or {}).get("stages", self.stages)):
-            self._go_to(Target.parse(self.np_random.choice(stages)))
-        else:
-            self._go_to(Target(self.np_random.randint(1, 9), self.np_random.randint(1, 5)))
-        return super().reset(seed)
+        self._go_to(self._draw(options, self.np_random.randint))
+        return super().reset()
 
 
 class JoypadSpace(Joypad, gym.Wrapper):
