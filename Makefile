@@ -53,7 +53,7 @@ lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-bench: setup $(VENV)/.bench $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measure speed and memory beside the peers
+bench: setup $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measure speed and memory beside the peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,export,hub (by default all)
@@ -80,10 +80,6 @@ $(VENV)/.built: $(VENV)/.packages pyproject.toml $(NATIVE)
 
 $(VENV)/.tools: requirements-dev.txt $(VENV)/.packages
 	@$(BIN)/pip install --quiet -r requirements-dev.txt >&2
-	@touch $@
-
-$(VENV)/.bench: requirements-dev.txt $(VENV)/.packages
-	@$(BIN)/pip install --quiet -c requirements-dev.txt psutil >&2
 	@touch $@
 
 # The peers see our packages through a .pth file, so both sides run on the same torch.

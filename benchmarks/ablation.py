@@ -57,7 +57,7 @@ def _rate(change: str, stage: str, steps: int, seed: int) -> float:
             seed=seed,
             steps=steps,
             until="never",
-            tables=tables,
+            settings=tables,
         )
         (last,) = Path(out).glob("mario_?_?.pt")
         return mario.evaluate(last, protocol="sticky", episodes=EPISODES, no_video=True).clear_rate

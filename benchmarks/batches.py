@@ -12,7 +12,7 @@ import tyro
 
 import mario
 from mario.algorithms.settings import PPOSettings
-from mario.config.presets import GUIDED_MARIO
+from mario.recipes.guided import GUIDED_MARIO
 
 EPISODES = 128
 
@@ -29,7 +29,7 @@ def _rate(stage: str, workers: int, each: PPOSettings, envs: int, seed: int) -> 
             out=out,
             seed=seed,
             workers=1,
-            tables=tables,
+            settings=tables,
             **flags,
         )
         (last,) = Path(out).glob("mario_?_?.pt")

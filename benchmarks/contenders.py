@@ -18,7 +18,6 @@ from benchmarks.timing import keep_to, rate, report, report_since
 from mario.base.cores import usable_cores
 from mario.base.imports import load_torch
 from mario.base.openmp import spin_briefly
-from mario.config.presets import FAST_MARIO, MARIO
 from mario.config.settings import GuideName
 from mario.envs.make import find_task
 from mario.envs.smb import views
@@ -31,6 +30,8 @@ from mario.nes.console import Bytes
 from mario.nes.rom import load_rom
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
+from mario.recipes.guided import GUIDED_MARIO
+from mario.recipes.plain import FAST_MARIO
 from mario.search.go_explore import Search
 
 ENVS, SKIP = FAST_MARIO.num_envs, FAST_MARIO.env.skip
@@ -78,9 +79,9 @@ def environment(name: str, cores: str) -> None:
 
 
 def training_environment(guide: GuideName) -> VectorEnv:
-    settings, task = MARIO[guide], find_task("1-1")
+    settings, task = GUIDED_MARIO, find_task("1-1")
     if guide == "none":
-        return task.make_env(settings.env, Emulation(), settings.num_envs)
+        return task.make_env(FAST_MARIO.env, Emulation(), FAST_MARIO.num_envs)
     route = Search(
         Target.parse("1-1"), load_rom(), 0, 600, settings.env.actions, shun_pipes=True
     ).run()

@@ -16,9 +16,10 @@ from torch import nn
 
 from benchmarks.contenders import LEARNER_STEPS, training_environment
 from benchmarks.timing import report_since
-from mario.config.presets import MARIO
 from mario.config.settings import GuideName
 from mario.models.settings import NetworkSettings
+from mario.recipes.guided import GUIDED_MARIO
+from mario.recipes.plain import FAST_MARIO
 
 
 def _time(model: PPO, steps: int) -> None:
@@ -94,10 +95,11 @@ class OurNetwork(BaseFeaturesExtractor):
 
 def like_ours(guide: GuideName) -> None:
     """With our environment, network and settings, which leaves only the learner to differ."""
-    ppo = MARIO[guide].ppo
+    settings = FAST_MARIO if guide == "none" else GUIDED_MARIO
+    ppo = settings.ppo
     network = {
         "features_extractor_class": OurNetwork,
-        "features_extractor_kwargs": {"settings": MARIO[guide].network},
+        "features_extractor_kwargs": {"settings": settings.network},
         "net_arch": [],
     }
     model = PPO(

@@ -59,7 +59,7 @@ def game(seed: int = 0, first: int = 600, last: int = 3200) -> None:
 
 def curve() -> None:
     """Of the shipped network's own checks."""
-    taught = checkpoint.read(NETWORK).guidance.teacher_seconds
+    taught = checkpoint.read(NETWORK).counters.teacher_seconds
     hours, rates = np.loadtxt(DOCS / "one-network.csv", delimiter=",", skiprows=1).T
     figure = Figure(figsize=(7, 3.2), layout="constrained")
     panel = figure.subplots()

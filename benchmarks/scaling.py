@@ -15,11 +15,12 @@ import torch
 import mario
 from benchmarks.processes import SHIPPED, hardware
 from benchmarks.timing import keep_to
-from mario.config.presets import GUIDED_MARIO, one_network
-from mario.config.settings import Settings
+from mario.config.settings import PPORunSettings
 from mario.distributed.local_pool import LocalPool
 from mario.distributed.process_group import ProcessGroup
 from mario.envs.smb.targets import STAGES
+from mario.recipes.guided import GUIDED_MARIO
+from mario.recipes.one_network import one_network
 
 WORKERS = (8, 64, 512)
 LINKS = {"1 Gbit/s": 125e6, "10 Gbit/s": 1250e6}  # bytes a second
@@ -68,7 +69,9 @@ def _latency() -> float:
         pool.stop()
 
 
-def _project(name: str, settings: Settings, step: float, weights: int, latency: float) -> None:
+def _project(
+    name: str, settings: PPORunSettings, step: float, weights: int, latency: float
+) -> None:
     """A ring all-reduce is 2(N - 1) messages in a row, each of an Nth of the gradient."""
     for workers in WORKERS:
         ppo, envs = settings.ppo.for_workers(workers, settings.num_envs)
@@ -92,7 +95,7 @@ def main() -> None:
     print("|---|---|---|")
     for times in (1, 4):
         ppo = {"rollout_steps": 32 * times, "minibatch": 512 * times}
-        steps, _, sent, _ = _iteration(**STAGE, workers=2, tables={"ppo": ppo})
+        steps, _, sent, _ = _iteration(**STAGE, workers=2, settings={"ppo": ppo})
         print(f"| {times} times the rollout and minibatch | {steps:,} | {sent:,.0f} |")
     latency = _latency()
     keep_to("first")

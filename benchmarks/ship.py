@@ -7,7 +7,6 @@ import tyro
 
 from benchmarks.processes import SHIPPED
 from mario.agent import checkpoint
-from mario.agent.checkpoint import Checkpoint
 from mario.envs.make import find_task
 from mario.envs.smb.targets import STAGES
 from mario.training.run_files import RunFiles
@@ -25,13 +24,8 @@ def main(runs: Path = Path("checkpoints")) -> None:
             print(f"{stage} has no clear in {runs}, so it stays as it was.")
             continue
         clear, latest = checkpoint.read(files.clear), checkpoint.read(files.latest)
-        light = Checkpoint(
-            clear.settings,
-            clear.weights,
-            latest.counters,
-            guidance=latest.guidance,
-            record=clear.record,
-            rom=clear.rom,
+        light = replace(
+            clear, counters=latest.counters, state=latest.state, optimizer=None, random_state=None
         )
         checkpoint.write(light, SHIPPED / files.latest.name)
 

@@ -86,7 +86,7 @@ def _figures(folder: Path, stage: str) -> list[float]:
         _play(path, "sticky", EPISODES),
         _play(path, "delayed", REFERENCE_EPISODES, emulator="nes-py"),
     )
-    spent = stored.counters.steps, stored.guidance.search_steps, stored.counters.seconds / 60
+    spent = stored.counters.steps, stored.counters.search_steps, stored.counters.seconds / 60
     return [*spent, *(result.clear_rate for result in results)]
 
 

@@ -17,7 +17,7 @@ from mario.envs.smb.save_state import SaveState
 
 if TYPE_CHECKING:
     from mario.agent.agent import Agent
-    from mario.commands.train import TrainResult
+    from mario.commands.train_result import TrainResult
     from mario.evaluation.results import EvalResult
 
 __all__ = ["MarioError", "SaveState", "evaluate", "load", "train"]
@@ -32,12 +32,16 @@ gymnasium.register(
 
 
 def train(target: str | None = None, **options: Any) -> "TrainResult":
-    """Do what `mario train` does. The options are its flags: `steps=100_000`, `num_envs=16`."""
+    """Do what `mario train` does. The options are its flags: `steps=100_000`, `num_envs=16`.
+
+    `settings={"ppo.gamma": 0.98}` is `--set`.
+    """
     spin_briefly()
-    from mario.commands.train import TrainOptions, train_any
+    from mario.commands.train import train_in_turn
+    from mario.commands.train_options import TrainOptions
 
     given = options if target is None else options | {"target": target}
-    return train_any(TrainOptions.combine(**given))
+    return train_in_turn(TrainOptions.commands(**given))
 
 
 def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResult":
@@ -45,7 +49,7 @@ def evaluate(checkpoint: str | Path | None = None, **options: Any) -> "EvalResul
     from mario.commands.evaluate import EvalOptions, play
 
     path = None if checkpoint is None else Path(checkpoint)
-    return play(EvalOptions(path, **options))
+    return play(EvalOptions.of(checkpoint=path, **options))
 
 
 def load(

@@ -3,7 +3,7 @@
 import json
 import signal
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import tyro
@@ -19,11 +19,11 @@ from mario.commands import (
     push,
     search,
     serve,
-    train,
     watch,
     work,
 )
 from mario.commands.options import RunOptions
+from mario.commands.train_options import TrainOptions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,16 +39,18 @@ class Reporting:
 
 
 @dataclass(frozen=True)
-class Train(Reporting, train.TrainOptions):
+class Train(Reporting, TrainOptions):
     """Train until a greedy evaluation clears the target. Run it again to carry on."""
 
     def run(self) -> None:
-        combined = self.combine(**_typed_on_command_line(self))
-        # A plain TrainOptions, since workers must not have to import this module.
-        flags = {name: value for name, value in vars(combined).items() if name != "json"}
-        options = train.TrainOptions(**flags)
-        load_torch("mario.training.runner")
-        combined.report(train.train_any(options), words_too=False)
+        commands = self.commands(**_typed_on_command_line(self))
+        load_torch("mario.commands.train")
+        from mario.commands.train import train_in_turn
+
+        # Plain TrainOptions, since workers must not have to import this module.
+        names = [each.name for each in fields(TrainOptions)]
+        plain = [TrainOptions(**{name: getattr(each, name) for name in names}) for each in commands]
+        commands[0].report(train_in_turn(plain), words_too=False)
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ class Serve(Reporting, serve.ServeOptions):
     """Run a PPO learner that workers feed over HTTP. Run it again to carry on."""
 
     def run(self) -> None:
-        combined = self.combine(**_typed_on_command_line(self))
+        combined, *_ = self.commands(**_typed_on_command_line(self))
         combined.report(serve.serve(combined), words_too=False)
 
 

@@ -39,7 +39,7 @@ class Agent:
         """An untrained agent, whose weights follow from the settings' seed."""
         self.settings, self.emulation, self.task = settings, emulation, find_task(settings.target)
         observations, actions = spaces_of(settings, emulation)
-        epsilon_greedy = settings.algo != "ppo"
+        epsilon_greedy = settings.epsilon_greedy
         if epsilon_greedy and not isinstance(actions, spaces.Discrete):
             raise MarioError(
                 f"--algo {settings.algo} needs Discrete actions, and {self.task.name} has "
@@ -93,11 +93,12 @@ class Agent:
 
     def env_settings(self, protocol: str | None, power: Any = None) -> EnvSettings:
         """The settings under which it is judged."""
-        protocol = protocol or ("varied" if self.settings.stages else self.task.protocols[0])
+        usual = self.settings.evaluation.protocol or self.task.protocols[0]
+        protocol = protocol or usual
         require_choice(f"protocol for {self.task.name}", protocol, self.task.protocols)
         judged = JudgedSettings(**vars(self.settings.lesson_env))
         env = replace(judged, protocol=protocol, reward="standard", power=power)
-        by_the_clock = self.settings.stages or PROTOCOLS[protocol].varied
+        by_the_clock = usual == "varied" or PROTOCOLS[protocol].varied
         return (
             replace(env, stall_frames=NEVER) if self.task.name == "game" and by_the_clock else env
         )

@@ -13,12 +13,12 @@ import torch
 from torch import Tensor
 
 from mario.agent import migrations, state_dicts
-from mario.agent.progress import Counters, Guidance, Record
+from mario.agent.progress import Command, Counters, Record
 from mario.base.errors import MarioError
 from mario.base.files import replacing
-from mario.config.settings import Settings
+from mario.config.settings import S, Settings
 
-FORMAT, VERSION = "mario", 4
+FORMAT, VERSION = "mario", 5
 
 ZIP_MAGIC = b"PK"
 LFS_MAGIC = b"version https://git-lfs"
@@ -35,9 +35,32 @@ class Checkpoint:
     optimizer: dict[str, Any] | None = None  # a file of weights alone has neither of these
     random_state: Tensor | None = None
     source: Path | None = None  # the file it was read from
-    guidance: Guidance = field(default_factory=Guidance)
     record: Record | None = None  # of these weights, in a run's clear
     rom: str | None = None  # the SHA-1 of the one that it was trained on, if that is known
+    history: list[Command] = field(default_factory=list)  # files before version 5 have none
+    # Only the recipe and the task know the types of these, and playing the policy needs none.
+    recipe_settings: dict[str, Any] = field(default_factory=dict)
+    state: dict[str, Any] = field(default_factory=dict)
+    scoreboard: dict[str, Any] = field(default_factory=dict)
+
+    def all_settings(self) -> dict[str, Any]:
+        """Every setting as plain data, the recipe's included."""
+        return self.recipe_settings | asdict(self.settings)
+
+    def settings_as(self, kind: type[S]) -> S:
+        """The settings that a recipe has. Any tables that the file lacks get their defaults."""
+        names = {each.name for each in fields(kind)}
+        stored = {name: part for name, part in self.all_settings().items() if name in names}
+        return self.converted(stored, kind)
+
+    def state_as(self, kind: type[T]) -> T:
+        return self.converted(self.state, kind)
+
+    def converted(self, part: dict[str, Any], kind: type[T]) -> T:
+        try:
+            return _converted(part, kind)
+        except (KeyError, msgspec.ValidationError) as error:
+            raise UnreadableCheckpoint(self.source, _odd_part(error)) from None
 
 
 class UnreadableCheckpoint(MarioError):
@@ -53,17 +76,22 @@ def _on_cpu(part: Any) -> Any:
 
 
 def write(checkpoint: Checkpoint, path: Path) -> None:
+    settings = checkpoint.all_settings()
+    common = {each.name: settings.pop(each.name) for each in fields(Settings)}
     buffer = io.BytesIO()  # torch turns a full disk into an obscure RuntimeError; Python does not
     torch.save(
         {
             "format": FORMAT,
             "version": VERSION,
-            "settings": asdict(checkpoint.settings),
+            "settings": common,
+            "recipe_settings": settings,
             "weights": _on_cpu(checkpoint.weights),
             "counters": asdict(checkpoint.counters),
             "optimizer": _on_cpu(checkpoint.optimizer),
             "random_state": checkpoint.random_state,
-            "guidance": vars(checkpoint.guidance),  # `asdict` would copy every action
+            "state": checkpoint.state,
+            "scoreboard": checkpoint.scoreboard,
+            "history": [asdict(command) for command in checkpoint.history],
             "record": checkpoint.record and asdict(checkpoint.record),
             "rom": checkpoint.rom,
         },
@@ -104,36 +132,39 @@ def _parse(stored: dict[str, Any], path: Path) -> Checkpoint:
     try:
         stored = migrations.to_present(stored)
         return Checkpoint(
-            _exactly(stored["settings"], Settings),
+            _converted(stored["settings"], Settings),
             {name: torch.as_tensor(tensor) for name, tensor in stored["weights"].items()},
-            _exactly(stored["counters"], Counters),
+            _converted(stored["counters"], Counters),
             stored["optimizer"],
             stored["random_state"],
             path,
-            _exactly(stored["guidance"], Guidance),
-            stored["record"] and _exactly(stored["record"], Record),
+            stored["record"] and _converted(stored["record"], Record),
             msgspec.convert(stored["rom"], str | None),
+            [_converted(command, Command) for command in stored["history"]],
+            *(dict(stored[part]) for part in ("recipe_settings", "state", "scoreboard")),
         )
     except (KeyError, TypeError, AttributeError, msgspec.ValidationError) as error:
-        raise ValueError(f"has a missing or unknown part ({error})") from None
+        raise ValueError(_odd_part(error)) from None
 
 
-def _exactly(stored: dict[str, Any], kind: type[T]) -> T:
-    """No key is ignored and none gets a default, so a renamed one can't be misread in silence."""
+def _odd_part(error: Exception) -> str:
+    return f"has a missing or unknown part ({error}). If a later release wrote it, upgrade mario-rl"
+
+
+def _converted(stored: dict[str, Any], kind: type[T]) -> T:
+    """A key that the file lacks was added later, and gets its default. No key is ignored."""
     converted = msgspec.convert(stored, kind)
-    _compare_keys(stored, converted)
+    _refuse_unknown_keys(stored, converted)
     return converted
 
 
-def _compare_keys(stored: Any, converted: Any) -> None:
+def _refuse_unknown_keys(stored: Any, converted: Any) -> None:
     if is_dataclass(converted):
-        if odd := stored.keys() ^ {each.name for each in fields(converted)}:
-            raise KeyError(min(map(str, odd)))
-        for key, part in vars(converted).items():
-            _compare_keys(stored[key], part)
+        for key, part in stored.items():
+            _refuse_unknown_keys(part, vars(converted)[key])
     elif isinstance(converted, tuple):
         for pair in zip(stored, converted, strict=True):
-            _compare_keys(*pair)
+            _refuse_unknown_keys(*pair)
 
 
 def _load(path: Path) -> Any:

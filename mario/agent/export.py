@@ -11,10 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mario.agent.agent import Agent
+from mario.agent.agent import Agent, spaces_of
 from mario.base.errors import MarioError
 from mario.base.files import replacing
-from mario.envs.smb.views import VIEWS
 from mario.models.device import plain_torch
 from mario.models.heads import Categorical
 
@@ -33,7 +32,8 @@ class SelfContained(nn.Module):
     def __init__(self, agent: Agent) -> None:
         super().__init__()
         env, self.policy = agent.settings.env, agent.policy
-        self.stack_shape = (*VIEWS[env.view].shape, env.stack)
+        observations: Any = spaces_of(agent.settings, agent.emulation)[0]
+        self.stack_shape = observations["pixels"].shape
         memory = agent.policy.initial_state(1).numel()
         self.sizes = [1, math.prod(self.stack_shape), env.past_actions, memory]
 
@@ -66,7 +66,7 @@ def export(agent: Agent, path: Path) -> dict[str, Any]:
             f"{'resizes an RGB view' if env.resize else f'plays {agent.task.name}'}."
         )
     model = SelfContained(agent).eval()
-    example = torch.zeros(VIEWS[env.view].shape, dtype=torch.uint8), torch.zeros(sum(model.sizes))
+    example = torch.zeros(model.stack_shape[:-1], dtype=torch.uint8), torch.zeros(sum(model.sizes))
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # its news of torchvision's absence
     with plain_torch(), warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(

@@ -75,9 +75,36 @@ def to_present(stored: dict[str, Any]) -> dict[str, Any]:
     stored = _from_version_1(stored) if version == 1 else stored
     stored = _filled(stored, NEW_IN_3) if version <= 2 else stored
     stored = _filled(stored, NEW_IN_4) if version <= 3 else stored
-    stored["settings"]["practice"].pop("coaching", None)
-    stored["settings"]["distillation"].pop("leave", None)
-    return stored
+    return _from_version_4(stored) if version <= 4 else stored
+
+
+def _from_version_4(stored: dict[str, Any]) -> dict[str, Any]:
+    """Name the recipe, and give it what was its own."""
+    settings, counters, guidance = (stored[part] for part in ("settings", "counters", "guidance"))
+    if settings["algo"] != "ppo":
+        recipe = "n-step"
+    elif settings["stages"]:
+        recipe = "one-network"
+    else:
+        recipe = "plain" if settings["guide"] == "none" else "guided"
+    tables = {name: settings.pop(name) for name in ("ppo", "nstep", "practice", "distillation")}
+    tables["practice"].pop("coaching", None)  # which had no effect
+    tables["distillation"].pop("leave", None)
+    del settings["workers"]  # which is now each command's
+    settings |= {"recipe": recipe, "held_out": ()}
+    settings["evaluation"] |= {
+        "stretch": True,
+        "protocol": "varied" if settings["stages"] else None,
+    }
+    for cost in ("search_steps", "teacher_steps", "teacher_seconds"):
+        counters[cost] = guidance.pop(cost)
+    scores = {name: counters.pop(name) for name in ("best_x", "recent_clears", "recent_scores")}
+    return stored | {
+        "recipe_settings": tables,
+        "state": guidance if recipe == "guided" else {},
+        "scoreboard": scores,
+        "history": [],
+    }
 
 
 def _from_version_1(stored: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,9 @@
 """What a checkpoint holds of its run's progress. None of it needs torch."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
-Phase = Literal[
-    "search", "imitate", "widen", "practise", "finish", "distil", "kickstart", "improve"
-]
+Measured = Literal["sticky_rate", "clear_rate", "score"]
 
 
 @dataclass
@@ -18,32 +16,34 @@ class Counters:
     evaluations: int = 0
     evaluation_steps: int = 0
     seconds: float = 0.0
-    best_x: int = 0
-    recent_clears: list[bool] = field(default_factory=list)
-    recent_scores: list[float] = field(default_factory=list)
     lesson_start: int = 0  # the step at which the current lesson began
+    # What the run's helpers cost, which its budget and `steps` leave out.
+    search_steps: int = 0
+    teacher_steps: int = 0
+    teacher_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
 class Record:
-    """How well a policy did in a confirming check. Another must match that to replace it."""
+    """How well a kept policy did when it was last measured."""
 
-    measure: Literal["sticky_rate", "score"]
+    measure: Measured
     value: float
 
+    def __str__(self) -> str:
+        return f"{self.value:g}" if self.measure == "score" else f"{self.value:.0%}"
 
-@dataclass
-class Guidance:
-    """How far a run's guide has got."""
 
-    phase: Phase = "search"
-    route: list[int] = field(default_factory=list)  # of the settings' actions and skip
-    routes: int = 0  # found so far
-    imitation_turns: int = 0  # on this one
-    search_steps: int = 0
-    other_routes: list[list[int]] = field(default_factory=list)  # for practice to start along
-    widening_steps: int = 0  # of the search steps, those spent on them
-    gain_x: int = 0  # under `auto`: the last gain of ground that counted, and its step
-    gain_step: int = 0
-    teacher_steps: int = 0  # what one network's teachers cost, all together
-    teacher_seconds: float = 0.0
+@dataclass(frozen=True)
+class Command:
+    """One of the commands that trained a run."""
+
+    name: str  # train or serve
+    flags: dict[str, Any]  # with the goal and the tables of settings, as a settings file has them
+    release: str
+    seed: int
+    workers: int
+    device: str
+    start_step: int
+    stop_step: int
+    ran_its_course: bool = False  # its goal or its steps ended it, so its flags say where it ends

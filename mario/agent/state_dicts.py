@@ -10,9 +10,8 @@ from typing import Any
 
 from torch import Tensor
 
-from mario.config.presets import CLASSIC
+from mario.config.classic import CLASSIC
 from mario.config.settings import Settings
-from mario.envs.smb.actions import ACTION_SETS
 
 OUR_LAYERS = {
     "net.0": "trunk.encoders.pixels.convolutions.0",
@@ -27,6 +26,7 @@ OUR_NAMES = {
     for part in ("weight", "bias")
 }
 HIDDEN, CHANNELS, SIDE = 512, 64, 18  # of the dense layer, and of the maps that it reads
+ACTION_SETS = {5: "right", 7: "simple", 8: "pipes", 12: "complex"}  # by their sizes
 DQN_WORDS = ("online", "target", "q_net", "qnet", "advantage", "exploration", "epsilon")
 
 
@@ -39,8 +39,7 @@ def convert(stored: Any) -> tuple[Settings, dict[str, Tensor]]:
 
     weights = {OUR_NAMES[name]: tensor for name, tensor in stored.items()}
     dense = weights["trunk.encoders.pixels.dense.weight"]
-    action_sets = {len(buttons): name for name, buttons in ACTION_SETS.items()}
-    actions = action_sets.get(weights["head.logits.bias"].numel())
+    actions = ACTION_SETS.get(weights["head.logits.bias"].numel())
     if actions is None or dense.shape != (HIDDEN, CHANNELS * SIDE * SIDE):
         raise ValueError("has the classic network's layers, but not their sizes")
     # They flatten the maps channel by channel; we flatten them pixel by pixel.

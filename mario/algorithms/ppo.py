@@ -1,7 +1,6 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -153,6 +152,3 @@ class PPO:
             "clip_fraction": (drift.abs() > self.settings.clip).float().mean(),
             "explained_variance": explained_variance(targets - experience.advantages, targets),
         }
-
-
-PPOMaker = Callable[[Policy, PPOSettings, torch.Generator, Distillation | None], PPO]

@@ -19,7 +19,8 @@ Part = str | Callable[..., Any]
 NAME = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 
 _allowed_modules: set[str] = set()
-given: dict[str, Callable[..., Any]] = {}  # by name: all that this process may use
+# All that this process may use, by kind and name. Two lambdas of one module have the same name.
+given: dict[tuple[str, str], Callable[..., Any]] = {}
 
 
 def allow(modules: str) -> None:
@@ -31,26 +32,27 @@ def register(kind: str, part: Part) -> str:
     """Take a part from the user, and give its name."""
     if callable(part):
         named = part if hasattr(part, "__qualname__") else getattr(part, "func", type(part))
-        given[name := f"{named.__module__}:{named.__qualname__}"] = part
+        name = f"{named.__module__}:{named.__qualname__}"
+        given[kind, name] = part
         return name
     name = str(part).strip()
     if not NAME.fullmatch(name):
         raise MarioError(
             f"The {kind} must be named as module:name, such as mine:{kind}, not {part!r}."
         )
-    given[name] = _imported(kind, name)
+    given[kind, name] = _imported(kind, name)
     return name
 
 
 def find(kind: str, name: str) -> Callable[..., Any]:
-    if name not in given:
+    if (kind, name) not in given:
         if (module := name.partition(":")[0]) not in _allowed_modules:
             raise MarioError(
                 f"This policy needs the {kind} {name!r}, and importing that would run its code. "
                 f"If you trust it, add --allow-import with its module, {module!r}."
             )
-        given[name] = _imported(kind, name)
-    return given[name]
+        given[kind, name] = _imported(kind, name)
+    return given[kind, name]
 
 
 @contextmanager

@@ -153,9 +153,10 @@ def _draw_strip(
 ) -> None:
     from mario.agent import checkpoint
     from mario.evaluation import strip
+    from mario.recipes.guidance import route_of
 
     stored = checkpoint.read(policy)
-    route = stored.guidance.route if stored.settings.target == agent.task.name else []
+    route = route_of(stored) if stored.settings.target == agent.task.name else []
     settings = agent.env_settings(options.protocol, options.power)
     strip.draw(agent.task, settings, options.emulation, result, route, path)
     say(f"Strip: {path}")

@@ -22,7 +22,7 @@ def model_card(
     in_mario = next(iter(results.values())).episodes[0].stage is not None
     tags = ["reinforcement-learning", "mario-rl", settings.algo]
     header = {"library_name": "mario-rl", "pipeline_tag": tags[0], "tags": tags}
-    searched = stored.guidance.search_steps
+    searched = stored.counters.search_steps
     rows = [
         f"| {protocol} | {len(result.episodes)} | {result.distinct} | {result.mean_score:.1f} |"
         + (f" {result.clear_rate:.0%} |" if in_mario else "")

@@ -2,22 +2,23 @@
 
 import math
 import os
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin, get_type_hints
 
-from tyro.conf import Positional, Suppress, arg
+from tyro.conf import Positional, Suppress, UseAppendAction, arg
 from tyro.constructors import PrimitiveConstructorSpec
 
 from mario.agent.hub import require_repository
 from mario.base import plugins
-from mario.base.errors import MarioError, require_choice, require_range
+from mario.base.errors import MarioError, nearest, require_choice, require_range
 from mario.base.files import user_path
 from mario.base.numbers import parse_count
-from mario.config.file import read as read_config
+from mario.config import file, tables
 from mario.envs.smb.vector import MOST_ENVS
 from mario.envs.task import Emulation
-from mario.training.goals import parse_rate
+from mario.training.until import parse_rate
 
 Emulator = Literal["native", "nes-py"]
 Device = Literal["auto", "cpu", "cuda", "mps"]
@@ -68,6 +69,16 @@ def require_folder(out: Path | str | None) -> None:
 
 @dataclass(frozen=True)
 class Options:
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """The options that a Python caller names."""
+        names = [each.name for each in fields(cls)]
+        if unknown := [name for name in given if name not in names]:
+            raise MarioError(
+                f"There is no option {unknown[0]!r}. The nearest is {nearest(unknown[0], names)!r}."
+            )
+        return cls(**given)
+
     def __post_init__(self) -> None:
         """The command line enforces each Literal by itself. Python callers need this."""
         for name, hint in get_type_hints(type(self)).items():
@@ -134,7 +145,7 @@ class RunOptions(Emulating):
     out: Path = Path("checkpoints")
     """The folder for checkpoints and metrics."""
     seed: int | None = None
-    """By default 0, or the resumed run's."""
+    """By default 0. A run keeps the seed that it began with."""
     steps: OptionalCount = None
     """The run's total budget, counted across resumes. By default it ends at the next 10 million,
     or the next million for a task without pixels; with --resume, so many steps further on."""
@@ -145,12 +156,13 @@ class RunOptions(Emulating):
     network."""
     fresh: bool = False
     """Start again. The old run's files move to OUT/replaced."""
-    until: Annotated[str, arg(metavar="clear|never|RATE")] = "clear"
-    """When to stop. A rate, such as 0.9 or 90%, is a clear rate under the sticky protocol."""
+    until: Annotated[str | None, arg(metavar="clear|never|RATE")] = None
+    """When to stop. A rate, such as 0.9 or 90%, is a clear rate under the sticky protocol. By
+    default clear, or with --resume that run's goal."""
     until_score: float | None = None
     """Stop at this mean score. By default a Gymnasium task's registered threshold."""
     device: Device = "auto"
-    """auto takes CUDA, then MPS, then the CPU."""
+    """auto takes a GPU for the recipes that gain from one, and else the CPU."""
     num_envs: OptionalCount = None
     """Emulators that play side by side. By default 8, or 128 with search, or the resumed run's."""
     save_every: OptionalCount = None
@@ -163,19 +175,49 @@ class RunOptions(Emulating):
     """Minutes between those uploads."""
     config: Path | None = None
     """A TOML file of these flags and of deeper settings. Flags win."""
-    tables: Suppress[dict[str, Any]] = field(default_factory=dict)  # of the config file
+    set: UseAppendAction[Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")]] = ()
+    """Change any setting, as in --set ppo.gamma=0.98. Give it once for each."""
+    settings: Suppress[dict[str, Any]] = field(default_factory=dict)  # the same, from Python
 
     @classmethod
-    def combine(cls, **given: Any) -> Self:
-        """The options given, over those of their config file."""
-        if given.get("config") is None:
-            return cls(**given)
-        flags = get_type_hints(cls)
-        flags = {name: flags[name] for name in flags if name not in ("config", "tables")}
-        return cls(**read_config(Path(given["config"]), flags) | given)
+    def commands(cls, **given: Any) -> list[Self]:
+        """The options given, over those of their config file, which may hold further commands."""
+        typed = cls.of(
+            **{name: given[name] for name in ("config", "set", "settings") if name in given}
+        )
+        document = file.read(typed.config) if typed.config else {}
+        with tables.blaming(typed.source):
+            later = [*map(file.nested, tables.flag("then", document.pop("then", []), list[dict]))]
+        carrying_on = {name: given[name] for name in given if name not in ("fresh", "resume")}
+        return [typed._over(document, given), *(typed._over(each, carrying_on) for each in later)]
+
+    @property
+    def source(self) -> str:
+        """Where the deeper settings come from, for messages."""
+        if self.config is None:
+            return "--set" if self.set else "settings"
+        return f"{self.config} or --set" if self.set else str(self.config)
+
+    def _over(self, document: file.Document, given: dict[str, Any]) -> Self:
+        for change in (self.settings, *map(file.assignment, self.set)):
+            document = file.merged(document, change)
+        kinds = get_type_hints(type(self))
+        kinds = {name: kinds[name] for name in kinds if name not in ("config", "set", "settings")}
+        deeper = {name: value for name, value in document.items() if name not in kinds}
+        with tables.blaming(self.source):
+            tables.refuse_misspelt_flags(deeper, kinds)
+            flags = {
+                name: tables.flag(name, value, kinds[name])
+                for name, value in document.items()
+                if name in kinds
+            }
+        return self.of(**flags | given | {"settings": deeper})
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not isinstance(self.settings, Mapping):
+            raise MarioError('settings takes a dict, such as {"ppo.gamma": 0.98}.')
+        object.__setattr__(self, "settings", file.nested(self.settings))
         rate = parse_rate(self.until)
         require_folder(self.out)
         if self.private and self.push is None:

@@ -3,13 +3,16 @@
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
+from typing import Any
 
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.base.extras import require_extra
 from mario.base.hosting import hosted, is_loopback, listen
 from mario.commands.options import RunOptions, WithToken
-from mario.commands.train import TrainOptions, TrainResult, train
+from mario.commands.train_options import TrainOptions
+from mario.commands.train_result import TrainResult
+from mario.config.settings import PPORunSettings
 from mario.training.run_files import RunFiles
 
 
@@ -24,16 +27,18 @@ class ServeOptions(RunOptions, WithToken):
 
     def training(self) -> TrainOptions:
         shared = {each.name: getattr(self, each.name) for each in fields(RunOptions)}
-        return TrainOptions(**shared, guide="none", algo="ppo", workers=1)
+        return TrainOptions(**shared)
 
 
 def serve(options: ServeOptions) -> TrainResult:
     require_extra("server", "mario serve")
+    from mario.commands.train import train
     from mario.distributed.http_learner import HttpLearner, finished
     from mario.distributed.routes import application
     from mario.distributed.wire import LOOKOUT_SECONDS
-    from mario.training.guides import Unguided
-    from mario.training.state import RunState
+    from mario.recipes.plain import Plain
+    from mario.training.phases import Phases
+    from mario.training.run import Run
 
     if options.secret is None and not is_loopback(options.host):
         raise MarioError(
@@ -43,16 +48,24 @@ def serve(options: ServeOptions) -> TrainResult:
     with ExitStack() as stack:
         listener = stack.enter_context(listen(options.host, options.port))
 
-        def make_guide(run: RunState, new_ppo: object) -> Unguided:
-            if run.settings.network.recurrent or len(run.settings.curriculum) > 1:
-                raise MarioError("mario serve takes one target, and a policy with no memory.")
-            learner = HttpLearner(run, RunFiles(options.out, [run.agent.task]), options.max_lag)
-            learners.append(learner)
-            address = stack.enter_context(hosted(application(learner, options.secret), listener))
-            say(f"Listening on {address}. Feed it with: mario work {address}")
-            return Unguided(learner, learner.optimizer, learner.close)
+        class Served(Plain):
+            """Plain PPO, whose experience comes from workers."""
 
-        result = train(options.training(), make_guide)
+            command = "serve"
+
+            def check(self, settings: PPORunSettings) -> None:
+                if settings.network.recurrent or len(settings.curriculum) > 1:
+                    raise MarioError("mario serve takes one target, and a policy with no memory.")
+
+            def phases(self, run: Run[PPORunSettings, Any]) -> Phases:
+                learner = HttpLearner(run, RunFiles(options.out, [run.agent.task]), options.max_lag)
+                learners.append(learner)
+                served = hosted(application(learner, options.secret), listener)
+                address = stack.enter_context(served)
+                say(f"Listening on {address}. Feed it with: mario work {address}")
+                return Phases(learner)
+
+        result = train(options.training(), Served)
         learners[0].turn_away(finished())
         time.sleep(3 * LOOKOUT_SECONDS)  # for workers to hear that training has finished
     return result

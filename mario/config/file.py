@@ -1,102 +1,99 @@
-"""Settings from a TOML file: `--config`."""
+"""Settings as people write them: a `--config` file, or a line of one in `--set KEY=VALUE`."""
 
-import dataclasses
+import json
+import re
 import tomllib
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any
 
-import msgspec
+import numpy as np
 
-from mario.base.errors import MarioError, nearest
-from mario.base.numbers import parse_count
+from mario.base.errors import MarioError
 from mario.base.text import read_text
-from mario.config.settings import Lesson, Settings
 
-TABLES: dict[str, Any] = {
-    name: hint for name, hint in get_type_hints(Settings).items() if dataclasses.is_dataclass(hint)
-}
+Document = dict[str, Any]  # flags and tables, by name
 
-T = TypeVar("T")
+BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
+FREE_TABLE = "arguments"  # whose keys are another program's, and so stay as they are spelt
 
 
-def read(path: Path, flags: dict[str, Any]) -> dict[str, Any]:
-    """Gives the file's flags by name, and its tables under `tables`. `flags` holds their types."""
-    text = read_text(path)
+def read(path: Path) -> Document:
     try:
-        return _parse(tomllib.loads(text), flags)
+        return nested(tomllib.loads(read_text(path)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise MarioError(f"{path} is not valid TOML: {error}.") from None
-    except MarioError as error:
-        raise MarioError(f"{path}: {error}") from None
 
 
-def apply(tables: dict[str, Any], settings: Settings) -> Settings:
-    changes = {
-        name: _checked(dataclasses.asdict(getattr(settings, name)) | table, TABLES[name], name)
-        for name, table in tables.items()
-        if name in TABLES
-    }
-    return dataclasses.replace(settings, **changes)
+def assignment(text: str) -> Document:
+    """`ppo.gamma=0.98`. The value is TOML, but a word needs no quotes."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals and value):
+        raise MarioError(f"--set takes KEY=VALUE, such as ppo.gamma=0.98, not {text!r}.")
+    spelt = (
+        value.lower() if value in ("True", "False") else re.sub(r"^(-?)\.(?=\d)", r"\g<1>0.", value)
+    )
+    with suppress(tomllib.TOMLDecodeError, RecursionError):
+        return nested({key: tomllib.loads(f"value = {spelt}")["value"]})
+    return nested({key: value})
 
 
-def _parse(document: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    result: dict[str, Any] = {"tables": {}}
-    for key, value in _known(document, [*flags, *TABLES, "curriculum"], "").items():
-        if key == "curriculum":
-            lessons = _checked(value, list[dict[str, Any]], key)
-            result["tables"][key] = tuple(
-                _checked(_table(each, Lesson, key), Lesson, key) for each in lessons
-            )
-        elif key in TABLES:
-            result["tables"][key] = _table(value, TABLES[key], key)
-            _checked(result["tables"][key], TABLES[key], key)
+def nested(given: Mapping[str, Any]) -> Document:
+    """Keys may have dots for tables, and hyphens as flags do."""
+    document: Document = {}
+    for key, value in given.items():
+        name, dot, rest = str(key).partition(".")
+        name, value = name.replace("-", "_"), {rest: value} if dot else value
+        if isinstance(value, Mapping) and name != FREE_TABLE:
+            value = nested(value)
+        document = merged(document, {name: _plain(value)})
+    return document
+
+
+def merged(under: Document, over: Document) -> Document:
+    tables = [
+        key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)
+    ]
+    return under | over | {key: merged(under[key], over[key]) for key in tables}
+
+
+def flattened(document: Document, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Each value, with its dotted key."""
+    for key, value in document.items():
+        if isinstance(value, dict):
+            yield from flattened(value, f"{prefix}{_key(key)}.")
         else:
-            value = str(value) if key == "until" else value  # 0.9 is as natural as "0.9"
-            result[key] = _checked(_counted(value, flags[key], key), flags[key], key)
-    return result
+            yield prefix + _key(key), value
 
 
-def _table(value: Any, kind: Any, name: str) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    table = _known(_checked(value, dict[str, Any], name), hints, f"{name}.")
-    _refuse_dates(table, name)
-    return {key: _counted(each, hints[key], f"{name}.{key}") for key, each in table.items()}
+def lines(document: Document) -> list[str]:
+    """The document as TOML."""
+    return [f"{key} = {literal(value)}" for key, value in flattened(document)]
 
 
-def _counted(value: Any, hint: Any, name: str) -> Any:
-    """Where a whole number is wanted, `1e6` and `"100k"` are one."""
-    wanted = hint in (int, int | None) and isinstance(value, str | float)
-    return parse_count(name, value) if wanted else value
+def literal(value: Any) -> str:
+    """A value as TOML writes it on one line. TOML has no null, so that is the word "none"."""
+    if isinstance(value, dict):
+        pairs = (
+            f"{_key(key)} = {literal(part)}" for key, part in value.items() if part is not None
+        )
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(literal, value)) + "]"
+    if isinstance(value, float):
+        return repr(value)
+    return json.dumps("none" if value is None else value, ensure_ascii=False)
 
 
-def _refuse_dates(value: Any, name: str) -> None:
-    """TOML has them, but a checkpoint holds only primitives."""
-    if isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            _refuse_dates(part, name)
-    elif not isinstance(value, str | int | float):
-        raise MarioError(f"{name} can't hold the date or time {value}. Put it in quotes.")
+def _key(key: str) -> str:
+    return key if BARE_KEY.fullmatch(key) else literal(key)
 
 
-def _known(table: dict[str, Any], keys: Collection[str], prefix: str) -> dict[str, Any]:
-    """Keys may be spelt with hyphens, as flags are."""
-    table = {key.replace("-", "_"): value for key, value in table.items()}
-    for key in table:
-        if key not in keys:
-            everywhere = {name: prefix + name for name in keys}
-            for title, kind in TABLES.items():  # it may be in the wrong table
-                for field in dataclasses.fields(kind):
-                    everywhere.setdefault(field.name, f"{title}.{field.name}")
-            suggestion = everywhere[nearest(key.lower(), everywhere)]
-            raise MarioError(
-                f"unknown key {prefix + key!r}. The nearest valid one is {suggestion!r}."
-            )
-    return table
-
-
-def _checked(value: Any, kind: type[T], name: str) -> T:
-    try:
-        return msgspec.convert(value, kind, dec_hook=lambda wanted, text: wanted(text))
-    except msgspec.ValidationError as error:
-        raise MarioError(f"bad value for {name}: {str(error).replace('$.', '')}.") from None
+def _plain(value: Any) -> Any:
+    """From Python, a value may be a tuple or one of NumPy's."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    return [*map(_plain, value)] if isinstance(value, list | tuple) else value

@@ -40,7 +40,7 @@ class Workers:
     """A run's workers. They serve every phase and lesson, since they are slow to start."""
 
     pool: WorkerPool
-    own_parts: dict[str, Any]  # the user's, that the environments need
+    own_parts: dict[tuple[str, str], Any]  # the user's, that the environments need
     step: Callable[[], int]  # that the run has reached
     devices: list[str] | None = None  # of each rank, while they are connected
     losses: int = 0  # since the last update

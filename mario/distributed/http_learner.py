@@ -22,10 +22,11 @@ from mario.algorithms.interface import Update
 from mario.algorithms.ppo import PPO
 from mario.base.errors import MarioError
 from mario.base.files import replacing
+from mario.config.settings import PPORunSettings
 from mario.distributed.batches import Layout, PushedBatch
 from mario.distributed.wire import FINISHED, Arrays, Refusal
+from mario.training.run import Run
 from mario.training.run_files import RunFiles
-from mario.training.state import RunState
 
 MOST_WAITING = 256
 IDLE_SECONDS = 0.25  # after which the loop goes round, to watch its clock
@@ -45,7 +46,7 @@ def finished() -> Refusal:
 class HttpLearner:
     """An Algorithm whose experience is pushed to it."""
 
-    def __init__(self, run: RunState, files: RunFiles, lag: int) -> None:
+    def __init__(self, run: Run[PPORunSettings, Any], files: RunFiles, lag: int) -> None:
         agent, step, self.settings, self._files = run.agent, run.counters.steps, run.settings, files
         self.layout = Layout(*spaces_of(run.settings, agent.emulation), agent.task.goal)
         self._ppo = PPO(agent.policy, run.settings.ppo, run.generator)

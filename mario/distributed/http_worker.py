@@ -20,7 +20,7 @@ from mario.algorithms.rollout import EnvCollector
 from mario.base import seeds
 from mario.base.console import Display, say
 from mario.base.errors import MarioError
-from mario.config.settings import Settings
+from mario.config.settings import PPORunSettings
 from mario.distributed import wire
 from mario.distributed.batches import Layout, PushedBatch
 from mario.envs.task import Emulation
@@ -62,9 +62,9 @@ class Connection:
         self._lookout = threading.Thread(target=self._look_out, daemon=True)
         self._lookout.start()
 
-    def settings(self) -> Settings:
+    def settings(self) -> PPORunSettings:
         try:
-            return msgspec.convert(self._ask("/settings").json()["settings"], Settings)
+            return msgspec.convert(self._ask("/settings").json()["settings"], PPORunSettings)
         except (ValueError, KeyError, TypeError, msgspec.ValidationError):
             raise MarioError(f"{self.url} is not a `mario serve` of this release.") from None
 

@@ -31,7 +31,7 @@ class Job:
     optimizer: dict[str, Any]
     make_collector: CollectorMaker
     num_envs: int
-    own_parts: dict[str, Any]  # the user's, by name
+    own_parts: dict[tuple[str, str], Any]  # the user's, by name
 
 
 def packed(thing: object) -> bytes:

@@ -4,6 +4,7 @@ import difflib
 import importlib
 import importlib.util
 import re
+from collections.abc import Sequence
 
 import gymnasium
 
@@ -12,6 +13,7 @@ from mario.base.extras import require_extra
 from mario.envs.atari import AtariTask
 from mario.envs.gym_task import GymTask
 from mario.envs.smb import sets
+from mario.envs.smb.targets import STAGES
 from mario.envs.smb.task import MarioTask
 from mario.envs.task import Task
 
@@ -29,6 +31,11 @@ def each_target(targets: str) -> list[str]:
     for task in find_tasks(targets):
         names += task.targets.each() if isinstance(task, MarioTask) else [task.name]
     return names
+
+
+def joint_name(targets: Sequence[str]) -> str:
+    """A short name for several targets together."""
+    return "all" if tuple(targets) == STAGES else ",".join(targets)
 
 
 def find_task(target: str) -> Task:

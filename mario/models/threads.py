@@ -7,7 +7,7 @@ from contextvars import ContextVar
 import torch
 from torch import nn
 
-from mario.base.cores import keeping_to
+from mario.base.cores import keeping_to, usable_cores
 
 WORTH_SHARING = 10_000_000  # parameters times batch size
 
@@ -20,6 +20,11 @@ def usable_threads() -> int:
     torch counts no hyperthreads, and heeds OMP_NUM_THREADS.
     """
     return _taken.get() or torch.get_num_threads()
+
+
+def every_core() -> int:
+    """A number of workers that keeps the machine busy, with one thread each."""
+    return min(usable_cores(), usable_threads())
 
 
 @contextmanager

@@ -62,7 +62,8 @@ def _binned(metrics: Path, last_step: int) -> dict[tuple[str, str], np.ndarray]:
     sums: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros((POINTS, 3)))
     for row in read_rows(metrics):
         label = f"greedy, {row['protocol']}" if "protocol" in row else "training"
-        label += ", whole games" * ("lost_in" in row)
+        label += ", whole games" if "lost_in" in row else ""
+        label += f", {row['group'].replace('_', ' ')}" if "group" in row else ""
         stretch = min(row["step"] * POINTS // (last_step + 1), POINTS - 1)
         for name in PANELS.keys() & row.keys():
             sums[name, label][stretch] += row["step"], row[name], 1

@@ -1,130 +1,155 @@
 """Goals: when training is finished, and how a check of the policy is judged."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
-from mario.agent.progress import Record
-from mario.base.errors import MarioError
-from mario.config.settings import EvaluationSettings, Settings
-from mario.envs.task import Task
+from mario.agent.progress import Measured, Record
+from mario.config.settings import EvaluationSettings
 from mario.evaluation.results import EvalResult
 
-RATE_EPISODES = (32, 100)  # to screen, and to confirm
+SCREENING_EPISODES = 32
 # These multiply the steps between checks: while no training episode clears, and after a check did.
 HOPELESS_SPACING, CLEARED_SPACING = 8, 25
 
-# Plays greedy episodes under a protocol, on seeds not used before.
-Measure = Callable[[str, int], EvalResult]
+
+class Measure(Protocol):
+    def __call__(self, protocol: str, episodes: int, targets: tuple[str, ...] = ()) -> EvalResult:
+        """Play greedy episodes of each target, by default the run's, on seeds not used before."""
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """The episodes on which two policies are compared, and the figure that decides."""
+
+    measure: Measured
+    protocol: str
+    episodes: int
+    targets: tuple[str, ...] = ()
+
+    def record(self, result: EvalResult) -> Record:
+        value = result.mean_score if self.measure == "score" else result.clear_rate
+        return Record(self.measure, value)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    cleared: bool  # the policy may be kept as the run's clear
-    met: bool
-    record: Record | None = None  # from a confirming check, if there was one
+    met: bool = False
+    keepable: bool = False  # the policy may be the kept one. In Mario, that takes a clear
+    promising: bool = False  # it beat the kept one's record, so the two are compared now
 
 
-def parse_rate(until: str | float) -> float | None:
-    if until in ("clear", "never"):
+class Goal:
+    """By default a goal is checked at even intervals, and keeps no policy beside the latest."""
+
+    @property
+    def yardstick(self) -> Yardstick | None:
         return None
-    text = str(until).strip()
-    try:
-        rate = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        if 0 < rate <= 1:
-            return rate
-    except ValueError:
-        pass
-    raise MarioError(
-        f"Unknown goal {until!r}. --until takes clear, never, or a rate above 0 and up to 1, "
-        "such as 0.9 or 90%."
-    )
+
+    def judge(self, measure: Measure, best: float | None) -> Verdict:
+        """`best` is the kept policy's record: None if none is kept, and -inf if it has none."""
+        raise NotImplementedError
+
+    def met_by(self, record: Record | None) -> bool:
+        """Whether a kept policy with this record is known to meet the goal."""
+        return False
+
+    def spacing(self, last: Verdict) -> int:
+        """A multiple of the steps between checks."""
+        return 1
 
 
 @dataclass(frozen=True)
-class ClearGoal:
+class ClearGoal(Goal):
     """One clear from the standard start, and perhaps a clear rate under `sticky`."""
 
-    rate: float | None = None
-    best_rate: float = 0.0  # of the clear that is kept
+    rate: float | None
+    settings: EvaluationSettings
+    hopeful: bool = True  # a recent training episode has cleared
 
-    def spacing(self, last: Verdict, recent_clears: list[bool]) -> int:
-        """A multiple of the steps between checks, which would else take much of the time."""
-        return CLEARED_SPACING if last.cleared else 1 if any(recent_clears) else HOPELESS_SPACING
+    @property
+    def yardstick(self) -> Yardstick:
+        return Yardstick("sticky_rate", "sticky", self.settings.confirming_episodes)
 
-    def judge(self, measure: Measure) -> Verdict:
+    def judge(self, measure: Measure, best: float | None) -> Verdict:
         cleared = measure("fixed", 1).clear_rate == 1
         if self.rate is None or not cleared:
-            return Verdict(cleared, met=cleared)
-        screening, confirming = RATE_EPISODES
-        screened = measure("sticky", screening).clear_rate
-        if not screened or screened < min(self.rate, self.best_rate):
-            return Verdict(cleared, met=False)
+            return Verdict(met=cleared, keepable=cleared)
+        best = max(best or 0, 0)
+        screened = measure("sticky", SCREENING_EPISODES).clear_rate
+        if not screened or screened < min(self.rate, best):
+            return Verdict(keepable=True)
         # Screening often enough passes by luck, so only fresh seeds can confirm a goal or a record.
-        rate = measure("sticky", confirming).clear_rate
-        return Verdict(cleared, min(screened, rate) >= self.rate, Record("sticky_rate", rate))
+        rate = measure("sticky", self.settings.confirming_episodes).clear_rate
+        return Verdict(min(screened, rate) >= self.rate, keepable=True, promising=rate > best)
+
+    def met_by(self, record: Record | None) -> bool:
+        return self.rate is None or (record is not None and record.value >= self.rate)
+
+    def spacing(self, last: Verdict) -> int:
+        """Checks would else take much of the time."""
+        if not self.settings.stretch:
+            return 1
+        if last.keepable:
+            return CLEARED_SPACING
+        return 1 if self.hopeful else HOPELESS_SPACING
 
 
 @dataclass(frozen=True)
-class ScoreGoal:
-    """A mean score. With none to reach, it only measures."""
+class ScoreGoal(Goal):
+    """A mean score. A policy is kept once one has reached it. With no score, it only measures."""
 
     score: float | None
     protocol: str
     settings: EvaluationSettings
 
-    def spacing(self, last: Verdict, recent_clears: list[bool]) -> int:
-        return 1
+    @property
+    def yardstick(self) -> Yardstick:
+        return Yardstick("score", self.protocol, self.settings.confirming_episodes)
 
-    def judge(self, measure: Measure) -> Verdict:
+    def judge(self, measure: Measure, best: float | None) -> Verdict:
         for episodes in (self.settings.episodes, self.settings.confirming_episodes):
             reached = measure(self.protocol, episodes).mean_score
             if self.score is None or reached < self.score:
-                return Verdict(cleared=False, met=False)
-        return Verdict(cleared=True, met=True, record=Record("score", reached))
+                return Verdict(keepable=best is not None)
+        return Verdict(met=True, keepable=True, promising=best is None or reached > best)
+
+    def met_by(self, record: Record | None) -> bool:
+        return record is not None and self.score is not None and record.value >= self.score
 
 
 @dataclass(frozen=True)
-class StagesGoal:
-    """One network's: a mean rate under `varied`, or else every stage cleared when it has annealed.
+class ScoreOnAStage(Goal):
+    """A mean score, on a task that can be cleared. What is kept is still the best clear."""
 
-    Its latest weights are its best, so it keeps no clear beside them.
+    score: ScoreGoal
+    clear: ClearGoal
+
+    @property
+    def yardstick(self) -> Yardstick:
+        return self.clear.yardstick
+
+    def judge(self, measure: Measure, best: float | None) -> Verdict:
+        cleared = self.clear.judge(measure, best).keepable
+        return Verdict(self.score.judge(measure, None).met, keepable=cleared)
+
+
+@dataclass(frozen=True)
+class StagesGoal(Goal):
+    """A mean clear rate over several stages, or else a clear of each once the run has annealed.
+
+    The latest weights of such a run are its best, so it keeps no policy beside them.
     """
 
     rate: float | None
     annealed: bool
+    protocol: str
     settings: EvaluationSettings
 
-    def spacing(self, last: Verdict, recent_clears: list[bool]) -> int:
-        return 1
-
-    def judge(self, measure: Measure) -> Verdict:
-        result = measure("varied", self.settings.episodes)
+    def judge(self, measure: Measure, best: float | None) -> Verdict:
+        result = measure(self.protocol, self.settings.episodes)
         if self.rate is None:
             rates = result.stage_rates.values() or [result.clear_rate]
-            return Verdict(cleared=False, met=self.annealed and all(rates))
+            return Verdict(met=self.annealed and all(rates))
         if result.clear_rate >= self.rate:
-            result = measure("varied", self.settings.confirming_episodes)
-        return Verdict(cleared=False, met=result.clear_rate >= self.rate)
-
-
-Goal = ClearGoal | ScoreGoal | StagesGoal
-
-
-@dataclass(frozen=True)
-class Until:
-    """What a command asks of a run, from which each lesson's goal follows."""
-
-    rate: float | None = None
-    score: float | None = None
-    stops: bool = True  # when the goal is met
-
-    def goal(self, task: Task, settings: Settings, step: int, best_rate: float) -> Goal:
-        if settings.stages:
-            return StagesGoal(self.rate, step >= settings.ppo.span(0).stop, settings.evaluation)
-        wishes = settings.curriculum[settings.lesson].until_score, self.score, task.threshold
-        score = next((wish for wish in wishes if wish is not None), None)
-        if task.goal == "clear" and score is None:
-            return ClearGoal(self.rate, best_rate)
-        practised = settings.env.protocol
-        protocol = practised if practised in task.protocols else task.protocols[0]
-        return ScoreGoal(score, protocol, settings.evaluation)
+            result = measure(self.protocol, self.settings.confirming_episodes)
+        return Verdict(met=result.clear_rate >= self.rate)

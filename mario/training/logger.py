@@ -1,35 +1,39 @@
 """The logger, which takes what happens in training to the display, the metrics and the curve."""
 
 import time
-from collections import Counter
 from statistics import fmean
+from typing import Any
 
 from mario.algorithms.interface import Update
 from mario.base import plugins
 from mario.base.console import Display, duration, say
+from mario.base.files import writing
+from mario.envs.make import joint_name
 from mario.evaluation.results import EvalResult, stage_table
 from mario.training.budget import Budget
 from mario.training.curve import draw_curve
-from mario.training.metrics import MetricsLog, Row
+from mario.training.metrics import MetricsLog, Row, row_of
+from mario.training.run import Run
 from mario.training.run_files import RunFiles
-from mario.training.scoreboards import SCOREBOARDS
-from mario.training.state import RunState
 
 SECONDS_BETWEEN_CURVES = 120
+MOST_STAGES_SHOWN = 32
 
 
 class Logger:
+    """It touches no file until it is opened. Rows from before then wait."""
+
     def __init__(
-        self, files: RunFiles, run: RunState, budget: Budget, callback: str | None
+        self, files: RunFiles, run: Run[Any, Any], budget: Budget, callback: str | None
     ) -> None:
         """`callback` names a user's own, which is given every row."""
         self._callback, self.asked_to_stop = callback, False
         self._files, self._run, self._counters, self._budget = files, run, run.counters, budget
-        self._log = MetricsLog(files.metrics, files.tensorboard, run.counters.steps)
-        self._display, self._board, self._greedy = Display(), SCOREBOARDS[run.agent.task.goal], "-"
+        self._log: MetricsLog | None = None
+        self._waiting: list[Row] = []
+        self._display, self._checks, self._solved = Display(), {"greedy": "-"}, False
+        self._phase: str | None = None
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES
-        self._solved = False
-        files.outcome.unlink(missing_ok=True)
         settings, start = run.settings, run.start
         origin = f"from {start.source} at step {run.start_step:,}" if start else "from scratch"
         say(
@@ -38,18 +42,27 @@ class Logger:
             f"{run.agent.policy.device}."
         )
 
-    def update(self, update: Update | None) -> None:
+    def open(self) -> None:
+        files = self._files
+        files.outcome.unlink(missing_ok=True)
+        self._log = MetricsLog(files.metrics, files.tensorboard, self._run.start_step)
+        while self._waiting:
+            self._log.write(self._waiting.pop(0))
+
+    def update(self, update: Update | None, phase: str | None) -> None:
         self._run.count_time()
+        self._phase = phase
         if update is not None:
             self._write("update", self._row(update))
-        self._show()
+        self._show(searching=update is None and phase is not None)
         if time.monotonic() >= self._curve_due:
             self._draw_curve()
 
-    def evaluation(self, protocol: str, result: EvalResult) -> None:
+    def evaluation(self, protocol: str, result: EvalResult, targets: tuple[str, ...]) -> None:
+        """With no `targets`, the run's own were played."""
         self._run.count_time()
         row = {
-            "target": self._target(),
+            "target": joint_name(targets) if targets else self._target(),
             "protocol": protocol,
             "seconds": self._counters.seconds,
             "episodes": len(result.episodes),
@@ -57,30 +70,37 @@ class Logger:
             "mean_score": result.mean_score,
             "mean_steps": fmean(episode.steps for episode in result.episodes),
         }
-        more, self._greedy = self._board.check(protocol, result)
-        if rates := result.stage_rates:
-            more["stages"] = rates
-            say(f"Step {self._counters.steps:,}: {self._greedy}\n{stage_table(rates)}")
-        if result.episodes[0].stages_cleared is not None:
-            lost = Counter(episode.stage for episode in result.episodes if not episode.cleared)
-            row |= {"target": "game", "lost_in": lost}
-            self._greedy += " (whole games)"
+        more, words = self._run.scoreboard.check(protocol, result)
+        held_out = bool(targets) and targets == self._run.settings.held_out
+        if held_out:
+            row["group"] = "held_out"
+        self._checks["held out" if held_out else "greedy"] = words
+        if rates := more.get("stages"):
+            table = f"\n{stage_table(rates)}" if len(rates) <= MOST_STAGES_SHOWN else ""
+            say(f"Step {self._counters.steps:,}{', held out' if held_out else ''}: {words}{table}")
         self._write("evaluation", row | more)
         self._show()
 
     def finish(self, outcome: str) -> None:
         """Say how the run ended, for the dashboard. One that crashes never does."""
-        self._files.outcome.write_text(f"{outcome}\n")
+        if self._log is not None:
+            with writing(self._files.outcome):
+                self._files.outcome.write_text(f"{outcome}\n", encoding="utf-8")
         self._solved = outcome == "solved"
         self._show()
 
     def close(self) -> None:
         self._display.close()
-        self._log.close()
+        if self._log is not None:
+            self._log.close()
         self._draw_curve()
 
     def _write(self, kind: str, figures: Row) -> None:
-        row = self._log.write(kind, self._counters.steps, figures)
+        row = row_of(kind, self._counters.steps, figures)
+        if self._log is None:
+            self._waiting.append(row)
+        else:
+            self._log.write(row)
         if self._callback is not None:
             with plugins.blaming("callback", self._callback):
                 answer = plugins.find("callback", self._callback)(row, self._run.agent)
@@ -93,20 +113,16 @@ class Logger:
             "steps_per_second": self._speed(),
             "episodes": self._counters.episodes,
         }
-        row |= self._board.record(self._counters, update.episodes)
+        row |= self._run.scoreboard.record(update.episodes)
         if update.episodes:
             row["mean_steps"] = fmean(episode.steps for episode in update.episodes)
-        if phase := self._phase():
-            row |= {"phase": phase, "search_steps": self._run.guidance.search_steps}
+        if self._phase:
+            row |= {"phase": self._phase, "search_steps": self._counters.search_steps}
         return row | update.statistics
 
     def _target(self) -> str:
-        return self._files.target if self._run.settings.stages else self._run.settings.target
-
-    def _phase(self) -> str | None:
-        run = self._run
-        guided = run.settings.guide in ("search", "teachers")
-        return run.guidance.phase if guided and run.agent.emulation.emulator == "native" else None
+        settings = self._run.settings
+        return joint_name(settings.stages or [settings.target])
 
     def _speed(self) -> float:
         return (self._counters.steps - self._run.start_step) / self._run.seconds
@@ -116,10 +132,10 @@ class Logger:
         for_steps = (self._budget.steps - self._counters.steps) / self._speed()
         return max(0, min(for_steps, self._budget.seconds - self._run.seconds))
 
-    def _show(self) -> None:
-        counters, phase = self._counters, self._phase()
-        if phase in ("search", "widen"):
-            self._display.show({"searching, step": f"{self._run.guidance.search_steps:,}"})
+    def _show(self, searching: bool = False) -> None:
+        counters = self._counters
+        if searching:
+            self._display.show({"searching, step": f"{counters.search_steps:,}"})
         elif speed := self._speed():
             figures = {
                 "step": f"{counters.steps:,}",
@@ -127,11 +143,13 @@ class Logger:
                 "time": duration(counters.seconds),
                 "left": f"<={duration(self._seconds_left())}",
             }
-            figures |= self._board.shown(counters) | ({"phase": phase} if phase else {})
+            figures |= self._run.scoreboard.shown()
+            figures |= {"phase": self._phase} if self._phase else {}
             spent = self._run.seconds / (self._run.seconds + self._seconds_left())
-            self._display.show(figures | {"greedy": self._greedy}, 1 if self._solved else spent)
+            self._display.show(figures | self._checks, 1 if self._solved else spent)
 
     def _draw_curve(self) -> None:
         files = self._files
-        draw_curve(files.metrics, self._counters.steps, files.target, files.curve)
+        if self._log is not None:
+            draw_curve(files.metrics, self._counters.steps, files.target, files.curve)
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES

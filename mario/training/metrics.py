@@ -32,6 +32,10 @@ def read_rows(path: Path) -> Iterator[Row]:
         yield from (row for row in decode_rows(lines, Row) if isinstance(row.get("step"), int))
 
 
+def row_of(kind: str, step: int, figures: Row) -> Row:
+    return {"version": VERSION, "kind": kind, "step": step} | figures
+
+
 class MetricsLog:
     def __init__(self, path: Path, tensorboard_folder: Path, start_step: int) -> None:
         """Rows from after `start_step` are dropped: that training was lost, and is done again."""
@@ -51,16 +55,14 @@ class MetricsLog:
             Event(wall_time=time.time(), step=start_step + 1, session_log=restart)
         )
 
-    def write(self, kind: str, step: int, figures: Row) -> Row:
-        row = {"version": VERSION, "kind": kind, "step": step} | figures
+    def write(self, row: Row) -> None:
         self._lines.write(json.dumps(row) + "\n")
-        section = f"{kind}_{figures['protocol']}" if "protocol" in figures else kind
-        event = Event(wall_time=time.time(), step=step)
-        for name, value in figures.items():
-            if isinstance(value, int | float):
+        section = "_".join(row[key] for key in ("kind", "protocol", "group") if key in row)
+        event = Event(wall_time=time.time(), step=row["step"])
+        for name, value in row.items():
+            if isinstance(value, int | float) and name not in ("version", "step"):
                 event.summary.value.add(tag=f"{section}/{name}", simple_value=value)
         self._events.add_event(event)
-        return row
 
     def close(self) -> None:
         self._events.close()

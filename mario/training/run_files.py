@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from mario.base.errors import MarioError
-from mario.envs.smb.targets import STAGES
+from mario.envs.make import joint_name
 from mario.envs.task import Task
 
 LONGEST_STEM = 150
@@ -26,7 +26,7 @@ class RunFiles:
         self.folder, self.target = folder, ",".join(dict.fromkeys(task.name for task in tasks))
         first, *others = dict.fromkeys(task.file_stem for task in tasks)
         stem = "+".join([first, *(other.removeprefix("mario_") for other in others)])
-        if one_network and len(others) + 1 == len(STAGES):
+        if one_network and joint_name([task.name for task in tasks]) == "all":
             self.target, stem = "all", "mario_all"
         elif one_network:
             stem = stem.replace("mario_", "mario_all_")

@@ -1,178 +1,216 @@
-"""The runner: the one training loop, for every target and every algorithm."""
+"""The runner: the one training loop, for every target and every recipe."""
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mario.agent import checkpoint
+from mario.agent.progress import Command, Record
 from mario.algorithms.interface import Update
-from mario.base import seeds
 from mario.base.console import say
 from mario.base.signals import Interrupted, Signals
-from mario.envs.smb.targets import STAGES
-from mario.evaluation.episodes import Evaluator, evaluate
-from mario.evaluation.results import EvalResult
 from mario.training.budget import Budget
-from mario.training.goals import Goal, Until, Verdict
-from mario.training.guides import GuideMaker
-from mario.training.kept_clear import KeptClear, sticky_rate
+from mario.training.checks import Checks
+from mario.training.goals import Goal
+from mario.training.kept import KeptPolicy
 from mario.training.logger import Logger
+from mario.training.recipe import Recipe
+from mario.training.run import Run
 from mario.training.run_files import RunFiles
-from mario.training.state import RunState
 from mario.training.uploader import Uploader
 
-CLOSING_GAMES = 16
+# Steps after which the kept policy is challenged anyway, in case the command is never let finish.
+CHALLENGE_EVERY = 500_000
 
 
 class Runner:
     def __init__(
         self,
-        state: RunState,
-        make_guide: GuideMaker,
+        run: Run[Any, Any],
+        recipe: Recipe[Any, Any],
+        command: Command,
         files: RunFiles,
         budget: Budget,
-        until: Until,
         uploader: Uploader | None = None,
         callback: str | None = None,
-        new_evaluator: Callable[..., Evaluator] = Evaluator,
+        watcher: Callable[[], None] | None = None,
     ) -> None:
-        self.state, self.counters, self.solved = state, state.counters, False
-        self._files, self._budget, self._until, self._uploader = files, budget, until, uploader
-        self._make_guide, self._guide = make_guide, make_guide(state)
-        if state.first_optimizer is not None:
-            self._guide.optimizer.load_state_dict(state.first_optimizer)
-        if kept := files.make_way(state.start.source if state.start else None):
-            say(f"The earlier run of {files.target} is now in {kept}.")
-        self.clear, self._signals = KeptClear(files, state.settings, state.rom), Signals()
-        stages = [state.agent.on(stage) for stage in state.settings.stages]
-        self._evaluator = new_evaluator(*stages or [state.agent])
-        self._logger = Logger(files, state, budget, callback)
-        self._verdict = Verdict(cleared=False, met=False)  # the latest
-        self._saved_step = self._evaluated_step = self.counters.steps
-        self._saved_seconds, self._unsaved = state.seconds, False
+        """`watcher` is called before each iteration."""
+        self.run, self.counters, self.solved = run, run.counters, False
+        self._recipe, self._command, self._files, self._budget = recipe, command, files, budget
+        self._uploader, self._watcher, self._signals = uploader, watcher, Signals()
+        self._phases = recipe.phases(run)
+        if run.start and (state := recipe.algorithm_state(run.start, run.settings)):
+            self._phases.algorithm.load_state_dict(state)
+        if moved := files.make_way(run.start.source if run.start else None):
+            say(f"The earlier run of {files.target} is now in {moved}.")
+        self._kept = KeptPolicy(files, run, self.goal.yardstick)
+        self._logger = Logger(files, run, budget, callback)
+        self._checks = Checks(run, self._logger)
+        self._saved_step = self._checked_step = self._offered_step = self.counters.steps
+        self._saved_seconds, self._unsaved = run.seconds, False
+        self._latest_record: Record | None = None  # as the command ended
+        self._writing = False  # a command that changes nothing of a run rewrites none of its files
 
-    def run(self) -> None:
+    def train(self) -> None:
         """Train until the goal is met or the budget is spent. A signal saves, and then raises."""
         with self._signals.caught():
             try:
                 self._loop()
-                self._play_whole_games()
-                self._logger.finish("solved" if self.solved else "out of budget")
+                self._finish()
             except Interrupted:
-                self._guide.close()  # first, so that no worker changes what is being saved
-                checkpoint.write(self._checkpoint(), self._files.latest)
-                self._logger.finish("interrupted")
-                say(f"Interrupted. Step {self.counters.steps:,} is saved in {self._files.latest}.")
+                self._stop()
                 raise
             finally:
-                for part in (self._guide, self._evaluator, self._logger, self._uploader):
+                for part in (self._phases.algorithm, self._checks, self._logger, self._uploader):
                     if part is not None:
                         part.close()
 
     def _loop(self) -> None:
-        self._save()
-        if self.state.start is not None:
-            self._evaluate()
+        if not self._files.latest.exists():
+            self._begin_writing()
+            self._save()
+        if self.run.start is not None:
+            self._check()
         while not self._finished():
-            algorithm = self._guide.algorithm()
-            batch = algorithm.collect(self._steps_left())
+            if self._watcher:
+                self._watcher()
+            phase = self._phases.next()
+            batch = phase.collect(self._steps_left())
             with self._signals.deferred():
-                update = self._log(algorithm.update(batch, self.counters.steps))
-            if self._evaluation_due(update):
-                self._evaluate()
+                update = self._log(phase.update(batch, self.counters.steps))
+            if self._check_due(update):
+                self._check()
             if self._save_due():
                 self._save()
             if self._uploader and self._uploader.due():
                 self._save()
                 self._uploader.start_midway(self._files.latest)
-        self._save()
+
+    @property
+    def goal(self) -> Goal:
+        return self._recipe.goal(self.run)
 
     @property
     def result(self) -> Path:
-        return (self.solved and self._files.existing()) or self._files.latest
+        """The kept policy if that meets the goal, and else the latest."""
+        kept, goal = self._kept, self.goal
+        meets = self.solved and kept.exists and (kept.is_latest or goal.met_by(kept.record))
+        return self._files.clear if meets else self._files.latest
 
     @property
-    def _goal(self) -> Goal:
-        state, best_rate = self.state, sticky_rate(self.clear.record) or 0
-        return self._until.goal(state.agent.task, state.settings, self.counters.steps, best_rate)
+    def record(self) -> Record | None:
+        """How well the result does, if that has been measured."""
+        if self.result == self._files.clear and not self._kept.is_latest:
+            return self._kept.record
+        kept = self._kept.record if self._kept.is_latest else None
+        return self._latest_record or kept
 
     def _log(self, update: Update | None) -> Update | None:
         """Count and log an update. One of no steps, such as a search's, only wants saving."""
-        self._unsaved |= update is not None
-        update = self._guide.review(update) if update and update.steps else None
         if update is not None:
-            self.state.count(update)
-        self._logger.update(update)
+            self._begin_writing()
+            self._checks.forget()
+            self._unsaved = True
+        update = self._phases.review(update) if update and update.steps else None
+        if update is not None:
+            self.run.count(update, self._recipe.method(self.run, update.algorithm))
+        self._logger.update(update, self._phases.name)
         return update
 
     def _finished(self) -> bool:
-        out_of_budget = self._steps_left() <= 0 or self.state.seconds >= self._budget.seconds
-        return out_of_budget or self._logger.asked_to_stop or (self.solved and self._until.stops)
+        out_of_budget = self._steps_left() <= 0 or self.run.seconds >= self._budget.seconds
+        stops = self._recipe.request.until.stops
+        return out_of_budget or self._logger.asked_to_stop or (self.solved and stops)
 
     def _steps_left(self) -> int:
         return int(min(self._budget.steps, self._lesson_end()) - self.counters.steps)
 
     def _lesson_end(self) -> float:
-        return self.counters.lesson_start + (self.state.lesson.steps or math.inf)
+        return self.counters.lesson_start + (self.run.lesson.steps or math.inf)
 
-    def _evaluation_due(self, update: Update | None) -> bool:
+    def _check_due(self, update: Update | None) -> bool:
         if update and update.worth_checking and not self.solved:
             return True
-        spacing = self._goal.spacing(self._verdict, self.counters.recent_clears)
-        interval = self.state.settings.evaluation.every * spacing
-        return (
-            self.counters.steps // interval > self._evaluated_step // interval or self._finished()
-        )
+        spacing = self.goal.spacing(self.run.verdict)
+        interval = self.run.settings.evaluation.every * spacing
+        return self.counters.steps // interval > self._checked_step // interval or self._finished()
 
-    def _evaluate(self) -> None:
-        self._verdict = verdict = self._goal.judge(self._measure)
-        self._evaluated_step, self.state.cleared = self.counters.steps, verdict.cleared
-        if self.state.on_last_lesson:
+    def _check(self) -> None:
+        run, step = self.run, self.counters.steps
+        run.verdict = verdict = self.goal.judge(self._checks.measure, self._kept.best)
+        self._checks.measure_held_out()
+        self._checked_step = step
+        if run.on_last_lesson:
             self.solved |= verdict.met
-            if verdict.cleared:
-                with self._signals.deferred():
-                    self.clear.offer(verdict.record, self._checkpoint)
-        elif verdict.met or self.counters.steps >= self._lesson_end():
+            overdue = step - self._offered_step >= CHALLENGE_EVERY
+            if verdict.promising or overdue or not self._kept.exists:
+                self._offer()
+        elif verdict.met or step >= self._lesson_end():
             self._next_lesson()
 
-    def _measure(self, protocol: str, episodes: int) -> EvalResult:
-        counters, settings = self.counters, self.state.settings
-        seed = seeds.derive(seeds.Use.CHECKS_IN_TRAINING, settings.seed, counters.evaluations)
-        result = self._evaluator.evaluate(protocol, episodes, seed)
-        counters.evaluations += 1
-        counters.evaluation_steps += sum(episode.steps for episode in result.episodes)
-        self._logger.evaluation(protocol, result)
-        return result
+    def _offer(self) -> None:
+        """Let the latest weights try for the kept policy's place."""
+        yardstick = self.goal.yardstick
+        may_write = self._writing or not self._files.clear.exists()
+        if yardstick and self.run.verdict.keepable and may_write:
+            self._kept.offer(yardstick, self._checks, self._checkpoint)
+            self._offered_step = self.counters.steps
 
-    def _play_whole_games(self) -> None:
-        """A network that has learned every stage ends by showing where its games are lost."""
-        if self.state.settings.stages == STAGES and self.counters.steps > self.state.start_step:
-            seed = seeds.derive(seeds.Use.CHECKS_IN_TRAINING, self.state.settings.seed)
-            games = evaluate(self.state.agent.on("game"), "varied", CLOSING_GAMES, seed)
-            self._logger.evaluation("varied", games)
-            say(f"Of {CLOSING_GAMES} whole games, it won {games.clear_rate:.0%}.")
+    def _finish(self) -> None:
+        """A command that trained ends by measuring its latest weights beside the kept ones."""
+        if self.counters.steps > self._checked_step:
+            self._check()
+        if self.counters.steps > self._offered_step:
+            self._save()  # first, since those episodes take a while
+            self._offer()
+        if self.counters.steps > self.run.start_step:
+            self._recipe.finish(self.run, self._checks)
+        if yardstick := self.goal.yardstick:
+            self._latest_record = self._checks.known_record(yardstick)
+        timed_out = self.run.seconds >= self._budget.seconds
+        cut_short = timed_out or self._logger.asked_to_stop
+        self._command = replace(self._command, ran_its_course=not cut_short)
+        self._save()
+        self._logger.finish("solved" if self.solved else "out of budget")
+
+    def _stop(self) -> None:
+        self._phases.algorithm.close()  # first, so that no worker changes what is being saved
+        if self._writing:
+            checkpoint.write(self._checkpoint(), self._files.latest)
+        self._logger.finish("interrupted")
+        say(f"Interrupted. Step {self.counters.steps:,} is saved in {self._files.latest}.")
 
     def _next_lesson(self) -> None:
         with self._signals.deferred():
-            optimizer = self._guide.optimizer.state_dict()
-            self._guide.close()
-            self._evaluator.close()
-            self.state.next_lesson()
-            self._guide = self._make_guide(self.state)
-            self._guide.optimizer.load_state_dict(optimizer)
+            state = self._phases.algorithm.state_dict()
+            self._phases.algorithm.close()
+            self._checks.close()
+            self.run.next_lesson()
+            self._phases = self._recipe.phases(self.run)
+            self._phases.algorithm.load_state_dict(state)
         self._save()
-        settings = self.state.settings
+        settings = self.run.settings
         say(f"Step {self.counters.steps:,}: on to lesson {settings.lesson + 1}, {settings.target}.")
 
+    def _begin_writing(self) -> None:
+        if not self._writing:
+            self._writing = True
+            self._kept.set_aside_misfit()
+            self._logger.open()
+
     def _save_due(self) -> bool:
-        since = self.counters.steps - self._saved_step, self.state.seconds - self._saved_seconds
+        since = self.counters.steps - self._saved_step, self.run.seconds - self._saved_seconds
         return self._unsaved and self._budget.save_due(*since)
 
     def _save(self) -> None:
-        with self._signals.deferred():
-            checkpoint.write(self._checkpoint(), self._files.latest)
-        self._saved_step, self._saved_seconds = self.counters.steps, self.state.seconds
+        if self._writing:
+            with self._signals.deferred():
+                checkpoint.write(self._checkpoint(), self._files.latest)
+        self._saved_step, self._saved_seconds = self.counters.steps, self.run.seconds
         self._unsaved = False
 
     def _checkpoint(self) -> checkpoint.Checkpoint:
-        return self.state.checkpoint(self._guide.optimizer)
+        return self.run.checkpoint(self._phases.algorithm.state_dict(), self._command)

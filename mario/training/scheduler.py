@@ -11,10 +11,10 @@ from mario.base.signals import Signals
 from mario.envs.make import find_task
 from mario.training import resume
 from mario.training.budget import Budget
-from mario.training.goals import parse_rate
-from mario.training.kept_clear import read_clear, sticky_rate
+from mario.training.kept import read_kept, sticky_rate
 from mario.training.run_files import RunFiles
 from mario.training.stage_workers import StageJob, StageWorkers
+from mario.training.until import parse_rate
 
 
 @dataclass(frozen=True)
@@ -36,16 +36,17 @@ class StageScheduler:
         stages: Sequence[str],
         folder: Path,
         until: str,
-        budget: Budget,
+        budget: Callable[[int], Budget],
         span: Callable[[int], range],
         fresh: bool = False,
     ) -> None:
-        """The budget's steps are each stage's. A job ends with a `span` of annealing."""
-        self._until, self._budget, self._span = until, budget, span
-        self._deadline = time.monotonic() + budget.seconds
+        """`budget` gives a stage's, from the steps that it has. A job ends with a `span`."""
+        self._until, self._span = until, span
+        self._deadline = time.monotonic() + budget(0).seconds
         self._files = {name: RunFiles(folder, [find_task(name)]) for name in stages}
         self._unstarted = set(stages if fresh else ())
         self.standings = {name: self._read(name) for name in stages}
+        self._limits = {name: budget(each.steps).steps for name, each in self.standings.items()}
 
     def run(self, workers: StageWorkers) -> None:
         running: dict[Future, StageJob] = {}
@@ -70,13 +71,15 @@ class StageScheduler:
             return untried, max(goal - standing.sticky_rate, 0.01) / (standing.steps + 1)
 
         ranked = sorted(self.standings.values(), key=claim, reverse=True)
-        wanting = [each for each in ranked if not each.solved and each.steps < self._budget.steps]
+        wanting = [
+            each for each in ranked if not each.solved and each.steps < self._limits[each.stage]
+        ]
         return [each.stage for each in wanting if each.stage not in busy and self._minutes_left()]
 
     def _next_job(self, stage: str) -> StageJob:
         standing = self.standings[stage]
         length = len(self._span(standing.steps))
-        steps = min((standing.steps // length + 1) * length, self._budget.steps)
+        steps = min((standing.steps // length + 1) * length, self._limits[stage])
         until, folder = self._until if standing.cleared else "clear", self._files[stage].folder
         return StageJob(stage, folder, until, steps, self._minutes_left(), stage in self._unstarted)
 
@@ -95,9 +98,9 @@ class StageScheduler:
         files = self._files[stage]
         if stage in self._unstarted or (run := resume.own_checkpoint(files)) is None:
             return Standing(stage)
-        clear, counters = read_clear(files.clear), run.counters
+        clear, counters = read_kept(files.clear), run.counters
         rate = sticky_rate(clear.record if clear else None) or 0
-        effort = counters.steps, run.guidance.search_steps, counters.seconds, counters.ppo_updates
+        effort = counters.steps, counters.search_steps, counters.seconds, counters.ppo_updates
         solved = clear is not None and self._until == "clear"
         return Standing(
             stage, clear is not None, solved, rate, *effort, (clear or run).counters.method

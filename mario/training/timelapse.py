@@ -8,20 +8,18 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mario.algorithms.interface import Phase, Update
 from mario.base.console import say
 from mario.envs.task import Film, Replay
 from mario.evaluation import overlay, video
 from mario.evaluation.episodes import evaluate
-from mario.training.guides import Guide
-from mario.training.state import RunState
+from mario.training.run import Run
 
 FIRST_GAP = 2048  # steps; each gap is twice the one before
 MOST_CLIPS, SECONDS_OF_A_FAILURE = 7, 15
 
 
 class Timelapse:
-    def __init__(self, run: RunState) -> None:
+    def __init__(self, run: Run[Any, Any]) -> None:
         self._run, self._due = run, run.counters.steps
         self._clips: list[tuple[int, str, Replay]] = []  # each one's step, target and episode
 
@@ -60,21 +58,3 @@ class Timelapse:
                 captioned = cv2.copyMakeBorder(frame, 0, 24, 0, 0, cv2.BORDER_CONSTANT)
                 overlay.write(captioned, f"after {step:,} steps", 8, len(captioned) - 8)
                 yield captioned
-
-
-class Filmed:
-    """A Guide that lets a Timelapse look in before each of another guide's iterations."""
-
-    def __init__(self, guide: Guide, timelapse: Timelapse) -> None:
-        self._guide, self._timelapse, self.close = guide, timelapse, guide.close
-
-    @property
-    def optimizer(self) -> Any:
-        return self._guide.optimizer
-
-    def algorithm(self) -> Phase:
-        self._timelapse.note()
-        return self._guide.algorithm()
-
-    def review(self, update: Update) -> Update:
-        return self._guide.review(update)

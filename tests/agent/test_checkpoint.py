@@ -12,6 +12,7 @@ from mario import MarioError
 from mario.agent import checkpoint
 from mario.agent.agent import Agent
 from mario.config.settings import Settings
+from mario.recipes.guidance import GuidedSettings
 
 
 class WildClassic(nn.Module):
@@ -148,33 +149,53 @@ def test_version_3_opens_whole_and_resumes(fixtures):
     settings = checkpoint.read(Path("run/mario_1_1.pt")).settings
     own = [*settings.env.own_parts.values(), settings.network.encoder]
     assert own == ["users_parts:leftwards", "users_parts:top_half", "users_parts:Flat"]
-    assert settings.practice.coin_reward == 0
     result = mario.train(out="run", steps=1536, allow_import="users_parts")
     assert (result.start_step, result.updates) == (1024, 3)
 
 
 def test_version_4_opens_whole_and_resumes(fixtures):
     shutil.copytree(fixtures / "version_4", "run")
-    assert checkpoint.read(Path("run/mario_1_1.pt")).settings.practice.coin_reward == 0.04
+    assert (
+        checkpoint.read(Path("run/mario_1_1.pt")).settings_as(GuidedSettings).practice.coin_reward
+        == 0.04
+    )
     result = mario.train(out="run", steps=1536)
     assert (result.start_step, result.updates) == (1024, 3)
 
 
-@pytest.mark.parametrize("version", [1, checkpoint.VERSION])
+def changed(path, change):
+    checkpoint.write(checkpoint.read(path), Path("now.pt"))
+    stored = torch.load("now.pt", weights_only=True)
+    change(stored)
+    torch.save(stored, "changed.pt")
+    return "changed.pt"
+
+
 @pytest.mark.parametrize(
-    ("change", "key"),
+    "change",
     [
-        (lambda stored: stored["settings"]["ppo"].update(discount=0.5), "discount"),
-        (lambda stored: stored["settings"]["env"].pop("skip"), "skip"),
-        (lambda stored: stored["settings"]["curriculum"][0].pop("steps"), "steps"),
-        (lambda stored: stored["counters"].pop("episodes"), "episodes"),
-        (lambda stored: stored["guidance"].update(trail=[]), "trail"),
+        lambda stored: stored["settings"].update(odd=1),
+        lambda stored: stored["settings"]["curriculum"][0].update(odd=1),
+        lambda stored: stored["recipe_settings"]["ppo"].update(odd=0.5),
+        lambda stored: stored["counters"].update(odd=1),
+        lambda stored: stored["state"].update(odd=[]),
     ],
 )
-def test_a_key_that_is_unknown_or_missing_is_named(shipped, version, change, key):
-    checkpoint.write(checkpoint.read(shipped), Path("now.pt"))
-    stored = torch.load(shipped if version == 1 else "now.pt", weights_only=True)
-    change(stored)
-    torch.save(stored, "odd.pt")
-    with pytest.raises(MarioError, match=f"missing or unknown part .*{key}"):
-        mario.load("odd.pt")
+def test_a_key_from_a_later_release_is_named_and_never_ignored(shipped, change):
+    with pytest.raises(MarioError, match=r"unknown part .*odd.*upgrade"):
+        mario.train(resume=changed(shipped, change), steps=0)
+
+
+def test_a_setting_that_a_file_lacks_was_added_later_and_gets_its_default(shipped):
+    def from_before(stored):
+        del stored["settings"]["network"]["blocks"], stored["recipe_settings"]["ppo"]["clip"]
+
+    older = checkpoint.read(Path(changed(shipped, from_before)))
+    assert older.settings_as(GuidedSettings) == checkpoint.read(shipped).settings_as(GuidedSettings)
+
+
+def test_a_checkpoint_holds_only_what_its_recipe_and_its_task_have():
+    stored = torch.load(mario.train("CartPole-v1", steps=512).checkpoint, weights_only=True)
+    assert (stored["recipe_settings"].keys(), stored["state"]) == ({"ppo"}, {})
+    assert stored["scoreboard"].keys() == {"recent_scores"}
+    assert "best_x" not in stored["counters"]

@@ -49,7 +49,7 @@ def test_so_does_the_one_network(shipped):
 
 def test_so_does_a_policy_with_memory_and_running_statistics():
     tables = {"network": {"normalise": True, "separate_critic": True}}
-    assert_same_episode(mario.train(recurrent=True, steps=4096, tables=tables).checkpoint)
+    assert_same_episode(mario.train(recurrent=True, steps=4096, settings=tables).checkpoint)
 
 
 def test_a_policy_for_another_task_is_refused(fixtures):

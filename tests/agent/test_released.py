@@ -1,4 +1,4 @@
-"""Runs that commit 1b2852b stored. `actions.json` holds what each then played from seed 5."""
+"""Runs that releases stored. Each `actions.json` holds what they then played from seed 5."""
 
 import json
 import shutil
@@ -12,10 +12,12 @@ import torch
 import mario
 from mario.agent import checkpoint
 from mario.agent.progress import Record
+from mario.recipes.guidance import route_of
 from mario.search import route
 from mario.training.metrics import read_rows
 
-RUNS = ["guided", "plain", "lstm", "gaussian", "curriculum", "sarsa"]
+RUNS = [f"1b2852b/{run}" for run in ("guided", "plain", "lstm", "gaussian", "curriculum", "sarsa")]
+RUNS += [f"86dc83a/{run}" for run in ("auto", "one_network", "own_parts", "record", "score")]
 
 
 @pytest.fixture
@@ -29,23 +31,32 @@ def leaves(tree, prefix=""):
     return {k: v for key, part in tree.items() for k, v in leaves(part, f"{prefix}/{key}").items()}
 
 
+def latest_in(folder):
+    return min(folder.glob("*.pt"))
+
+
 @pytest.mark.parametrize("run", RUNS)
-def test_a_released_run_opens_with_every_setting_and_counter_intact(released, run):
-    (path,) = (released / run).glob("*.pt")
-    raw, read = torch.load(path, weights_only=True), checkpoint.read(path)
-    assert raw["counters"].pop("best_rate") == 0  # which is now the clear's own record
-    del raw["settings"]["practice"]["coaching"]  # which had no effect
-    for part in ("settings", "counters", "guidance"):
-        now = leaves(asdict(getattr(read, part)))
-        assert {key: now.get(key) for key in leaves(raw[part])} == leaves(raw[part])
+def test_a_released_run_opens_with_every_setting_and_counter_intact(fixtures, run):
+    for path in (fixtures / run).glob("*.pt"):
+        raw, read = torch.load(path, weights_only=True), checkpoint.read(path)
+        settings, progress = raw["settings"], raw["counters"] | raw["guidance"]
+        assert progress.pop("best_rate", 0) == 0  # which is now the clear's own record
+        del settings["workers"], settings["practice"]["coaching"]
+        assert not settings.get("distillation", {}).pop("leave", False)
+        assert leaves(settings).items() <= leaves(read.all_settings()).items()
+        now = asdict(read.counters) | read.state | read.scoreboard
+        lost = {key for key, value in progress.items() if value and now.get(key) != value}
+        assert lost <= (set() if read.settings.recipe == "guided" else {"phase"})
+        assert (read.record and asdict(read.record)) == raw.get("record")
 
 
-@pytest.mark.parametrize("run", [*RUNS, "shipped"])
-def test_a_released_policy_takes_the_actions_that_it_took(released, shipped, run):
-    expected = json.loads((released / "actions.json").read_text())[run]
-    path = next((released / run).glob("*.pt"), shipped.with_name("mario_8_4.pt"))
-    agent = mario.load(path, "cpu")
-    env = agent.make_env(2, "sticky" if run == "shipped" else None)
+@pytest.mark.parametrize("run", [*RUNS, "1b2852b/shipped"])
+def test_a_released_policy_takes_the_actions_that_it_took(fixtures, shipped, run):
+    folder, is_shipped = fixtures / run, run.endswith("shipped")
+    expected = json.loads(folder.with_name("actions.json").read_text())[folder.name]
+    path = shipped.with_name("mario_8_4.pt") if is_shipped else latest_in(folder)
+    agent = mario.load(path, "cpu", allow_import="users_parts")
+    env = agent.make_env(2, "sticky" if is_shipped else None)
     (observation, _), first = env.reset(seed=5), None
     for wanted in expected:
         actions = agent.act(observation, first)
@@ -55,15 +66,19 @@ def test_a_released_policy_takes_the_actions_that_it_took(released, shipped, run
 
 
 @pytest.mark.parametrize("run", RUNS)
-def test_a_released_run_resumes_with_its_guide_optimiser_and_curve(released, run):
-    shutil.copytree(released / run, "run")
-    (path,) = Path("run").glob("*.pt")
+def test_a_released_run_resumes_with_its_guide_optimiser_and_curve(fixtures, run):
+    shutil.copytree(fixtures / run, "run")
+    path = latest_in(Path("run"))
     before, rows = checkpoint.read(path), list(read_rows(path.with_suffix(".jsonl")))
-    result = mario.train(resume=path, out="run", until="never", steps=before.counters.steps + 192)
+    flags = {"until": "never", "steps": before.counters.steps + 192, "workers": 1}
+    if stages := before.settings.stages:
+        flags |= {"target": ",".join(stages), "one_network": True}
+    result = mario.train(resume=path, out="run", allow_import="users_parts", **flags)
     after = checkpoint.read(path)
-    assert (result.start_step, after.settings) == (before.counters.steps, before.settings)
+    assert result.start_step == before.counters.steps
+    assert leaves(after.all_settings()).items() <= leaves(before.all_settings()).items()
     assert after.counters.steps >= before.counters.steps + 192
-    assert after.guidance.route == before.guidance.route
+    assert route_of(after) == route_of(before)
     assert after.optimizer["state"][0]["step"] > before.optimizer["state"][0]["step"] > 0
     assert list(read_rows(path.with_suffix(".jsonl")))[: len(rows)] == rows
 

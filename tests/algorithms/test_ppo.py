@@ -11,10 +11,10 @@ from mario.algorithms import ppo
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.rollout import EnvCollector, Rollout
 from mario.algorithms.settings import PPOSettings
-from mario.commands.train import TrainOptions
+from mario.commands.train_options import TrainOptions
 from mario.models.policy import Policy
 from mario.models.settings import NetworkSettings
-from mario.training import resume
+from mario.recipes.choice import choose
 
 
 @pytest.mark.parametrize(
@@ -59,10 +59,8 @@ def test_each_annealing_is_as_long_as_all_before_it_up_to_a_limit():
     ],
 )
 def test_the_probability_ratio_is_1_in_the_first_minibatch(target, flags, generator):
-    options = TrainOptions(target, **flags).overrides()
-    agent = Agent(
-        resume.resolve_settings(options, resume.lessons(options, None), None), device="cpu"
-    )
+    options = TrainOptions(target, **flags).request()
+    agent = Agent(choose(options, None).settings(), device="cpu")
     for parameter in agent.policy.head.parameters():
         parameter.data *= 300 if parameter.dim() == 2 else 1  # far from uniform: a mix-up shows
     one_minibatch = replace(agent.settings.ppo, epochs=1, minibatch=128, clip=1e-3)
@@ -105,10 +103,8 @@ def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(
     """
     if device != "meta" and not torch.get_device_module(device).is_available():
         pytest.skip(f"no {device} device")
-    options = TrainOptions(target, recurrent=True).overrides()
-    agent = Agent(
-        resume.resolve_settings(options, resume.lessons(options, None), None), device="cpu"
-    )
+    options = TrainOptions(target, recurrent=True).request()
+    agent = Agent(choose(options, None).settings(), device="cpu")
     rollout = EnvCollector(agent.make_env(2), agent.policy, 0, generator).collect(16)
     rollout = Rollout(**tree_map_only(torch.Tensor, lambda t: t.to(device), vars(rollout)))
     learner, kinds = ppo.PPO(agent.policy.to(device), agent.settings.ppo, generator), set()

@@ -2,7 +2,7 @@ import pytest
 
 from mario import MarioError
 from mario.base.numbers import parse_count
-from mario.training.goals import parse_rate
+from mario.training.until import parse_rate
 
 
 @pytest.mark.parametrize(

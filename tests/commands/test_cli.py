@@ -83,7 +83,7 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train --private", "--private is for --push"),
         ("train --teachers .", "--teachers is for --one-network"),
         ("train all --one-network --teachers gone", "gone is none"),
-        ("train all --one-network --guide none", "leave out --guide"),
+        ("train all --one-network --guide search", "leave out --guide"),
         ("train all --one-network --recurrent", "without --recurrent"),
         ("train all --one-network --emulator nes-py", "--emulator native"),
         ("train 1-1,CartPole-v1 --one-network", "not CartPole-v1"),

@@ -18,6 +18,7 @@ from mario.base.window import Window
 from mario.envs.smb.actions import ACTION_SETS, name_of, nearest_action
 from mario.envs.task import Replay
 from mario.nes.console import Button
+from mario.recipes.guidance import route_of
 from mario.search import route
 
 WIDTH, HEIGHT = 800, 600
@@ -99,7 +100,7 @@ def test_keys_move_mario_as_the_same_buttons_do(desktop):
 
 
 def test_a_route_recorded_from_keys_trains_a_policy_that_clears(desktop, shipped):
-    actions = checkpoint.read(shipped).guidance.route
+    actions = route_of(checkpoint.read(shipped))
     desktop.open("play", "1-1", "--record", "mine.json")
     desktop.send("key", "space", "r", "period")
     desktop.step_through([name_of(ACTION_SETS["pipes"][action]) for action in actions])

@@ -15,8 +15,9 @@ import ray
 
 import mario
 from mario.agent import checkpoint
-from mario.commands.train import TrainOptions
+from mario.commands.train import train
 from mario.commands.train_all import train_all
+from mario.commands.train_options import TrainOptions
 from mario.distributed.ray_pool import RayPool
 from mario.distributed.ray_runtime import connected
 from mario.distributed.workers import WorkerLost
@@ -97,7 +98,7 @@ def test_a_worker_that_ray_ends_for_want_of_memory_counts_as_lost(monkeypatch):
 
 def test_all_spreads_stages_and_their_files_come_back(cluster):
     options = TrainOptions("all", guide="search", cluster=cluster)
-    assert train_all(options, ("1-1", "1-4")).solved
+    assert train_all(options, train, ("1-1", "1-4")).solved
     assert checkpoint.read(Path("checkpoints/mario_1_4_clear.pt")).settings.target == "1-4"
     assert list(read_rows(Path("checkpoints/mario_1_1.jsonl")))[-1]["clear_rate"] == 1
     assert list(Path("checkpoints/tensorboard/mario_1_4").iterdir())

@@ -21,7 +21,6 @@ from mario.algorithms.group import share_failures
 from mario.algorithms.ppo import PPO
 from mario.algorithms.recycling import recycle
 from mario.algorithms.settings import PPOSettings
-from mario.config.presets import FAST_VECTOR
 from mario.distributed import workers
 from mario.distributed.data_parallel import Workers
 from mario.distributed.local_pool import LocalPool
@@ -30,6 +29,9 @@ from mario.distributed.shared_evaluator import SharedEvaluator
 from mario.evaluation.episodes import Evaluator
 from mario.models.policy import Policy
 from mario.models.settings import NetworkSettings
+from mario.practice.settings import PracticeSettings
+from mario.recipes.guidance import route_of
+from mario.recipes.plain import FAST_VECTOR
 from mario.training.metrics import read_rows
 
 METRICS = Path("checkpoints/cartpole_v1.jsonl")
@@ -138,9 +140,9 @@ class TestTwoInAGroup:
             from mario.practice.demonstrations import Demonstrations
             from mario.practice.env import Practice
 
-            agent, route = mario.load(shipped, "cpu"), checkpoint.read(shipped).guidance.route
+            agent, route = mario.load(shipped, "cpu"), route_of(checkpoint.read(shipped))
             shown = Demonstrations(agent.task, agent.settings.env, agent.emulation, [route])
-            env = Practice([shown], 1, agent.settings.practice)
+            env = Practice([shown], 1, PracticeSettings())
             (stage,) = env._stages
             rates = [each.failure_rate for each in (stage, *stage.starts.sections[3:5])]
             for _ in range(times):
@@ -198,7 +200,7 @@ def test_a_script_with_no_main_guard_learns_with_workers_and_resumes_with_anothe
 
 def test_workers_share_out_the_environments_until_the_annealings_are_long():
     ppo = {"anneal_steps": 20_480, "anneal_again": True, "rollout_steps": 8, "epochs": 1}
-    flags = {"workers": 2, "num_envs": 16, "until": "never", "tables": {"ppo": ppo}}
+    flags = {"workers": 2, "num_envs": 16, "until": "never", "settings": {"ppo": ppo}}
     mario.train("CartPole-v1", steps=256, **flags)
     assert steps_of_updates() == [16 * 8, 2 * 16 * 8]
     mario.train("CartPole-v1", steps=40_960, **flags | {"workers": 1, "num_envs": 256})

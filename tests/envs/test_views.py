@@ -7,6 +7,7 @@ from mario.envs.smb.vector import EMULATORS, MarioVectorEnv
 from mario.envs.smb.views import AROUND_MARIO
 from mario.nes.console import Window
 from mario.nes.nes_py import _centre, _cut_out, _shaded, _shrunk
+from mario.recipes.guidance import route_of
 
 checkpoint = pytest.importorskip("mario.agent.checkpoint", reason="the shipped routes need torch")
 
@@ -17,7 +18,7 @@ def along_the_route(stage, shipped):
     stored = checkpoint.read(shipped.with_name(f"mario_{stage.replace('-', '_')}.pt"))
     env = MarioVectorEnv(1, stage=stage, actions=stored.settings.env.actions, skip=4, view="small")
     env.reset()
-    for step, action in enumerate(stored.guidance.route[:-1]):
+    for step, action in enumerate(route_of(stored)[:-1]):
         env.step([action])
         if step % 8 == 0:
             yield env.game.console

@@ -7,8 +7,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from mario import MarioError
 from mario.agent.agent import Agent
-from mario.config.presets import CLASSIC, GUIDED_MARIO
+from mario.config.classic import CLASSIC
 from mario.models import device
+from mario.recipes.guided import GUIDED_MARIO
 
 ARRAYS = [
     np.arange(15, dtype=np.uint8).reshape(1, 3, 5),

@@ -5,7 +5,6 @@ import pytest
 
 import mario
 from mario.agent import checkpoint
-from mario.config.presets import one_network
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.game import End
@@ -16,17 +15,19 @@ from mario.practice.entries import CARRIED_SHARE, Carrier, Entries
 from mario.practice.env import ENTRY_DRILLS, Practice
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import row_of
+from mario.recipes.guidance import route_of
+from mario.recipes.one_network import one_network
 
 SETTINGS = one_network(("1-1",)).env
 MOTION = [ram.X_IN_PAGE, ram.Y_IN_SCREEN, 0x57, 0x705]  # those two are his speed
 
 
-def route_of(shipped, stage):
-    return checkpoint.read(shipped.with_name(f"mario_{stage.replace('-', '_')}.pt")).guidance.route
+def route_through(shipped, stage):
+    return route_of(checkpoint.read(shipped.with_name(f"mario_{stage.replace('-', '_')}.pt")))
 
 
 def shown(shipped, stage):
-    return Demonstrations(find_task(stage), SETTINGS, Emulation(), [route_of(shipped, stage)])
+    return Demonstrations(find_task(stage), SETTINGS, Emulation(), [route_through(shipped, stage)])
 
 
 def as_met(observation, memory):

@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mario.config.presets import GUIDED_MARIO
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.targets import Target
@@ -17,6 +16,7 @@ from mario.practice.progress_reward import DETOUR, ProgressReward
 from mario.practice.route_cells import JUMP, OVERSHOOT, Place, RouteCells
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import Snapshot, Start, Starts
+from mario.recipes.guided import GUIDED_MARIO
 from mario.search.go_explore import Search
 
 SETTINGS = replace(GUIDED_MARIO.env, protocol="fixed")

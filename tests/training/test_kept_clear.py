@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 
 import mario
 from mario import MarioError
@@ -20,7 +21,7 @@ def run_with_record(shipped):
         LATEST.parent.mkdir()
         shutil.copy(shipped, LATEST)
         checkpoint.write(
-            replace(checkpoint.read(shipped), record=Record("sticky_rate", rate)), CLEAR
+            replace(checkpoint.read(shipped), record=rate and Record("sticky_rate", rate)), CLEAR
         )
         return CLEAR.read_bytes()
 
@@ -31,29 +32,100 @@ def run_with_record(shipped):
 def test_a_lower_goal_is_met_and_leaves_the_better_clear(run_with_record, until):
     kept = run_with_record(1.0)
     result = mario.train(until=until, steps=0)
-    assert (result.solved, result.checkpoint, result.sticky_rate) == (True, CLEAR, 1)
+    assert (result.solved, result.checkpoint) == (True, CLEAR)
     assert CLEAR.read_bytes() == kept
 
 
-def test_a_better_policy_replaces_it_and_its_rate_is_stored_there_alone(run_with_record):
+def files():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def train_on(steps, **flags):
+    """With a learning rate too small to spoil a policy."""
+    settings = {"ppo.learning_rate": 1e-7, "evaluation.confirming_episodes": 16}
+    total = checkpoint.read(LATEST).counters.steps + steps
+    settings |= flags.pop("settings", {})
+    return mario.train(steps=total, num_envs=8, guide="none", settings=settings, **flags)
+
+
+def with_noise(stored, scale):
+    generator = torch.Generator().manual_seed(0)
+    weight = stored.weights["head.logits.weight"]
+    noise = scale * weight.std() * torch.randn(weight.shape, generator=generator)
+    return replace(stored, weights=stored.weights | {"head.logits.weight": weight + noise})
+
+
+def test_a_command_that_trains_no_step_rewrites_no_file(run_with_record):
     run_with_record(0.1)
-    result = mario.train(until="0.5", steps=0)
-    assert checkpoint.read(CLEAR).record == Record("sticky_rate", result.sticky_rate)
-    assert result.sticky_rate > 0.8
-    assert checkpoint.read(LATEST).record is None
+    train_on(8, until="never")
+    before = files()
+    assert mario.train(until="0.5").sticky_rate > 0.8
+    mario.train(until="never", steps=0, settings={"env.skip": 3, "ppo.clip": 0.3})
+    assert files() == before
 
 
-def test_a_lower_score_leaves_the_better_clear_too():
-    clear = mario.train("users_tasks:Rooms-v0", steps=8, until_score=5).checkpoint
-    checkpoint.write(replace(checkpoint.read(clear), record=Record("score", 9)), clear)
-    kept = clear.read_bytes()
-    assert mario.train("users_tasks:Rooms-v0", steps=16, until_score=1).solved
-    assert clear.read_bytes() == kept
+def test_a_command_ends_by_keeping_its_latest_weights_if_they_are_better(run_with_record):
+    run_with_record(1.0)  # which flatters the worse policy that is put in its place
+    checkpoint.write(with_noise(checkpoint.read(CLEAR), 3), CLEAR)
+    train_on(8, until="never")
+    kept, latest = checkpoint.read(CLEAR), checkpoint.read(LATEST)
+    torch.testing.assert_close(kept.weights, latest.weights, rtol=0, atol=0)
+    assert (kept.record.value > 0.7, latest.record) == (True, None)
+
+
+def test_the_kept_policy_stays_if_it_is_better_whatever_its_record_says():
+    before = checkpoint.read(mario.train("CartPole-v1", until_score=200).checkpoint)
+    clear, latest = before.source, Path("checkpoints/cartpole_v1.pt")
+    checkpoint.write(replace(before, record=Record("score", 1)), clear)
+    checkpoint.write(with_noise(before, 100), latest)
+    mario.train("CartPole-v1", until="never", steps=before.counters.steps + 8)
+    torch.testing.assert_close(checkpoint.read(clear).weights, before.weights, rtol=0, atol=0)
+    assert checkpoint.read(clear).record.value > 150
+
+
+def test_a_score_that_is_reached_without_a_clear_never_takes_the_clears_place(run_with_record):
+    run_with_record(None)
+    kept = CLEAR.read_bytes()
+    checkpoint.write(with_noise(checkpoint.read(LATEST), 100), LATEST)
+    result = train_on(8, until="never", until_score=-1000)
+    assert (result.solved, result.checkpoint, CLEAR.read_bytes()) == (True, LATEST, kept)
+
+
+def test_a_clear_on_the_way_to_a_score_is_kept(shipped):
+    result = mario.train(resume=shipped, until_score=10**6, steps=0)
+    assert (result.solved, mario.evaluate(CLEAR, no_video=True).clear_rate) == (False, 1)
+
+
+def test_a_clear_of_the_last_release_that_met_only_a_score_is_not_called_solved(run_with_record):
+    run_with_record(None)
+    failing = with_noise(checkpoint.read(LATEST), 100)
+    checkpoint.write(replace(failing, record=Record("score", 500)), CLEAR)
+    assert mario.train().checkpoint == LATEST
+    train_on(8, until="never")
+    assert mario.evaluate(CLEAR, no_video=True).clear_rate == 1
+    assert Path("checkpoints/replaced/mario_1_1-1", CLEAR.name).exists()
+
+
+def test_another_seed_for_a_run_is_refused_and_the_ways_to_get_one_are_named():
+    first = mario.train("CartPole-v1", steps=8, seed=0).checkpoint
+    before = files()
+    for flags in ({}, {"resume": first}):
+        with pytest.raises(MarioError, match=r"seed 0, not 1.*--out.*--fresh"):
+            mario.train("CartPole-v1", steps=16, seed=1, **flags)
+    assert files() == before
+    branch = mario.train(resume=first, out="branch", steps=16, seed=1).checkpoint
+    assert [each.seed for each in checkpoint.read(branch).history] == [0, 1]
+
+
+def test_resume_keeps_the_goal_unless_another_is_given():
+    first = mario.train("users_tasks:Rooms-v0", steps=8, until_score=5).checkpoint
+    assert mario.train(resume=first, out="a", steps=16).solved
+    assert not mario.train(resume=first, out="b", steps=16, until_score=6).solved
 
 
 def test_a_clear_that_cannot_be_compared_is_moved_and_not_lost(run_with_record, capsys):
     kept = run_with_record(1.0)
-    mario.train(steps=0, tables={"env": {"skip": 3}})
+    train_on(8, until="never", settings={"env.skip": 3})
     assert Path("checkpoints/replaced/mario_1_1-1", CLEAR.name).read_bytes() == kept
     assert "The earlier clear is of another" in capsys.readouterr().err
 

@@ -10,13 +10,14 @@ import mario
 from mario import MarioError
 from mario.agent import checkpoint
 from mario.algorithms.settings import DistillationSettings
-from mario.config.presets import one_network
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.task import Emulation
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.practice.settings import PracticeSettings
+from mario.recipes.guidance import route_of
+from mario.recipes.one_network import one_network
 from mario.training.metrics import read_rows
 
 BOTH = "1-1,4-1"
@@ -29,7 +30,7 @@ SMALL = {
 
 
 def train(**flags):
-    return mario.train(BOTH, one_network=True, num_envs=64, **{"tables": SMALL} | flags)
+    return mario.train(BOTH, one_network=True, num_envs=64, **{"settings": SMALL} | flags)
 
 
 def mean_x_by_stage(path):
@@ -55,7 +56,7 @@ def test_one_network_improves_on_both_stages_resumes_and_fine_tunes(shipped, cap
     assert mario.evaluate(target=BOTH, no_video=True, episodes=1).checkpoint == result.checkpoint
 
     tables = {"practice": {"routes": 1}}
-    tuned = mario.train("3-2", resume=result.checkpoint, until="0.9", steps=45_056, tables=tables)
+    tuned = mario.train("3-2", resume=result.checkpoint, until="0.9", steps=45_056, settings=tables)
     old, new = (checkpoint.read(each.checkpoint) for each in (result, tuned))
     assert (tuned.checkpoint.name, new.settings.stages, tuned.updates) == ("mario_3_2.pt", (), 41)
     assert 0 < (new.weights["critic.weight"] - old.weights["critic.weight"]).abs().max() < 0.01
@@ -65,8 +66,8 @@ def test_teachers_that_are_lacking_are_trained_first(shipped):
     Path("mine").mkdir()
     shutil.copy(shipped, "mine")
     tables = SMALL | {"distillation": {"teacher_steps": 300}}
-    assert "not all trained" in train(teachers="mine", tables=tables, minutes=0).describe()
-    result = train(teachers="mine", tables=tables, steps=0)
+    assert "not all trained" in train(teachers="mine", settings=tables, minutes=0).describe()
+    result = train(teachers="mine", settings=tables, steps=0)
     assert {path.name[:9] for path in Path("checkpoints/teachers").glob("*.pt")} == {"mario_4_1"}
     assert result.teacher_steps == checkpoint.read(shipped).counters.steps + 300
 
@@ -94,7 +95,7 @@ def mixed(shipped):
             find_task(each.settings.target),
             one_network(("1-1",)).env,
             Emulation(),
-            [each.guidance.route],
+            [route_of(each)],
             each.settings.env,
         )
         for each in teachers
@@ -146,10 +147,10 @@ def test_a_policy_ignores_what_its_teachers_are_shown(mixed):
 
 
 def test_a_run_on_all_stages_ends_with_whole_games_and_names_them(shipped, capsys, monkeypatch):
-    monkeypatch.setattr("mario.training.runner.CLOSING_GAMES", 2)
+    monkeypatch.setattr("mario.recipes.one_network.CLOSING_GAMES", 2)
     network = shipped.with_name("mario_all.pt")
     flags = {"resume": network, "teachers": shipped.parent, "num_envs": 32, "workers": 1}
-    flags["tables"] = {"evaluation": {"episodes": 1}}
+    flags["settings"] = {"evaluation": {"episodes": 1}}
     steps = checkpoint.read(network).counters.steps + 1024
     result = mario.train("all", one_network=True, until="never", steps=steps, **flags)
     *_, stages, games = read_rows(result.checkpoint.with_suffix(".jsonl"))

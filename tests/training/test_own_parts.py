@@ -64,7 +64,7 @@ def test_with_search_and_two_workers_the_reward_is_given_the_routes_own():
         workers=2,
         num_envs=8,
         callback=callback,
-        tables=tables,
+        settings=tables,
         **own,
     )
     assert result.updates == 1
@@ -116,6 +116,14 @@ def test_a_faulty_part_stops_the_run_with_its_name_and_the_checkpoint_is_kept(ki
     stored = checkpoint.read(LATEST)
     assert stored.counters.steps == 1024
     assert all(torch.isfinite(tensor).all() for tensor in stored.weights.values())
+
+
+def test_two_lambdas_stay_apart():
+    rows = []
+    own = {"reward": lambda step: 0 * step.reward + 3, "callback": lambda row, _: rows.append(row)}
+    mario.train(steps=1024, **own, **PLAIN)
+    (row, *_) = (row for row in rows if "mean_reward" in row)
+    assert row["mean_reward"] == pytest.approx(3 * row["mean_steps"])
 
 
 def test_a_callback_that_raises_is_named():

@@ -21,10 +21,11 @@ import mario
 from mario import MarioError
 from mario.agent import checkpoint
 from mario.algorithms.ppo import annealing
-from mario.commands.train import TrainOptions
+from mario.commands.train_options import TrainOptions
+from mario.config.settings import EvaluationSettings, PPORunSettings
 from mario.envs.smb import rewards
 from mario.training.goals import ClearGoal
-from mario.training.metrics import MetricsLog, read_rows
+from mario.training.metrics import MetricsLog, read_rows, row_of
 
 LATEST = Path("checkpoints/mario_1_1.pt")
 CLEAR = Path("checkpoints/mario_1_1_clear.pt")
@@ -57,13 +58,13 @@ def test_a_second_start_carries_everything_on():
     after, all_rows = checkpoint.read(LATEST), updates()
 
     assert (result.start_step, result.steps, result.solved) == (2048, 4096, False)
-    assert after.settings == before.settings
+    assert after.all_settings() == before.all_settings()
     assert after.optimizer["state"][0]["step"] == 2 * before.optimizer["state"][0]["step"]
     assert after.counters.episodes > before.counters.episodes
     assert all_rows[: len(rows)] == rows
     steps = [row["step"] for row in all_rows]
     assert steps == list(range(steps[0], 4097, steps[0]))
-    ppo, first_new = after.settings.ppo, all_rows[len(rows)]
+    ppo, first_new = after.settings_as(PPORunSettings).ppo, all_rows[len(rows)]
     assert first_new["learning_rate"] == ppo.learning_rate * annealing(ppo, 2048)
     assert first_new["seconds"] > before.counters.seconds
     assert {"kl", "clip_fraction", "explained_variance"} <= first_new.keys()
@@ -77,7 +78,7 @@ def test_tensorboard_shows_both_of_two_starts_within_a_second(monkeypatch):
     for step, pid in enumerate([999, 1000]):  # as text, the later sorts first
         monkeypatch.setattr(os, "getpid", lambda pid=pid: pid)
         log = MetricsLog(Path("run.jsonl"), Path("events"), step)
-        log.write("update", step + 1, {"kl": 0.0})
+        log.write(row_of("update", step + 1, {"kl": 0.0}))
         log.close()
     events = EventAccumulator("events").Reload()
     assert [event.step for event in events.Scalars("update/kl")] == [1, 2]
@@ -103,35 +104,42 @@ def test_a_rate_is_practised_and_judged_under_sticky(shipped):
 
 
 @pytest.mark.parametrize(
-    ("rates", "met", "record"),
+    ("rates", "met", "promising"),
     [
-        ([0], False, None),
-        ([1, 0.6], False, None),
-        ([1, 0.7, 0.4], False, 0.4),  # a tie with the record is played again too
-        ([1, 0.8, 0.65], False, 0.65),  # a lucky screening counts for nothing
-        ([1, 0.8, 0.95], False, 0.95),
-        ([1, 0.95, 0.85], False, 0.85),
-        ([1, 0.9, 0.9], True, 0.9),
+        ([0], False, False),
+        ([1, 0.6], False, False),
+        ([1, 0.7, 0.4], False, False),  # a tie with the record is played again too
+        ([1, 0.8, 0.65], False, False),  # a lucky screening counts for nothing
+        ([1, 0.8, 0.95], False, True),
+        ([1, 0.95, 0.85], False, True),
+        ([1, 0.9, 0.9], True, True),
     ],
 )
-def test_a_goal_and_a_record_must_be_confirmed(rates, met, record):
-    measured, goal = iter(rates), ClearGoal(0.9, best_rate=0.7)
-    verdict = goal.judge(lambda *_: SimpleNamespace(clear_rate=next(measured)))
-    assert (verdict.met, verdict.record and verdict.record.value) == (met, record)
+def test_a_goal_and_a_record_must_be_confirmed(rates, met, promising):
+    measured, goal = iter(rates), ClearGoal(0.9, EvaluationSettings())
+    verdict = goal.judge(lambda *_: SimpleNamespace(clear_rate=next(measured)), best=0.7)
+    assert (verdict.met, verdict.promising) == (met, promising)
     assert not list(measured)
+
+
+def test_a_given_interval_between_checks_is_kept_to():
+    train(steps=4096, settings={"evaluation.every": 1024})
+    checks = [row["step"] for row in read_rows(METRICS) if row["kind"] == "evaluation"]
+    assert checks == [1024, 2048, 3072, 4096]
 
 
 @pytest.mark.parametrize(("until", "checked"), [("never", False), ("1.0", True)])
 def test_an_annealings_finish_has_extra_checks_only_until_the_goal_is_met(until, checked):
-    train(guide="search", until=until, steps=16_000, tables={"practice": {"finish": 1.0}})
+    train(guide="search", until=until, steps=16_000, settings={"practice": {"finish": 1.0}})
     checks = [row["step"] for row in read_rows(METRICS) if row["kind"] == "evaluation"]
     assert any(12_288 <= step < 16_000 for step in checks) == checked
 
 
 def test_a_screening_with_no_clear_is_no_record_and_is_not_played_again():
     measured = iter([1, 0])
-    verdict = ClearGoal(0.9).judge(lambda *_: SimpleNamespace(clear_rate=next(measured)))
-    assert (verdict.cleared, verdict.met, verdict.record) == (True, False, None)
+    goal = ClearGoal(0.9, EvaluationSettings())
+    verdict = goal.judge(lambda *_: SimpleNamespace(clear_rate=next(measured)), best=None)
+    assert (verdict.keepable, verdict.met, verdict.promising) == (True, False, False)
 
 
 def test_a_file_whose_count_is_past_the_default_budget_still_trains(shipped):
@@ -145,7 +153,7 @@ def test_a_file_whose_count_is_past_the_default_budget_still_trains(shipped):
 
 
 def test_a_sequence_length_that_must_shrink_says_so(capsys):
-    train("CartPole-v1", recurrent=True, steps=0, tables={"ppo": {"rollout_steps": 24}})
+    train("CartPole-v1", recurrent=True, steps=0, settings={"ppo": {"rollout_steps": 24}})
     assert "Sequences will have 8 steps, not 16" in capsys.readouterr().err
 
 

@@ -42,7 +42,11 @@ def test_each_learner_resumes_and_records_a_video(target, flags, extra_frames):
     first = checkpoint.read(mario.train(target, steps=64, config=brief(), **flags).checkpoint)
     result = mario.train(target, steps=128)
     second = checkpoint.read(result.checkpoint)
-    assert (result.start_step, result.steps, second.settings) == (64, 128, first.settings)
+    assert (result.start_step, result.steps, second.all_settings()) == (
+        64,
+        128,
+        first.all_settings(),
+    )
     assert second.optimizer["state"][0]["step"] > first.optimizer["state"][0]["step"] > 1
     assert not torch.equal(first.weights["critic.weight"], second.weights["critic.weight"])
 

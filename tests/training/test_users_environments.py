@@ -13,7 +13,7 @@ FAULTY = "users_tasks:Faulty-v0"
 
 
 def train(fault, **flags):
-    return mario.train(FAULTY, steps=64, tables={"env": {"arguments": {"fault": fault}}}, **flags)
+    return mario.train(FAULTY, steps=64, settings={"env": {"arguments": {"fault": fault}}}, **flags)
 
 
 @pytest.mark.parametrize(

@@ -1,32 +1,41 @@
-"""One network for several stages: each stage's own policy teaches it, and PPO takes it further."""
+"""The phases of one network, in which each stage's own policy teaches it beside PPO."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from mario.agent.agent import Agent
 from mario.agent.checkpoint import Checkpoint
-from mario.agent.progress import Phase
 from mario.algorithms.collectors import playing_in
 from mario.algorithms.distillation import Distillation
-from mario.algorithms.interface import Algorithm, Update
-from mario.algorithms.ppo import PPOMaker
+from mario.algorithms.interface import Phase, Update
+from mario.algorithms.settings import DistillationSettings
 from mario.base.errors import MarioError
 from mario.envs.make import find_task
 from mario.envs.smb.targets import STAGES
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
+from mario.recipes.guidance import GuidedSettings, route_of
+from mario.recipes.guided_phases import without_drills
+from mario.recipes.ppo_recipe import new_ppo
 from mario.search.route import Route
-from mario.training.search_guide import without_drills
-from mario.training.state import RunState
+from mario.training.phases import Phases
+from mario.training.recipe import Stateless
+from mario.training.run import Run
 
 
-class TeacherGuide:
-    """A Guide. In `distil` Mario is small, and in `kickstart` he has any power."""
+@dataclass(frozen=True)
+class OneNetworkSettings(GuidedSettings):
+    distillation: DistillationSettings = field(default_factory=DistillationSettings)
 
-    def __init__(
-        self, run: RunState, teachers: Mapping[str, Checkpoint], new_ppo: PPOMaker
-    ) -> None:
+
+TaughtRun = Run[OneNetworkSettings, Stateless]
+
+
+class WithTeachers(Phases):
+    """In the phase `distil` Mario is small, and in `kickstart` he has any power."""
+
+    def __init__(self, run: TaughtRun, teachers: Mapping[str, Checkpoint]) -> None:
         self._run, self._teachers, agent = run, teachers, run.agent
         self._their_view = next(iter(teachers.values())).settings.env
         policies = {}
@@ -34,30 +43,28 @@ class TeacherGuide:
             self._require_fit(stage, teacher)
             restored = Agent.restore(teacher, agent.emulation, agent.policy.device.type)
             policies[STAGES.index(stage)] = restored.policy
-        distillation = Distillation(policies, run.settings.distillation)
-        self._ppo = new_ppo(agent.policy, run.settings.ppo, run.generator, distillation)
-        self.optimizer, self.close = self._ppo.optimizer, self._ppo.close
-        self._phase: Phase | None = None  # that PPO's environments were made for
+        self._ppo = new_ppo(run, Distillation(policies, run.settings.distillation))
+        super().__init__(self._ppo)
+        self._phase: str | None = None  # that PPO's environments were made for
         if not run.counters.steps:
-            guidance, all_of = run.guidance, teachers.values()
-            guidance.search_steps = sum(each.guidance.search_steps for each in all_of)
-            guidance.teacher_steps = sum(each.counters.steps for each in all_of)
-            guidance.teacher_seconds = sum(each.counters.seconds for each in all_of)
+            theirs = [each.counters for each in teachers.values()]
+            run.counters.search_steps = sum(each.search_steps for each in theirs)
+            run.counters.teacher_steps = sum(each.steps for each in theirs)
+            run.counters.teacher_seconds = sum(each.seconds for each in theirs)
 
-    def algorithm(self) -> Algorithm:
+    @property
+    def name(self) -> str | None:
+        return self._phase
+
+    def next(self) -> Phase:
         run, settings = self._run, self._run.settings
-        holding = run.counters.steps < settings.distillation.hold_steps
-        run.guidance.phase = "distil" if holding else "kickstart"
-        if run.guidance.phase != self._phase:
-            self._phase = run.guidance.phase
-            env = replace(settings.env, power="small") if holding else settings.env
+        phase = "distil" if run.counters.steps < settings.distillation.hold_steps else "kickstart"
+        if phase != self._phase:
+            self._phase = phase
+            env = replace(settings.env, power="small") if phase == "distil" else settings.env
             stages = [
                 Demonstrations(
-                    find_task(stage),
-                    env,
-                    run.agent.emulation,
-                    [each.guidance.route],
-                    self._their_view,
+                    find_task(stage), env, run.agent.emulation, [route_of(each)], self._their_view
                 )
                 for stage, each in self._teachers.items()
             ]
@@ -79,7 +86,7 @@ class TeacherGuide:
                     f"{teacher.source} can't teach: its env.{key} is {getattr(env, key)}, and "
                     f"{getattr(model, key)} is needed."
                 )
-        route = Route(stage, tuple(teacher.guidance.route), env.actions, env.skip)
+        route = Route(stage, tuple(route_of(teacher)), env.actions, env.skip)
         if (
             teacher.settings.network.recurrent
             or env.resize

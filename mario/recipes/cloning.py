@@ -6,13 +6,13 @@ import numpy as np
 from torch import Tensor
 
 from mario.agent.agent import Agent
-from mario.agent.progress import Guidance
 from mario.algorithms.imitation import Imitation
 from mario.algorithms.interface import Update
 from mario.models.device import to_device
 from mario.models.encoders import Observation
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.starts import Snapshot
+from mario.recipes.guidance import Guidance
 
 # A route that takes two actions on one picture can't be learned. Another is then searched for.
 EPOCHS, ITERATIONS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
@@ -20,7 +20,7 @@ EPOCHS, ITERATIONS_FOR_A_ROUTE, MOST_ROUTES = 25, 5, 8
 
 @dataclass(frozen=True)
 class RouteImitation:
-    """An Algorithm that plays the route once an iteration, which counts as that many steps."""
+    """A Phase that plays the route once an iteration, which counts as that many steps."""
 
     agent: Agent
     guidance: Guidance

@@ -2,36 +2,38 @@
 
 import math
 
-from mario.agent.agent import Agent
-from mario.agent.progress import Guidance
 from mario.algorithms.interface import Update
 from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.envs.smb.targets import Target
 from mario.nes.rom import load_rom
+from mario.recipes.guidance import Guidance, GuidedSettings
 from mario.search.go_explore import Search
 from mario.search.route import Route
+from mario.training.run import Run
 
 ITERATION_STEPS, MOST_SEARCH_STEPS, MOST_WIDENING_STEPS = 20_000, 5_000_000, 2_000_000
 
 
 class RouteSearch:
-    """An Algorithm that changes `guidance`, and no weights."""
+    """A Phase that changes the run's routes, and no weights."""
 
-    def __init__(self, agent: Agent, guidance: Guidance) -> None:
-        self._agent, self._guidance = agent, guidance
+    def __init__(self, run: Run[GuidedSettings, Guidance]) -> None:
+        self._run, self._agent, self._guidance = run, run.agent, run.state
         self._search: Search | None = None
 
     def wants_more(self) -> bool:
-        lacking = 1 + len(self._guidance.other_routes) < self._agent.settings.practice.routes
+        lacking = 1 + len(self._guidance.other_routes) < self._run.settings.practice.routes
         return lacking and self._guidance.widening_steps < MOST_WIDENING_STEPS
 
     def collect(self, most_steps: int) -> tuple[Route | None, int, Search]:
         """A route if it has found one, the steps that this took, and the search."""
         agent, env = self._agent, self._agent.settings.env
         if (search := self._search) is None:
-            seed = seeds.derive(seeds.Use.SEARCH, agent.settings.seed, self._guidance.search_steps)
+            seed = seeds.derive(
+                seeds.Use.SEARCH, agent.settings.seed, self._run.counters.search_steps
+            )
             target = Target.parse(agent.task.name)
             rom = load_rom(agent.emulation.rom, target.game)
             search = Search(target, rom, seed, math.inf, env.actions, env.skip, shun_pipes=True)
@@ -42,14 +44,14 @@ class RouteSearch:
 
     def update(self, batch: tuple[Route | None, int, Search], step: int) -> Update:
         (route, steps, search), guidance = batch, self._guidance
-        guidance.search_steps += steps
+        self._run.counters.search_steps += steps
         if guidance.phase == "widen":
             guidance.widening_steps += steps
             guidance.other_routes += [list(route.actions)] if route else []
         elif route is not None:
             say(f"Found a route of {len(route.actions)} steps, in {search.steps:,} of search.")
             guidance.route, guidance.routes = list(route.actions), guidance.routes + 1
-            guidance.phase = "imitate" if self._agent.settings.practice.imitate else "widen"
+            guidance.phase = "imitate" if self._run.settings.practice.imitate else "widen"
             guidance.imitation_turns = 0
         elif search.steps >= MOST_SEARCH_STEPS:
             raise MarioError(

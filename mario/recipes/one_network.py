@@ -1,0 +1,145 @@
+"""One network for several stages: each stage's own policy teaches it, and PPO takes it further."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from gymnasium import spaces
+
+from mario.agent import checkpoint
+from mario.agent.checkpoint import Checkpoint
+from mario.algorithms.settings import DistillationSettings
+from mario.base.console import say
+from mario.base.errors import MarioError
+from mario.config.settings import EvaluationSettings, recast
+from mario.envs.smb.targets import STAGES
+from mario.models.settings import NetworkSettings
+from mario.models.threads import every_core
+from mario.practice.settings import PracticeSettings
+from mario.recipes import finding
+from mario.recipes.guided import GUIDED_MARIO
+from mario.recipes.ppo_recipe import PPORecipe, ppo_alone
+from mario.recipes.teachers import OneNetworkSettings, TaughtRun, WithTeachers
+from mario.training.checks import Checks
+from mario.training.goals import Goal, StagesGoal
+from mario.training.learners import CAN_SHARE_GRADIENTS
+from mario.training.phases import Phases
+from mario.training.recipe import NotReady, Stateless, TrainEach
+from mario.training.request import Request
+
+STEPS_A_STAGE = 650_000
+BYTES_A_STAGE = 28 * 10**6  # of each worker's saved states
+CLOSING_GAMES = 16
+
+
+def one_network(stages: tuple[str, ...]) -> OneNetworkSettings:
+    """The settings of one network for these stages. Its schedule is in proportion to them."""
+    steps = STEPS_A_STAGE * len(stages)
+    return OneNetworkSettings(
+        guide="teachers",
+        stages=stages,
+        num_envs=256,
+        default_steps=steps,
+        env=replace(GUIDED_MARIO.env, protocol="hard", view="tracked"),
+        network=NetworkSettings(((32, 8, 8),), hidden=256, layer_norm=True, blocks=3),
+        ppo=replace(
+            GUIDED_MARIO.ppo,
+            epochs=1,
+            optimizer="shampoo",
+            bfloat16=True,
+            minibatch=1024,
+            learning_rate=1.2e-3,
+            anneal_steps=steps,
+            anneal_to=0.02,
+            anneal_again=False,
+        ),
+        practice=PracticeSettings(true_starts=0.25, retries=0.8, bold_steps=1),
+        distillation=DistillationSettings(hold_steps=steps // 5, fade_steps=steps - steps // 5),
+        evaluation=EvaluationSettings(
+            every=steps // 10, episodes=8, confirming_episodes=32, protocol="varied"
+        ),
+    )
+
+
+class OneNetwork(PPORecipe[OneNetworkSettings, Stateless]):
+    name, settings_type = "one-network", OneNetworkSettings
+
+    @classmethod
+    def claims(cls, request: Request, start: Checkpoint | None) -> bool:
+        return bool(request.stages)
+
+    def preset(self) -> OneNetworkSettings:
+        return recast(one_network(self.request.stages), self.settings_type)
+
+    def resumed(self, start: Checkpoint) -> OneNetworkSettings:
+        if start.settings.guide != "teachers":
+            raise MarioError(
+                f"{start.source} had no teachers, so --one-network can't carry it on with them. "
+                "One stage's policy can teach: see --teachers."
+            )
+        return super().resumed(start)
+
+    def check(self, settings: OneNetworkSettings) -> None:
+        request = self.request
+        if request.guide is not None:
+            raise MarioError("--one-network has teachers, or --guide none: leave out --guide.")
+        if strangers := [stage for stage in settings.stages if stage not in STAGES]:
+            raise MarioError(
+                f"--one-network has teachers for the stages from 1-1 to 8-4, not {strangers[0]}. "
+                "For other levels, add --guide none."
+            )
+        needs = {
+            "--algo ppo": settings.algo == "ppo",
+            "a policy without --recurrent": not settings.network.recurrent,
+            "the save states of --emulator native": request.emulation.emulator == "native",
+        }
+        if lacking := [need for need, met in needs.items() if not met]:
+            raise MarioError(f"--one-network needs {lacking[0]}.")
+        super().check(settings)
+
+    def default_workers(self, device: str) -> int:
+        """On a GPU, one worker's collector has a process on each core."""
+        return every_core() if device == "cpu" and CAN_SHARE_GRADIENTS else 1
+
+    def memory(self, settings: OneNetworkSettings, observations: spaces.Dict, workers: int) -> int:
+        states = workers * len(settings.stages) * BYTES_A_STAGE
+        return super().memory(settings, observations, workers) + states
+
+    def prepare(self, settings: OneNetworkSettings, out: Path, train_each: TrainEach) -> None:
+        """Find a teacher for each stage, and train those that are lacking."""
+        own = out / "teachers"
+        folders = [self.request.teachers] if self.request.teachers else []
+        if self.start is not None:  # then its teachers are finished, wherever they are
+            folders += [own, *finding.SHIPPED_FOLDERS]
+        if lacking := [each for each in settings.stages if not finding.first_run(each, *folders)]:
+            rate, steps = settings.distillation.teacher_rate, settings.distillation.teacher_steps
+            say(
+                f"Training {len(lacking)} teachers in {own}, each to {rate:.0%} or {steps:,} steps."
+            )
+            seed = None if own.exists() else settings.seed  # teachers that have begun keep theirs
+            flags = {"out": own, "guide": "search", "until": str(rate), "steps": steps}
+            if not train_each(lacking, flags | {"seed": seed}):
+                raise NotReady("The teachers are not all trained yet. Run it again to carry on.")
+        found = {stage: finding.first_run(stage, *folders, own) for stage in settings.stages}
+        paths = {stage: path for stage, path in found.items() if path}
+        homes = sorted({str(path.parent) for path in paths.values()})
+        say(f"The teachers are in {' and '.join(homes)}.")
+        self._teachers = {stage: checkpoint.read(path) for stage, path in paths.items()}
+
+    def phases(self, run: TaughtRun) -> Phases:
+        return WithTeachers(run, self._teachers)
+
+    def rehearsal(self, run: TaughtRun) -> Phases:
+        return Phases(ppo_alone(run))
+
+    def goal(self, run: TaughtRun) -> Goal:
+        annealed = run.counters.steps >= run.settings.ppo.span(0).stop
+        return StagesGoal(self.request.until.rate, annealed, "varied", run.settings.evaluation)
+
+    def method(self, run: TaughtRun, algorithm: str) -> str:
+        return "distillation+ppo"
+
+    def finish(self, run: TaughtRun, checks: Checks) -> None:
+        """A network that has learned every stage ends by showing where its games are lost."""
+        if run.settings.stages == STAGES:
+            games = checks.measure("varied", CLOSING_GAMES, ("game",))
+            say(f"Of {CLOSING_GAMES} whole games, it won {games.clear_rate:.0%}.")

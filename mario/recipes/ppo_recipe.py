@@ -1,0 +1,74 @@
+"""What the recipes that learn by PPO have in common."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from gymnasium import spaces
+
+from mario.agent.checkpoint import Checkpoint
+from mario.algorithms.collectors import playing_in
+from mario.algorithms.distillation import Distillation
+from mario.algorithms.ppo import PPO
+from mario.base.console import say
+from mario.config.settings import PPORunSettings
+from mario.training import memory
+from mario.training.phases import Phases
+from mario.training.recipe import Recipe
+from mario.training.run import Run, T
+
+SEQUENCE_STEPS = 16  # for a recurrent core
+
+P = TypeVar("P", bound=PPORunSettings)
+
+
+def new_ppo(run: Run[P, Any], distillation: Distillation | None = None) -> PPO:
+    """PPO with the run's settings. If the run has several workers, they share its gradients."""
+    return run.learners.ppo(run.agent.policy, run.settings.ppo, run.generator, distillation)
+
+
+def ppo_alone(run: Run[P, Any]) -> PPO:
+    """PPO that is ready to play the run's target from its true start."""
+    agent, ppo = run.agent, new_ppo(run)
+    make_env = partial(agent.task.make_env, run.settings.lesson_env, agent.emulation)
+    ppo.collect_with(playing_in(make_env), run.settings.num_envs, run.episodes_seed())
+    return ppo
+
+
+class PPORecipe(Recipe[P, T]):
+    def adjusted(self, settings: P) -> P:
+        if settings.network.recurrent and settings.ppo.sequence_steps == 1:
+            return replace(settings, ppo=replace(settings.ppo, sequence_steps=SEQUENCE_STEPS))
+        return settings
+
+    def check(self, settings: P) -> None:
+        ppo = settings.ppo
+        if (length := math.gcd(ppo.rollout_steps, ppo.sequence_steps)) != ppo.sequence_steps:
+            say(
+                f"Sequences will have {length} steps, not {ppo.sequence_steps}, since they must "
+                f"divide a rollout of {ppo.rollout_steps}. Change ppo.sequence_steps or "
+                "ppo.rollout_steps."
+            )
+
+    def memory(self, settings: P, observations: spaces.Dict, workers: int) -> int:
+        ppo, num_envs = settings.ppo, settings.num_envs
+        if workers > 1:
+            ppo, num_envs = ppo.for_workers(workers, num_envs)
+        each = memory.of_ppo(ppo, settings.network, observations, num_envs)
+        return super().memory(settings, observations, workers) + workers * each
+
+    def span(self, settings: P) -> Callable[[int], range]:
+        return settings.ppo.span
+
+    def algorithm_state(self, start: Checkpoint, settings: P) -> dict[str, Any] | None:
+        same = start.settings_as(PPORunSettings).ppo.optimizer == settings.ppo.optimizer
+        return start.optimizer if same else None
+
+    def phases(self, run: Run[P, T]) -> Phases:
+        return Phases(ppo_alone(run))
+
+    def method(self, run: Run[P, T], algorithm: str) -> str:
+        """Weights that have once had a teacher or a route are never called PPO's alone."""
+        return "search+ppo" if run.counters.method == "imitation" else run.counters.method
