@@ -18,7 +18,6 @@ from fastapi.responses import FileResponse
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.base.hosting import hosted, listen, names_loopback
-from mario.envs.smb.targets import STAGES
 from mario.web import panels
 from mario.web.levels import level_picture
 from mario.web.runs import Runs
@@ -65,11 +64,11 @@ def _application(folder: Path, videos: Path) -> FastAPI:
         # Read at once, since training may replace the file at any moment.
         return Response(path.read_bytes(), headers={"Content-Disposition": saved_as})
 
-    @app.get("/level/{stage}.png")
-    def level(stage: str) -> Response:
-        if stage not in STAGES:
+    @app.get("/level/{key}")
+    def level(key: str) -> Response:
+        if not (run := runs.by_key(key)) or not (found := level_picture(panels.level_of(run))):
             raise HTTPException(404)
-        return Response(level_picture(stage)[0], media_type="image/png")
+        return Response(found[0], media_type="image/png")
 
     css = Path(__file__).with_name("style.css").read_text()
     theme = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"])

@@ -1,11 +1,12 @@
 """The parts of the page, as HTML. Every name in them is escaped."""
 
+import zlib
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
 
 from mario.base.console import duration
-from mario.envs.smb.targets import STAGES, Target
+from mario.envs.smb.targets import STAGES, file_stem
 from mario.evaluation.video import comment_of
 from mario.web import charts
 from mario.web.levels import level_picture
@@ -64,7 +65,7 @@ def stage_grid(runs: list[Run], first: Run | None) -> str:
         return _network_grid(first)
     by_stem, cells = {run.metrics.stem: run for run in reversed(runs)}, []
     for stage in STAGES:
-        if (run := by_stem.get(Target.parse(stage).file_stem)) is None:
+        if (run := by_stem.get(file_stem(stage))) is None:
             cells.append(f"<div><b>{stage}</b><br>&nbsp;</div>")
             continue
         kind, words = ("cleared", "clear") if run.cleared else ("begun", "begun")
@@ -104,12 +105,17 @@ def curves(runs: list[Run], colours: Colours) -> str:
     return f'<div class="curves">{"".join(figures)}</div>'
 
 
+def level_of(run: Run) -> str | None:
+    """A run's target. Before its first check names that, a stage is known by the run's file."""
+    stem = run.metrics.stem
+    return run.target or next((stage for stage in STAGES if file_stem(stage) == stem), None)
+
+
 def ends(run: Run | None) -> str:
     if run is None or not run.ends or run.stage_rates:  # one network's are of many stages
         return ""
-    stem = run.metrics.stem
-    stage = next((s for s in STAGES if s == run.target or Target.parse(s).file_stem == stem), None)
-    picture, width = (f"level/{stage}.png", level_picture(stage)[1]) if stage else (None, 0)
+    found = level_picture(level_of(run))
+    picture, width = (f"level/{run.key}?v={zlib.crc32(found[0])}", found[1]) if found else (None, 0)
     words = f"Where {escape(run.name)} ends", "Recent training episodes, by x. Taller means more."
     level = charts.ends_on_level(run.ends, picture, width)
     return f'{heading(*words)}<div class="level">{level}</div>'

@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import mario
 from mario.agent import checkpoint
+from mario.web import panels
 from mario.web.runs import POINTS, Runs
 
 BROWSER = next(
@@ -47,6 +48,17 @@ def test_a_half_written_line_waits_and_a_resume_drops_what_it_dropped():
     assert runs.refresh()[0].curve("kl") == [(1, 1), (3, 3)]
     path.write_text(line(1, kl=1) + "".join(line(step, kl=0) for step in range(2, 9)))
     assert runs.refresh()[0].curve("kl") == [(1, 1), *((step, 0) for step in range(2, 9))]
+
+
+@pytest.mark.parametrize(
+    ("target", "has_picture"),
+    [("gen:7", True), ("lost:1-1", True), ("gone.txt", False), ("generated", False)],
+)
+def test_a_runs_ends_are_drawn_on_its_level_if_it_has_one(target, has_picture):
+    check = line(2, kind="evaluation", target=target)
+    Path("a.jsonl").write_text(line(1, ends=[300]) + check)
+    drawn = panels.ends(Runs(Path()).refresh()[0])
+    assert ("near x" in drawn, "<image" in drawn) == (True, has_picture)
 
 
 def test_a_long_run_is_averaged_into_few_points():
