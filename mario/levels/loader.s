@@ -314,3 +314,13 @@ thing_begun:
         inc THING + 1
 thing_done:
         rts
+
+; As the score changes. Coins that lie closer than in any real stage can be taken on every frame, and
+; their updates of the status bar would then overrun the queue for the picture, and crash the game.
+show_score:
+        ldy QUEUE_LENGTH
+        cpy #QUEUE_HALF_FULL
+        bcs queue_busy
+        jmp game_show_numbers
+queue_busy:
+        rts

@@ -30,11 +30,12 @@ NAMES = {
     "SCREEN_RIGHT_PAGE": 0x071B, "SCREEN_RIGHT_X": 0x071D,
     "AREA_TYPE": 0x074E, "COLOURS": 0x0744, "STYLE": 0x0733, "SCENERY": 0x0742, "BACKDROP": 0x0741,
     "CLOCK_SETTING": 0x0715, "ENTRANCE": 0x0752, "WORLD": 0x075F, "NEXT_UPLOAD": 0x0773,
+    "QUEUE_LENGTH": 0x0300,
     # The loader's own. The first two are where the game points at an area and at its enemies.
     "ROOM": 0xE7, "THING": 0xE9, "COLUMN": 0x06,
 
     "SLOTS": 5, "CANNONS": 6, "WHIRLPOOLS": 5, "ENTERING": 7, "BOWSERS_COLOURS": 8,
-    "SPINY_KIND": 0x12, "SPRING_KIND": 0x32,
+    "SPINY_KIND": 0x12, "SPRING_KIND": 0x32, "QUEUE_HALF_FULL": 0x20,
     "AHEAD": 48,  # pixels beyond the screen, at which a thing begins
 }
 # fmt: on
@@ -42,6 +43,7 @@ NAMES = {
 # The game's code: its address in the European release, and in the American and the Lost Levels.
 ROUTINES = {
     "game_colour_mario": (0x85F1, 0x85F1),
+    "game_show_numbers": (0x8F06, 0x8F06),
     "game_raise_flag": (0x99B1, 0x99B1),
     "game_feed_frenzy": (0xC21C, 0xC216),
     "game_begin_enemy": (0xC22C, 0xC226),
@@ -54,6 +56,7 @@ PATCHES = {
     "jmp load_thing": (0xC14A, 0xC144),
     "jsr place_mario": (0x9175, 0x9175),
     "jsr read_scroll_lock": (0xAF9D, 0xAF9D),
+    "jsr show_score": (0xBC3B, 0xBC36),
     "cpy #0": (0xB074, 0xB074),  # Mario need not fall below row 1 before the pad works
     "lda CANNON_Y,y": (0xB9DC, 0xB9D7),  # a cannon on page 0 fires too
 }

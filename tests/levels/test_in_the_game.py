@@ -28,6 +28,7 @@ from mario.nes.rom import GAMES, LOST_LEVELS
 
 RUN, JUMP = Button.RIGHT | Button.B, Button.RIGHT | Button.A | Button.B
 FRENZY, HARD_MODE, IN_A_WHIRLPOOL = 0x06CB, 0x06CC, 0x047D
+QUEUE_LENGTH = 0x0300
 SPINY, FLAG, SPRING, CANNON_BULLET = 0x12, 0x30, 0x32, 0x33
 POLE = Block.POLE_BALL, *[Block.POLE] * 9, Block.STAIR
 
@@ -216,6 +217,19 @@ def test_a_pit_under_water_has_a_whirlpool(player, game):
         if mario.ram[IN_A_WHIRLPOOL]:
             pulled.add((mario.x - 2) // 16)
     assert pulled - {22} == set(range(23, 28))
+
+
+@in_both_games
+def test_a_solid_field_of_coins_does_not_crash_the_game(game):
+    """Each coin queues an update of the status bar, and holds up the queue for a frame."""
+    blocks = flat(200)
+    blocks[:11, 6:] = Block.COIN
+    env = MarioVectorEnv(8, stage=Level(blocks), game=game, power="big", view="ram", skip=2)
+    env.reset()
+    for actions in np.random.default_rng(0).choice([3, 4, 4, 4], (300, 8)):
+        memory, *_ = env.step(actions)
+        assert memory[:, QUEUE_LENGTH].max() < 0x40
+    assert ram.x_position(memory).min() > 1000
 
 
 def test_the_screen_stops_at_a_scroll_stop(player):
