@@ -15,6 +15,7 @@ from mario.commands import (
     dashboard,
     evaluate,
     export,
+    level,
     play,
     push,
     search,
@@ -95,6 +96,14 @@ class Search(Reporting, search.SearchOptions):
 
 
 @dataclass(frozen=True)
+class Level(Reporting, level.LevelOptions):
+    """Write a stage or a level as a picture, or as text to edit and play."""
+
+    def run(self) -> None:
+        self.report(level.write_level(self))
+
+
+@dataclass(frozen=True)
 class Serve(Reporting, serve.ServeOptions):
     """Run a PPO learner that workers feed over HTTP. Run it again to carry on."""
 
@@ -129,7 +138,7 @@ class Push(Reporting, push.PushOptions):
 
 COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command
-    for command in (Train, Eval, Watch, Play, Export, Search, Serve, Work, Dashboard, Push)
+    for command in (Train, Eval, Watch, Play, Export, Search, Level, Serve, Work, Dashboard, Push)
 }
 
 

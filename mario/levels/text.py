@@ -3,14 +3,12 @@
 docs/levels.md lists the symbols. In messages, rows and columns count from 1, as editors do.
 """
 
-import logging
 import re
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from mario.base.errors import MarioError
+from mario.base.errors import MarioError, warn_once
 from mario.base.text import read_text
 from mario.levels import shapes
 from mario.levels.level import (
@@ -87,13 +85,8 @@ def read_level(path: Path) -> Level:
     except MarioError as error:
         raise MarioError(f"{path}: {error}") from None
     if changes:
-        _warn_once(f"{path}: {'; '.join(changes)}.")
+        warn_once(f"{path}: {'; '.join(changes)}.")
     return level
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger(__name__).warning(message)
 
 
 def parse(text: str) -> tuple[Level, list[str]]:
@@ -138,7 +131,9 @@ class _Drawing:
     def __init__(self, text: str) -> None:
         lines, blank = _lines(text)
         if len(lines) < FRAMEWORK_ROWS:  # the VGLC's ground is one row deep, and the game's two
-            lines.append(re.sub(r"[^X#S\[\]|]", "-", lines[-1].replace("<>", "[]")))
+            lines.append(re.sub(r"[^X#StT\[\]|]", "-", lines[-1].replace("<>", "[]")))
+            if "#" not in text:  # nor has it a symbol for stairs
+                lines[:-2] = [line.replace("X", "#") for line in lines[:-2]]
         padding = FRAMEWORK_ROWS - len(lines)
         self.first_line = 1 + blank - padding  # the number in the file of row 0
         self.width = max(map(len, lines))
@@ -160,14 +155,14 @@ class _Drawing:
             for match in re.finditer(pattern, line)
         ]
 
-    def above(self, row: int, column: int, rows: int = 1) -> str:
-        return self.rows[row - rows][column] if row >= rows else "-"
+    def above(self, row: int, column: int) -> str:
+        return self.rows[row - 1][column] if row else "-"
 
     def place(self, row: int, column: int) -> str:
         return f"row {row + self.first_line}, column {column + 1}"
 
     def shape_pipes(self) -> None:
-        with_plants = set()
+        plants = {}  # by column, since a column has room for one
         for row, column, width in self.find("[tT]{1,2}"):
             if width == 1:
                 self.changes["a pipe one column wide becomes stone"] = None
@@ -176,9 +171,13 @@ class _Drawing:
             else:
                 shapes.pipe(self.blocks, column, row, row + 1)
                 if self.rows[row][column] == "T" and row >= HIDDEN_ROWS:
-                    if column not in with_plants:
-                        self.things.append(Thing(Kind.PIRANHA, column, row - HIDDEN_ROWS))
-                    with_plants.add(column)
+                    plants[column] = row - HIDDEN_ROWS
+        for row, column, _ in self.find("<>"):  # the VGLC draws a plant as an E on its pipe
+            for place in (column, column + 1):
+                if self.above(row, place) == "E" and row > HIDDEN_ROWS:
+                    self.things.remove(Thing(Kind.GOOMBA, place, row - HIDDEN_ROWS - 1))
+                    plants[column] = row - HIDDEN_ROWS
+        self.things += [Thing(Kind.PIRANHA, column, row) for column, row in plants.items()]
 
     def shape_cannons(self) -> None:
         for row, column, _ in self.find("[*b]"):
@@ -190,9 +189,7 @@ class _Drawing:
         """A treetop with no trunk drawn gets one, down to whatever is under it."""
         for row, column, width in self.find("%{2,}"):
             self.blocks[row, [column, column + width - 1]] = Block.TREETOP_LEFT, Block.TREETOP_RIGHT
-            if "|" not in "".join(
-                line[column : column + width] for line in self.rows[row + 1 :][:1]
-            ):
+            if Block.TREETOP_TRUNK not in self.blocks[row + 1 : row + 2, column : column + width]:
                 under = self.blocks[row + 1 :, column + 1 : column + width - 1]
                 open_air = ~np.logical_or.accumulate(IS_SOLID[under])
                 under[open_air & (under == Block.EMPTY)] = Block.TREETOP_TRUNK
@@ -208,7 +205,7 @@ class _Drawing:
             last = HIDDEN_ROWS - 1 + self.first_line
             self.changes[f"blocks down to row {last} are above the screen, and left out"] = None
         start, blocks = self._start(), self._with_pole()
-        scenery = Scenery.HILLS if IS_SOLID[blocks[GROUND_ROW]].mean() > 0.7 else Scenery.CLOUDS
+        scenery = Scenery.HILLS if IS_SOLID[blocks[GROUND_ROW]].mean() > 0.9 else Scenery.CLOUDS
         return Level(blocks, tuple(self.things), scenery=scenery, start=start)
 
     def _start(self) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mario.levels.level import IS_SCENERY, Block, Kind, Level
+from mario.levels.level import IS_SCENERY, Area, Block, Kind, Level
 from mario.levels.text import BLOCKS, ENEMIES, FINISH, HIDDEN_ROWS, START
 
 # Of a block's or an enemy's several symbols, the first is written.
@@ -24,7 +24,7 @@ _OF_BLOCK = {block: symbol for symbol, block in reversed(BLOCKS.items())} | {
 }
 _OF_ENEMY = {kind: symbol for symbol, kind in reversed(ENEMIES.items())}
 _NEAREST_ENEMY = {Kind.BUZZY_BEETLE: "k", Kind.HAMMER_BRO: "k", Kind.FLYING_PARATROOPA: "K"}
-_ENDS = [Block.POLE, Block.AXE, Block.SIDE_MOUTH_BOTTOM, Block.WATER_MOUTH_BOTTOM]
+_OTHER_ENDS = [Block.AXE, Block.SIDE_MOUTH_BOTTOM, Block.WATER_MOUTH_BOTTOM]
 _LIFT = "%%%"
 
 
@@ -37,6 +37,8 @@ def to_text(level: Level) -> tuple[str, list[str]]:
     symbols[list(_OF_BLOCK)] = list(_OF_BLOCK.values())
     grid = symbols[level.blocks]
     lacking = {"spring"} if Block.SPRING in level.blocks else set()
+    if level.area is not Area.OVERWORLD:
+        lacking.add(level.area.name.lower())
 
     def mark(symbol: str, column: int, row: int) -> None:
         if column < level.width and grid[row, column] in "-|":
@@ -53,7 +55,10 @@ def to_text(level: Level) -> tuple[str, list[str]]:
             for offset, symbol in enumerate(stand_in):
                 mark(symbol, column + offset, row)
     mark(START, *level.start)
-    for row, column in np.argwhere(np.isin(level.blocks, _ENDS))[-1:]:
+    for row, column in np.argwhere(level.blocks == Block.POLE)[-1:]:
         grid[row, column] = FINISH
-    rows = ["-" * level.width] * HIDDEN_ROWS + ["".join(row) for row in grid]
+    for column in np.flatnonzero(np.isin(level.blocks, _OTHER_ENDS).any(0))[-1:]:
+        if FINISH not in grid:  # the text stops there, so that its pole comes next
+            grid = grid[:, :column]
+    rows = ["-" * grid.shape[1]] * HIDDEN_ROWS + ["".join(row) for row in grid]
     return "\n".join(rows) + "\n", sorted(lacking)

@@ -13,6 +13,7 @@ from mario.levels.level import (
     MOST_COLUMNS,
     ROWS,
     SCREEN_COLUMNS,
+    Area,
     Block,
     Kind,
     Level,
@@ -37,18 +38,19 @@ _KINDS = {kind.value: kind for kind in Kind}
 @dataclass(frozen=True)
 class Flyover:
     picture: Bytes  # [208, width, 3], without the status bar
-    level: Level  # the blocks that Mario can touch, and the things. It has no scenery or colours
+    level: Level  # the blocks that Mario can touch, and the things. It has no scenery or palette
 
 
 def fly_over(target: Target, rom: Rom) -> Flyover:
     """Enemies stand still meanwhile, each where it begins. Pipes are not entered."""
     flight = _Flight(target, rom)
     start = ram.x_of(flight.memory) // SIDE, flight.row_of(0, down=SIDE)
+    area = Area(flight.memory[ram.AREA_TYPE])
     while flight.look():
         flight.move_on()
     width = min(flight.seen // SIDE, flight.last_column)
     things = [thing for thing in flight.things if thing.column < width]
-    level = Level(flight.blocks[:, :width], things, start=start)
+    level = Level(flight.blocks[:, :width], things, area, start=start)
     return Flyover(flight.picture[:, : width * SIDE], level)
 
 
@@ -61,7 +63,8 @@ class _Flight:
         self.blocks = np.zeros((ROWS, columns), np.uint8)
         self.things: dict[Thing, None] = {}
         self.seen = 0  # pixels
-        self.last_column = MOST_COLUMNS
+        self.last_column = target.level.width if target.level else MOST_COLUMNS
+        self.endless = target.level is None
 
     def row_of(self, actor: int, down: int = SIDE // 2) -> int:
         """Mario is actor 0, and the things in the slots follow him."""
@@ -78,8 +81,9 @@ class _Flight:
         pages = self.memory[ram.BLOCKS :][: 2 * ROWS * SCREEN_COLUMNS].reshape(2, ROWS, -1)
         columns = np.arange(first // SIDE, self.seen // SIDE)
         self.blocks[:, columns] = _NEAREST[np.hstack(list(pages)).take(columns, 1, mode="wrap")]
-        for column in columns[(self.blocks[:, columns] == Block.POLE).any(0)]:
-            self.last_column = min(self.last_column, int(column) + AFTER_POLE)
+        if self.endless:
+            for column in columns[(self.blocks[:, columns] == Block.POLE).any(0)]:
+                self.last_column = min(self.last_column, int(column) + AFTER_POLE)
         return self.seen < self.last_column * SIDE
 
     def move_on(self) -> None:

@@ -8,8 +8,10 @@ import numpy as np
 from mario.levels.generator.dice import Odds
 from mario.levels.generator.site import LIFTS, SLOT_COLUMNS, SLOTS, Site
 from mario.levels.level import SCREEN_COLUMNS, Block, Kind
+from mario.levels.shapes import IS_SOLID
 
 SWIMMERS = frozenset((Kind.BLOOPER, Kind.GREY_CHEEP, Kind.RED_CHEEP))
+SENTRIES = frozenset((Kind.RED_KOOPA, Kind.HAMMER_BRO))  # they never walk off a ledge
 VITAL = LIFTS | {Kind.BOWSER}
 NEVER_THINNED = VITAL | {Kind.SCROLL_STOP, Kind.STOP_FRENZY, Kind.FLAME_FRENZY, Kind.BULLET_FRENZY}
 LARGEST_GROUP = {
@@ -49,7 +51,15 @@ def populate(site: Site, kinds: Odds[Kind], groups: int, last: int) -> None:
         spacing, storey = dice.between(1, 2) + (kind is Kind.HOPPING_PARATROOPA), dice.fraction()
         for column in range(first, first + size * spacing, spacing):
             if rows := site.surfaces(column):
-                site.put(kind, column, rows[int(storey * len(rows))] - 1)
+                row = rows[int(storey * len(rows))]
+                if kind not in SENTRIES or _is_wide(site, column, row):
+                    site.put(kind, column, row - 1)
+
+
+def _is_wide(site: Site, column: int, row: int) -> bool:
+    """Whether a ledge has 4 columns, so that Mario can land on it beside an enemy."""
+    solid = IS_SOLID.take(site.blocks[row, column - 3 : column + 4]).tolist()
+    return any(all(solid[first : first + 4]) for first in range(4))
 
 
 def _vital_columns(site: Site) -> list[int]:

@@ -141,5 +141,6 @@ def canopy(site: Site, column: int) -> None:
 
 def firebar(site: Site, column: int) -> None:
     row = _surface(site, column) - site.dice.pick((0, 0, 1, 4))
-    if site.blocks[max(row, 0), column] in (Block.EMPTY, site.materials.mass):
+    headroom = site.is_clear(column, row - 3, 1, 3)  # to get past it in
+    if headroom and site.blocks[row, column] in (Block.EMPTY, site.materials.mass):
         firebar_at(site, column, row)
