@@ -138,8 +138,9 @@ class RunOptions(Emulating):
     """What `train` and `serve` share."""
 
     target: Positional[Annotated[str | None, arg(metavar="TARGET")]] = None
-    """A stage from 1-1 to 8-4 or lost:1-1 to lost:4-4, game, or a Gymnasium id. To train: also all,
-    or several with commas for a curriculum. By default 1-1, or the target of --resume."""
+    """A stage from 1-1 to 8-4 or lost:1-1 to lost:4-4, game, a level (gen:7 or FILE.txt), a set
+    (gen:0..199, generated, lost:all or a folder), or a Gymnasium id. To train: also all, or several
+    with commas for a curriculum. By default 1-1, or the target of --resume."""
     preset: Literal["fast", "classic"] | None = None
     """The settings of a new run. By default fast."""
     out: Path = Path("checkpoints")
