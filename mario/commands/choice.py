@@ -60,7 +60,7 @@ def _is_target(given: Path) -> bool:
     except MarioError as error:
         if given.is_dir():
             return False
-        lacking = "" if given.exists() else f"There is no file or folder {given}. "
+        lacking = "" if suffix == TEXT_SUFFIX else f"There is no file or folder {given}. "
         raise MarioError(f"{lacking}{error}") from None
     return True
 

@@ -110,16 +110,16 @@ class EvalResult:
             lines.append(
                 f"A game cleared {fmean(stages):.1f} stages on average, and {max(stages)} at best."
             )
+        low, high = self.interval
+        varies = self.distinct > 1  # or else an interval would tell nothing
+        mean = f"Mean score {self.mean_score:g}."
         if in_mario:
             ends = Counter(episode.end for episode in self.episodes)
             failures = "".join(f", {end} {ends[end]}" for end in sorted(ends) if end != "clear")
-            lines.append(f"Cleared {ends['clear']} of {count} ({self.clear_rate:.0%}){failures}.")
-        lines.append(f"Mean score {self.mean_score:g}.")
-        low, high = self.interval
-        if self.distinct > 1 and in_mario:
-            lines.append(f"The clear rate's 95% interval is {low:.0%} to {high:.0%}.")
-        elif self.distinct > 1:
-            lines.append(f"Its 95% interval is {low:,.1f} to {high:,.1f}.")
+            rate = f"Cleared {ends['clear']} of {count} ({self.clear_rate:.0%}){failures}."
+            lines += [f"{rate} 95% interval: {low:.0%} to {high:.0%}." if varies else rate, mean]
+        else:
+            lines.append(f"{mean} 95% interval: {low:,.1f} to {high:,.1f}." if varies else mean)
         if count > 1 and self.distinct == 1:
             advice = " For a rate that means something, use --protocol delayed or sticky."
             lines.append(f"All {count} episodes are one trajectory.{advice if in_mario else ''}")
