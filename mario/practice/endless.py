@@ -1,0 +1,213 @@
+"""Endless generated levels, with retries of the places where the policy still fails."""
+
+import math
+from collections import defaultdict, deque
+from dataclasses import dataclass, replace
+from random import Random
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorWrapper
+from msgspec import Meta
+
+from mario.base.limits import Count, Positive, Share, Weight
+from mario.envs.smb.game import End
+from mario.envs.smb.vector import Info, MarioVectorEnv, Moment
+from mario.envs.task import Emulation, EnvSettings, Task
+from mario.levels.generator import generate, outline
+from mario.nes.rom import LOST_LEVELS, ORIGINAL
+from mario.practice.failure_rate import FailureRate
+from mario.practice.starts import row_of
+
+SEEDS = 1000, 2**48  # of training's levels. Those below are the test levels
+SPACING, RUN_UP = 112, 3  # pixels between snapshots, and how many are kept from before a failure
+PAST = 96  # pixels beyond a failure, at which the place has been passed
+SPOTS_KEPT = 4  # for each emulator
+GRADES = 4  # of difficulty, each of which has a failure rate for each theme
+MEMORY = 0.98  # of such a rate, at each level
+LEAST_SHARE = 0.3  # of its usual levels, that a theme and grade get however easy or hard they are
+
+
+@dataclass(frozen=True)
+class LevelSettings:
+    """How training chooses generated levels, and what it pays in them."""
+
+    lost_physics: Share = 0.25
+    """The share of levels that run in the Lost Levels' ROM, with its physics and its tiles."""
+    sticky: Share = 0.25
+    """The share of the emulators whose buttons stick, where the protocol has sticky buttons."""
+    drills: Share = 0.5
+    """The share of the emulators that retry places of earlier failures. The rest play levels."""
+    tries: Count = 4
+    """The times that a level goes back to just before one place, before the level is given up."""
+    patience: Count = 300
+    """The frames without new ground that end an attempt. That costs as much as a death."""
+    flag_reward: Weight = 1.0
+    """The reward for a clear. A death costs 1."""
+    first_pixel_reward: Positive = 0.002
+    """The reward for a pixel of new ground at first. Well-paid progress teaches fastest."""
+    pixel_reward: Positive = 0.0004
+    """The reward for a pixel in the end. More would make a risk worth a few steps saved."""
+    bold_steps: Annotated[int, Meta(ge=1)] = 60_000_000
+    """The steps over which the reward for a pixel falls, geometrically, from one to the other."""
+
+    def pixel_reward_at(self, step: int) -> float:
+        fallen = min(step / self.bold_steps, 1)
+        return self.first_pixel_reward * (self.pixel_reward / self.first_pixel_reward) ** fallen
+
+
+class Snapshot(NamedTuple):
+    moment: Moment
+    observation: Info  # without its frame stack, a state would hide Mario's speed
+
+
+@dataclass
+class Spot:
+    """A place where an attempt failed."""
+
+    run_up: list[Snapshot]
+    passed_at: int  # the x
+    rate: FailureRate
+
+
+@dataclass
+class Attempt:
+    """One emulator's episode: through a level as far as it gets, or a drill of one spot."""
+
+    run_up: list[Snapshot]
+    rate: FailureRate | None = None  # that hears how it ends: its spot's, or its kind of level's
+    drill: bool = False
+    true_start: bool = False
+    passed_at: int = 0  # the x beyond the failure that it retries
+    tries: int = 0  # that have failed there
+
+
+def learnability(rate: FailureRate) -> float:
+    """From 0 to 1: most is learned where half of the attempts fail (Rutherford et al., 2024)."""
+    return 4 * rate.value * (1 - rate.value)
+
+
+class EndlessLevels(VectorWrapper):
+    """A batch that begins each next episode itself: in a new level, or just before a failure."""
+
+    def __init__(
+        self,
+        task: Task,
+        env_settings: EnvSettings,
+        emulation: Emulation,
+        settings: LevelSettings,
+        steps: range,
+        num_envs: int,
+    ) -> None:
+        """`steps` has the run's step at each of this batch's, for the rewards' schedule."""
+        impatient = replace(env_settings, stall_frames=settings.patience)
+        super().__init__(env := task.make_env(impatient, emulation, num_envs, one_episode=True))
+        assert isinstance(env.unwrapped, MarioVectorEnv)
+        self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
+        self._mario, self._settings, self._steps = env.unwrapped, settings, iter(steps)
+        self._mario.sticky[:] = np.diff(np.floor(settings.sticky * np.arange(num_envs + 1)))
+        self._players = math.ceil((1 - settings.drills) * num_envs)  # the first so many
+        self._spots = deque[Spot](maxlen=SPOTS_KEPT * num_envs)
+        self._rates = defaultdict[tuple[str, int], FailureRate](lambda: FailureRate(MEMORY, 2))
+        self._attempts: dict[int, Attempt] = {}
+        # Each one's furthest x, and the x at which it is due a snapshot or its drill is over.
+        self._furthest, self._marks = np.zeros((2, num_envs), np.int64)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
+        self._random = Random(seed)
+        observation, _ = self.env.reset(seed=seed)
+        for machine in range(self.num_envs):
+            self._new_level(machine, observation)
+        return observation, {}
+
+    def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
+        observation, _, terminated, truncated, _ = self.env.step(actions)
+        settings, xs, ends = self._settings, self._mario.distances, dict(self._mario.game.ends)
+        gained = np.maximum(xs - self._furthest, 0)
+        self._furthest += gained
+        rewards = settings.pixel_reward_at(next(self._steps)) * gained
+        for machine, end in ends.items():
+            rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
+
+        for machine in ((xs >= self._marks) & ~terminated).nonzero()[0].tolist():
+            attempt = self._attempts[machine]
+            if attempt.drill:
+                truncated[machine] = True
+            else:
+                attempt.run_up = [*attempt.run_up, self._snapshot(machine, observation)][-RUN_UP:]
+                self._marks[machine] = xs[machine] + SPACING
+        done = terminated | truncated
+        info = self._begin_again(done, ends, observation) if done.any() else {}
+        return observation, rewards, terminated, truncated, info
+
+    def _begin_again(self, done: np.ndarray, ends: dict[int, End], observation: Info) -> Info:
+        final_obs, words = np.full((2, self.num_envs), None, object)
+        furthest, true_starts = self._furthest.copy(), done.copy()
+        for machine in done.nonzero()[0].tolist():
+            attempt, end = self._attempts[machine], ends.get(machine, End.CLEAR)
+            final_obs[machine], words[machine] = row_of(observation, machine), end.value
+            true_starts[machine], failed = attempt.true_start, end is not End.CLEAR
+            if attempt.rate:
+                attempt.rate.record(failed)
+            retry = self._retry(attempt, furthest[machine]) if failed else None
+            if machine >= self._players and self._spots:
+                retry = self._drill()
+            if retry:
+                self._go_back(machine, retry, observation)
+            else:
+                self._new_level(machine, observation)
+        final_info = {"x_pos": furthest, "end": words, "_x_pos": true_starts, "_end": true_starts}
+        return {
+            "final_obs": final_obs,
+            "_final_obs": done,
+            "final_info": final_info,
+            "_final_info": done,
+        }
+
+    def _retry(self, failed: Attempt, x: int) -> Attempt | None:
+        """A level goes on from before its failure, so that its later places are met as well."""
+        if failed.drill:
+            return None
+        tries, passed_at = failed.tries + 1, failed.passed_at
+        if x >= passed_at:
+            tries, passed_at = 1, x + PAST
+            self._spots.append(Spot(failed.run_up, passed_at, FailureRate(1, attempts=2)))
+        if tries >= self._settings.tries:
+            return None
+        run_up = failed.run_up[: -self._random.randrange(1, RUN_UP)] or failed.run_up[:1]
+        return Attempt(run_up, passed_at=passed_at, tries=tries)
+
+    def _drill(self) -> Attempt:
+        random = self._random
+        spots = random.choices(self._spots, k=8)
+        (spot,) = random.choices(spots, [learnability(each.rate) ** 2 for each in spots])
+        return Attempt([random.choice(spot.run_up)], spot.rate, True, passed_at=spot.passed_at)
+
+    def _new_level(self, machine: int, observation: Info) -> None:
+        random = self._random
+        while True:
+            seed, difficulty = random.randrange(*SEEDS), random.random()
+            rate = self._rates[outline(seed)[0], int(GRADES * difficulty)]
+            if random.random() < max(learnability(rate), LEAST_SHARE):
+                break
+        game = LOST_LEVELS if random.random() < self._settings.lost_physics else ORIGINAL
+        self._mario.begin({machine: generate(seed, difficulty)}, game)
+        observation["pixels"][machine] = self._mario.observe([machine])[0, ..., None]
+        observation["previous_action"][machine] = 0
+        start = self._snapshot(machine, observation)
+        self._follow(machine, Attempt([start], rate, true_start=True))
+
+    def _go_back(self, machine: int, attempt: Attempt, observation: Info) -> None:
+        start = attempt.run_up[-1]
+        self._mario.restore(machine, start.moment)
+        for key, part in start.observation.items():
+            observation[key][machine] = part  # the frame stack carries on from this very array
+        self._follow(machine, attempt)
+
+    def _follow(self, machine: int, attempt: Attempt) -> None:
+        self._attempts[machine], x = attempt, self._mario.distances[machine]
+        self._furthest[machine] = x
+        self._marks[machine] = attempt.passed_at if attempt.drill else x + SPACING
+
+    def _snapshot(self, machine: int, observation: Info) -> Snapshot:
+        return Snapshot(self._mario.save(machine), row_of(observation, machine))
