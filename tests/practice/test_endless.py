@@ -1,0 +1,88 @@
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mario.algorithms.games import Games
+from mario.envs.make import find_task
+from mario.envs.task import Emulation, EnvSettings
+from mario.practice import endless
+from mario.practice.endless import EndlessLevels, LevelSettings
+
+SENSES = EnvSettings(stack=2, view="colour", past_actions=3, protocol="hard")
+RUN, WAIT = 3, 0
+USUAL = LevelSettings()
+
+
+def levels(count, settings=USUAL, first_step=0):
+    steps = range(first_step, 10**12, 1000)
+    task = find_task("generated")
+    return closing(EndlessLevels(task, SENSES, Emulation(threads=1), settings, steps, count))
+
+
+def play(env, steps, action=RUN, seed=0):
+    games = Games(env, seed)
+    for _ in range(steps):
+        games.step(np.full(env.num_envs, action))
+    return games.outcomes()
+
+
+def test_training_never_draws_a_test_level_and_meets_both_physics(monkeypatch):
+    seeds, generate = [], endless.generate
+    monkeypatch.setattr(
+        endless, "generate", lambda seed, hard: seeds.append(seed) or generate(seed, hard)
+    )
+    with levels(48) as env:
+        env.reset(seed=0)
+        roms = [env.unwrapped.clone_state(machine).rom for machine in range(48)]
+    assert len(set(seeds)) == 48
+    assert min(seeds) >= endless.SEEDS[0] == 1000
+    assert 4 < min(map(roms.count, roms)) < 24
+
+
+def test_a_seed_decides_all_that_happens():
+    with levels(6) as env, levels(6) as other, levels(6) as third:
+        first, again, different = play(env, 120), play(other, 120), play(third, 120, seed=1)
+    assert np.array_equal(first.rewards, again.rewards)
+    assert not np.array_equal(first.rewards, different.rewards)
+
+
+def test_a_level_is_retried_so_many_times_and_only_its_first_attempt_is_reported():
+    with levels(1, replace(USUAL, drills=0, tries=3, patience=8)) as env:
+        outcomes = play(env, 12, WAIT)
+    assert [each.info.get("end") for each in outcomes.episodes] == ["stall", None, None] * 2
+    assert outcomes.rewards[outcomes.ends].tolist() == [-1] * 6
+    assert outcomes.truncations.sum() == 6
+
+
+def test_a_retry_begins_with_the_observation_that_was_seen_there():
+    with levels(4) as env:
+        observation, _ = env.reset(seed=0)
+        seen, retries = set(), 0
+        for _ in range(200):
+            rows = [b"".join(part[i].tobytes() for part in observation.values()) for i in range(4)]
+            seen.update(rows)
+            observation, _, terminated, truncated, _ = env.step(np.full(4, RUN))
+            for i in (terminated | truncated).nonzero()[0]:
+                assert (observation["pixels"][i, ..., -1] == env.unwrapped.observe([i])[0]).all()
+                if not env._attempts[i].true_start:
+                    assert b"".join(part[i].tobytes() for part in observation.values()) in seen
+                    retries += 1
+    assert retries > 8
+
+
+def test_drills_prefer_places_that_are_passed_half_of_the_time():
+    with levels(2) as env:
+        env.reset(seed=0)
+        start = env._attempts[0].run_up
+        for x, rate in enumerate([0.02, 0.5, 0.98] * 2):
+            env._spots.append(endless.Spot(start, x % 3, endless.FailureRate(1, 9, rate)))
+        drawn = [env._drill().passed_at for _ in range(300)]
+    assert drawn.count(1) > 270
+
+
+def test_progress_is_paid_less_as_the_run_goes_on():
+    with levels(2) as early, levels(2, first_step=USUAL.bold_steps) as late:
+        bold, careful = (play(each, 8).rewards.sum() for each in (early, late))
+    assert bold / careful == pytest.approx(USUAL.first_pixel_reward / USUAL.pixel_reward, rel=0.01)
