@@ -62,6 +62,9 @@ class PPOSettings:
     """The step at which the first annealing begins."""
     anneal_again: bool = False
     """Begin a new annealing when one ends, as long as all those before it, up to 16 spans."""
+    same_batch: bool = False
+    """Have workers share out the environments and each minibatch, so that their number changes
+    only the speed. Otherwise the batch grows with their number."""
 
     def span(self, step: int) -> range:
         """The steps of the annealing that a step is in. Each is as long as all those before it."""
@@ -81,6 +84,9 @@ class PPOSettings:
         learning rate grows with the square root of their joint minibatch, which keeps the noise of
         Adam's steps the same.
         """
+        if self.same_batch:
+            minibatch = math.ceil(self.minibatch / workers)
+            return replace(self, minibatch=minibatch), math.ceil(num_envs / workers)
         annealing = len(self.span(step))
         most_envs = max(annealing // ENOUGH_STEPS_EACH, num_envs)
         envs = min(max(math.ceil(most_envs / workers), FEWEST_ENVS), num_envs)

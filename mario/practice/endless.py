@@ -3,12 +3,12 @@
 import math
 from collections import defaultdict, deque
 from dataclasses import dataclass, replace
+from itertools import count
 from random import Random
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorWrapper
-from msgspec import Meta
 
 from mario.base.limits import Count, Positive, Share, Weight
 from mario.envs.smb.game import End
@@ -23,6 +23,7 @@ SEEDS = 1000, 2**48  # of training's levels. Those below are the test levels
 SPACING, RUN_UP = 112, 3  # pixels between snapshots, and how many are kept from before a failure
 PAST = 96  # pixels beyond a failure, at which the place has been passed
 SPOTS_KEPT = 4  # for each emulator
+BYTES_AN_EMULATOR = 300_000  # about, of those spots' snapshots
 GRADES = 4  # of difficulty, each of which has a failure rate for each theme
 MEMORY = 0.98  # of such a rate, at each level
 LEAST_SHARE = 0.3  # of its usual levels, that a theme and grade get however easy or hard they are
@@ -48,11 +49,11 @@ class LevelSettings:
     """The reward for a pixel of new ground at first. Well-paid progress teaches fastest."""
     pixel_reward: Positive = 0.0004
     """The reward for a pixel in the end. More would make a risk worth a few steps saved."""
-    bold_steps: Annotated[int, Meta(ge=1)] = 60_000_000
-    """The steps over which the reward for a pixel falls, geometrically, from one to the other."""
+    bold_share: Positive = 0.4
+    """The share of the annealing in which that reward falls, geometrically, to its last value."""
 
-    def pixel_reward_at(self, step: int) -> float:
-        fallen = min(step / self.bold_steps, 1)
+    def pixel_reward_at(self, annealed: float) -> float:
+        fallen = min(annealed / self.bold_share, 1)
         return self.first_pixel_reward * (self.pixel_reward / self.first_pixel_reward) ** fallen
 
 
@@ -96,15 +97,15 @@ class EndlessLevels(VectorWrapper):
         env_settings: EnvSettings,
         emulation: Emulation,
         settings: LevelSettings,
-        steps: range,
+        pace: tuple[float, float],
         num_envs: int,
     ) -> None:
-        """`steps` has the run's step at each of this batch's, for the rewards' schedule."""
+        """`pace` is the share of the annealing that is done, and the share that a step adds."""
         impatient = replace(env_settings, stall_frames=settings.patience)
         super().__init__(env := task.make_env(impatient, emulation, num_envs, one_episode=True))
         assert isinstance(env.unwrapped, MarioVectorEnv)
         self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self._mario, self._settings, self._steps = env.unwrapped, settings, iter(steps)
+        self._mario, self._settings, self._annealed = env.unwrapped, settings, count(*pace)
         self._mario.sticky[:] = np.diff(np.floor(settings.sticky * np.arange(num_envs + 1)))
         self._players = math.ceil((1 - settings.drills) * num_envs)  # the first so many
         self._spots = deque[Spot](maxlen=SPOTS_KEPT * num_envs)
@@ -125,7 +126,7 @@ class EndlessLevels(VectorWrapper):
         settings, xs, ends = self._settings, self._mario.distances, dict(self._mario.game.ends)
         gained = np.maximum(xs - self._furthest, 0)
         self._furthest += gained
-        rewards = settings.pixel_reward_at(next(self._steps)) * gained
+        rewards = settings.pixel_reward_at(next(self._annealed)) * gained
         for machine, end in ends.items():
             rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
 

@@ -49,8 +49,8 @@ def _sizes(network: NetworkSettings, observations: spaces.Dict) -> list[int]:
     """How many numbers the input is, and each convolution's output."""
     if "pixels" not in observations.spaces or network.encoder:
         return [network.hidden]
-    height, width, depth = observations["pixels"].shape or ()
-    sizes = [height * width * depth]
+    height, width, *_ = observations["pixels"].shape or ()
+    sizes = [_elements(observations["pixels"])]
     for channels, kernel, stride in network.convolutions:
         height, width = (max((side - kernel) // stride + 1, 1) for side in (height, width))
         sizes.append(height * width * channels)

@@ -15,10 +15,11 @@ RUN, WAIT = 3, 0
 USUAL = LevelSettings()
 
 
-def levels(count, settings=USUAL, first_step=0):
-    steps = range(first_step, 10**12, 1000)
+def levels(count, settings=USUAL, annealed=0):
     task = find_task("generated")
-    return closing(EndlessLevels(task, SENSES, Emulation(threads=1), settings, steps, count))
+    return closing(
+        EndlessLevels(task, SENSES, Emulation(threads=1), settings, (annealed, 1e-6), count)
+    )
 
 
 def play(env, steps, action=RUN, seed=0):
@@ -83,6 +84,6 @@ def test_drills_prefer_places_that_are_passed_half_of_the_time():
 
 
 def test_progress_is_paid_less_as_the_run_goes_on():
-    with levels(2) as early, levels(2, first_step=USUAL.bold_steps) as late:
+    with levels(2) as early, levels(2, annealed=USUAL.bold_share) as late:
         bold, careful = (play(each, 8).rewards.sum() for each in (early, late))
     assert bold / careful == pytest.approx(USUAL.first_pixel_reward / USUAL.pixel_reward, rel=0.01)

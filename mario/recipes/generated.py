@@ -1,0 +1,135 @@
+"""The generalist: PPO on endless generated levels, for a network that plays levels it never saw."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from gymnasium import spaces
+
+from mario.agent.checkpoint import Checkpoint
+from mario.algorithms.collectors import playing_in
+from mario.algorithms.interface import Update
+from mario.algorithms.settings import PPOSettings
+from mario.base.errors import MarioError
+from mario.config.settings import EvaluationSettings, PPORunSettings
+from mario.envs.task import EnvSettings
+from mario.models.settings import NetworkSettings
+from mario.models.threads import every_core
+from mario.practice.endless import BYTES_AN_EMULATOR, EndlessLevels, LevelSettings
+from mario.recipes.ppo_recipe import PPORecipe, new_ppo
+from mario.training.goals import Goal, Measure, Verdict
+from mario.training.phases import Phases
+from mario.training.recipe import Stateless
+from mario.training.request import Request
+from mario.training.run import Run
+
+TEST_LEVELS = ("gen:0..199",)
+
+
+@dataclass(frozen=True)
+class GeneratedSettings(PPORunSettings):
+    levels: LevelSettings = field(default_factory=LevelSettings)
+
+
+GENERATED = GeneratedSettings(
+    num_envs=2048,
+    env=EnvSettings(stack=2, view="colour", actions="pipes", past_actions=12, protocol="hard"),
+    network=NetworkSettings(
+        ((32, 4, 2), (64, 3, 2), (64, 3, 2)), hidden=512, layer_norm=True, blocks=2
+    ),
+    ppo=PPOSettings(
+        rollout_steps=32,
+        epochs=2,
+        optimizer="shampoo",
+        bfloat16=True,
+        minibatch=4096,
+        learning_rate=1e-3,
+        gamma=0.99,
+        gae_lambda=0.9,
+        value_weight=2,
+        entropy_weight=0.015,
+        greedy=0.25,
+        anneal_steps=150_000_000,
+        anneal_to=0.03,
+        same_batch=True,
+    ),
+    evaluation=EvaluationSettings(every=15_000_000, protocol="varied"),
+)
+
+GeneratedRun = Run[GeneratedSettings, Stateless]
+
+
+@dataclass(frozen=True)
+class TestLevelsGoal(Goal):
+    """It reports the rate on the test levels, and picks no policy by it: the latest is the result."""
+
+    rate: float | None
+    annealed: bool
+
+    def judge(self, measure: Measure, best: float | None) -> Verdict:
+        reached = measure("varied", 1, TEST_LEVELS).clear_rate
+        return Verdict(met=self.annealed if self.rate is None else reached >= self.rate)
+
+
+class TrueStartsOnly(Phases):
+    """Retries and drills say nothing of how often a level is cleared, so they are not counted."""
+
+    def review(self, update: Update) -> Update:
+        return replace(update, episodes=[each for each in update.episodes if each.info])
+
+
+class Generated(PPORecipe[GeneratedSettings, Stateless]):
+    name, settings_type = "generated", GeneratedSettings
+
+    @classmethod
+    def claims(cls, request: Request, start: Checkpoint | None) -> bool:
+        plain = request.guide == "none" or request.algo not in (None, "ppo")
+        return request.task.name == "generated" and not plain
+
+    def preset(self) -> GeneratedSettings:
+        return GENERATED
+
+    def adjusted(self, settings: GeneratedSettings) -> GeneratedSettings:
+        return super().adjusted(replace(settings, default_steps=settings.ppo.span(0).stop))
+
+    def check(self, settings: GeneratedSettings) -> None:
+        request = self.request
+        refused = {
+            "--guide": request.guide is not None,
+            "--preset classic": settings.preset == "classic",
+            "--until-score": request.until.score is not None,
+            "--reward or --wrapper": bool(settings.env.own_parts),
+            "env.resize": settings.env.resize is not None,
+            "a curriculum": len(settings.curriculum) > 1,
+        }
+        if given := [name for name, found in refused.items() if found]:
+            raise MarioError(
+                f"The recipe for generated levels can't follow {given[0]}. Leave that out, or ask "
+                "for plain PPO on them with --guide none."
+            )
+        super().check(settings)
+
+    def device(self, settings: GeneratedSettings) -> str:
+        return self.request.device
+
+    def default_workers(self, device: str) -> int:
+        """A GPU is fed by every core as it is."""
+        return every_core() if device == "cpu" else 1
+
+    def memory(self, settings: GeneratedSettings, observations: spaces.Dict, workers: int) -> int:
+        snapshots = settings.num_envs * BYTES_AN_EMULATOR
+        return super().memory(settings, observations, workers) + snapshots
+
+    def phases(self, run: GeneratedRun) -> Phases:
+        settings, agent, ppo = run.settings, run.agent, new_ppo(run)
+        annealing = settings.ppo.span(0)
+        done = (run.counters.steps - annealing.start) / len(annealing)
+        pace = done, settings.num_envs / len(annealing)
+        make_env = partial(
+            EndlessLevels, agent.task, settings.env, agent.emulation, settings.levels, pace
+        )
+        ppo.collect_with(playing_in(make_env), settings.num_envs, run.episodes_seed())
+        return TrueStartsOnly(ppo)
+
+    def goal(self, run: GeneratedRun) -> Goal:
+        annealed = run.counters.steps >= run.settings.ppo.span(0).stop
+        return TestLevelsGoal(self.request.until.rate, annealed)
