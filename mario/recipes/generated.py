@@ -60,7 +60,7 @@ GeneratedRun = Run[GeneratedSettings, Stateless]
 
 @dataclass(frozen=True)
 class TestLevelsGoal(Goal):
-    """It reports the rate on the test levels, and picks no policy by it: the latest is the result."""
+    """Reports the rate on the test levels, and picks no policy by it: the latest is the result."""
 
     rate: float | None
     annealed: bool
