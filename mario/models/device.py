@@ -20,6 +20,8 @@ quick_paths = ContextVar("quick paths", default=True)
 
 def choose_device(name: str = "auto") -> torch.device:
     """`auto` takes CUDA, then MPS, then the CPU: the first that works."""
+    if name == "cpu":  # without looking for a GPU, which would start its driver
+        return torch.device(name)
     present = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
