@@ -43,6 +43,8 @@ class EvaluationSettings:
     """Episodes of each target in a check, where the goal is a score or several stages' rate."""
     confirming_episodes: Size = 100
     """Episodes on new seeds that confirm a goal, and that compare a policy with the kept one."""
+    held_out_episodes: Size = 100
+    """Episodes that a check shares out over the held-out targets, with at least one for each."""
     protocol: str | None = None
     """The protocol that `mario eval` plays by default, in place of the task's own."""
 

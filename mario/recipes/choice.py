@@ -10,6 +10,7 @@ from mario.base.console import say
 from mario.base.errors import MarioError, require_choice
 from mario.recipes.generated import Generated
 from mario.recipes.guided import Guided
+from mario.recipes.many_levels import ManyLevels
 from mario.recipes.nstep import NStep
 from mario.recipes.one_network import OneNetwork
 from mario.recipes.plain import Plain
@@ -19,6 +20,7 @@ from mario.training.request import Request
 # The first that claims a command gets it.
 RECIPES: tuple[type[Recipe[Any, Any]], ...] = (
     Generated,
+    ManyLevels,
     OneNetwork,
     Guided,
     NStep,

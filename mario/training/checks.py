@@ -1,11 +1,14 @@
 """Checks: the greedy episodes that a run plays to see how good its policy is."""
 
+import math
+from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
 from mario.agent.agent import Agent
 from mario.agent.progress import Record
 from mario.base import seeds
+from mario.envs.make import each_target
 from mario.evaluation.episodes import Evaluator
 from mario.evaluation.results import EvalResult
 from mario.training.goals import Yardstick
@@ -13,6 +16,14 @@ from mario.training.logger import Logger
 from mario.training.run import Run
 
 Targets = tuple[str, ...]  # none means the run's own
+
+MOST_MEMBERS = 1000  # past which a check draws from a set, and does not play each of its levels
+
+
+def members(targets: Sequence[str]) -> list[str]:
+    """What a check of these targets plays: each of a set's levels in the set's place."""
+    each = [name for target in targets for name in each_target(target)]
+    return each if len(each) <= MOST_MEMBERS else list(targets)
 
 
 class Checks:
@@ -35,14 +46,16 @@ class Checks:
         return result
 
     def measure_held_out(self) -> None:
-        """Under the noise that the run's policy is judged by."""
+        """Under the noise that the policy is judged by, or else under that of its training."""
         settings, agent = self._run.settings, self._run.agent
         if settings.held_out:
-            protocol = agent.env_settings(None).protocol
-            all_alike = agent.task.deterministic and protocol == "fixed"
-            self.measure(
-                protocol, 1 if all_alike else settings.evaluation.episodes, settings.held_out
+            protocol = settings.evaluation.protocol or agent.settings.env.protocol
+            protocol = protocol if protocol in agent.task.protocols else agent.task.protocols[0]
+            episodes = math.ceil(
+                settings.evaluation.held_out_episodes / len(members(settings.held_out))
             )
+            all_alike = agent.task.deterministic and protocol == "fixed"
+            self.measure(protocol, 1 if all_alike else episodes, settings.held_out)
 
     def known_record(self, yardstick: Yardstick) -> Record | None:
         """The present weights' record, if they have played the yardstick's episodes."""
@@ -68,8 +81,9 @@ class Checks:
             self._evaluators.popitem()[1].close()
 
     def _evaluator(self, agent: Agent, targets: Targets) -> Evaluator:
-        agents = [agent.on(target) for target in targets or self._run.settings.stages]
-        return self._run.learners.evaluator(*agents or [agent])
+        settings = self._run.settings
+        names = members(targets or settings.stages or [settings.target])
+        return self._run.learners.evaluator(*map(agent.on, names))
 
     def _counted(self, result: EvalResult) -> EvalResult:
         self._run.counters.evaluations += 1

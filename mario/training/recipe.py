@@ -12,7 +12,7 @@ from mario.config import tables
 from mario.config.settings import S
 from mario.training import memory, resume
 from mario.training.checks import Checks
-from mario.training.goals import ClearGoal, Goal, ScoreGoal, ScoreOnAStage
+from mario.training.goals import ClearGoal, Goal, ScoreGoal, ScoreOnAStage, StagesGoal
 from mario.training.phases import Phases
 from mario.training.request import Request
 from mario.training.run import Run, T
@@ -130,9 +130,15 @@ class Recipe(Generic[S, T]):
         score = ScoreGoal(wanted, protocol, settings.evaluation)
         if task.goal == "score":
             return score
+        if wanted is None and not task.deterministic:  # a set of levels, of which one says little
+            return StagesGoal(until.rate, True, protocol, settings.evaluation)
         if wanted is None:
             return ClearGoal(until.rate, settings.evaluation, run.scoreboard.hopeful)
-        return ScoreOnAStage(score, ClearGoal(None, settings.evaluation))
+        return (
+            ScoreOnAStage(score, ClearGoal(None, settings.evaluation))
+            if task.deterministic
+            else score
+        )
 
     def method(self, run: Run[S, T], algorithm: str) -> str:
         """The name for what made the weights, after an update by that algorithm."""

@@ -9,7 +9,7 @@ from mario.agent.checkpoint import Checkpoint, UnreadableCheckpoint
 from mario.base import plugins
 from mario.base.errors import MarioError
 from mario.config.settings import Lesson, S, Settings
-from mario.envs.make import find_task
+from mario.envs.make import each_target, find_task
 from mario.envs.task import Emulation, Task
 from mario.training.request import Request
 from mario.training.run_files import RunFiles
@@ -119,8 +119,12 @@ def _refuse_unlike_lessons(settings: Settings, emulation: Emulation) -> None:
 
 
 def _refuse_bad_held_out(settings: Settings, emulation: Emulation) -> None:
-    trained = {*settings.stages, *_targets(settings.curriculum)}
-    if both := [each for each in settings.held_out if each in trained]:
+    if not settings.held_out:
+        return
+    targets = [*settings.stages, *map(str, _targets(settings.curriculum))]
+    trained = {name for target in targets for name in each_target(target)}
+    held_out = (name for target in settings.held_out for name in each_target(target))
+    if both := [name for name in held_out if name in trained]:
         raise MarioError(f"{both[0]} is trained on, so it can't be held out.")
     family = find_task(settings.target).family
     for target in settings.held_out:
