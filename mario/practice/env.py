@@ -13,7 +13,7 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.smb.game import End
-from mario.envs.smb.own_parts import OwnReward, Transition
+from mario.envs.smb.own_parts import OwnReward, Transition, pay_beneath_wrapper
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.practice.demonstrations import Demonstrations, beginnings
 from mario.practice.entries import Carrier, Entries
@@ -84,6 +84,10 @@ class Practice(VectorWrapper):
         # Of each attempt, as arrays, so that a step need only visit the few where something is up.
         self._sections = np.zeros(num_envs, np.int64)
         self._stalls_at = np.zeros(num_envs)
+        # What the last step brought: each machine's end, or else any new section that it entered.
+        self._ends: dict[int, End] = {}
+        self._entered: dict[int, int] = {}
+        self._wrapper_pays = pay_beneath_wrapper(env, self._judge)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         self._generator = np.random.default_rng(seed)
@@ -106,36 +110,21 @@ class Practice(VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
         before = self._mario.game.ram.copy() if self._own_reward else None
-        observation, _, terminated, truncated, info = self.env.step(actions)
-        self._step += 1
-        settings, progress, now = self._settings, self._progress, places(self._mario.game.ram)
-        due, lost = progress.step(now)
-        rewards = settings.pixel_reward * due
-        if self._stakes:
-            rewards += self._stakes.rewards()
-            lost |= self._stakes.locked_up()
-        ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
-
-        sections = section_numbers(self._starts, now, progress.legs)
-        for machine in ((sections > self._sections) & ~progress.astray).nonzero()[0].tolist():
-            if machine not in ends:
-                self._advance(machine, int(sections[machine]), observation)
-                truncated[machine] = self._step >= self._attempts[machine].last_step
-        for machine in (self._stalls_at <= self._step).nonzero()[0].tolist():
-            ends.setdefault(machine, End.STALL)
-
-        for machine, end in ends.items():
+        observation, paid, terminated, truncated, info = self.env.step(actions)
+        rewards = paid if self._wrapper_pays else self._judge()
+        for machine, section in self._entered.items():
+            self._advance(machine, section, observation)
+            truncated[machine] = self._step >= self._attempts[machine].last_step
+        for machine, end in self._ends.items():
             attempt = self._attempts[machine]
             attempt.end, section = end, attempt.stage.starts.sections[attempt.section]
             section.failure_rate.record(failed=end is not End.CLEAR)
             if not attempt.drill:
                 attempt.stage.failure_rate.record(failed=end is not End.CLEAR)
             if end is End.STALL:  # it can still get out, and sampling will find how
-                rewards[machine] -= settings.stall_cost
                 section.recent.append(self._snapshot(machine, observation))
                 truncated[machine] = True
             else:
-                rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
                 terminated[machine], truncated[machine] = True, False
         if self._own_reward and before is not None:
             after = self._mario.game.ram.copy()
@@ -161,6 +150,31 @@ class Practice(VectorWrapper):
             rate.untold = 0, 0
         for stage in self._stages:
             stage.starts.keep_share_of_failures(workers)
+
+    def _judge(self) -> np.ndarray:
+        """The rewards of the step that the emulators have just taken. It notes what it brought."""
+        self._step += 1
+        settings, progress, now = self._settings, self._progress, places(self._mario.game.ram)
+        due, lost = progress.step(now)
+        rewards = settings.pixel_reward * due
+        if self._stakes:
+            rewards += self._stakes.rewards()
+            lost |= self._stakes.locked_up()
+        ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
+
+        sections = section_numbers(self._starts, now, progress.legs)
+        further = ((sections > self._sections) & ~progress.astray).nonzero()[0].tolist()
+        entered = {machine: int(sections[machine]) for machine in further if machine not in ends}
+        for machine in (self._stalls_at <= self._step).nonzero()[0].tolist():
+            if machine not in entered:
+                ends.setdefault(machine, End.STALL)
+        for machine, end in ends.items():
+            if end is End.STALL:
+                rewards[machine] -= settings.stall_cost
+            else:
+                rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
+        self._ends, self._entered = ends, entered
+        return rewards
 
     def _advance(self, machine: int, section: int, observation: Info) -> None:
         attempt = self._attempts[machine]

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ import msgspec
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from mario.base.files import replacing
+from mario.base.files import replacing, writing
 
 VERSION = 1
 
@@ -39,6 +39,7 @@ def row_of(kind: str, step: int, figures: Row) -> Row:
 class MetricsLog:
     def __init__(self, path: Path, tensorboard_folder: Path, start_step: int) -> None:
         """Rows from after `start_step` are dropped: that training was lost, and is done again."""
+        self._path, self._folder = path, tensorboard_folder
         path.touch()
         with replacing(path) as temporary, temporary.open("w") as kept:
             kept.writelines(
@@ -56,14 +57,16 @@ class MetricsLog:
         )
 
     def write(self, row: Row) -> None:
-        self._lines.write(json.dumps(row) + "\n")
+        with writing(self._path):
+            self._lines.write(json.dumps(row) + "\n")
         section = "_".join(row[key] for key in ("kind", "protocol", "group") if key in row)
         event = Event(wall_time=time.time(), step=row["step"])
         for name, value in row.items():
             if isinstance(value, int | float) and name not in ("version", "step"):
                 event.summary.value.add(tag=f"{section}/{name}", simple_value=value)
-        self._events.add_event(event)
+        with writing(self._folder):
+            self._events.add_event(event)
 
     def close(self) -> None:
-        self._events.close()
-        self._lines.close()
+        with writing(self._path), closing(self._lines), writing(self._folder):
+            self._events.close()

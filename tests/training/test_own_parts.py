@@ -77,6 +77,27 @@ def test_with_search_and_two_workers_the_reward_is_given_the_routes_own():
     assert mario.evaluate(LATEST, no_video=True).episodes[0].end == "timeout"
 
 
+def test_with_search_a_wrapper_works_on_the_routes_reward_and_training_gets_what_it_pays():
+    given, paid = [], []
+
+    def wrapper(env):
+        return TransformReward(env, lambda rewards: 3 * rewards + 1)
+
+    def first_rewards(seen, **own):
+        def note(step):
+            seen.append(step.reward)
+            return step.reward
+
+        settings = {"practice": {"routes": 1, "imitate": False}}
+        flags = {"guide": "search", "num_envs": 8, "steps": 256, "fresh": True}
+        mario.train("1-4", reward=note, settings=settings, **flags, **own)
+
+    first_rewards(given)
+    first_rewards(paid, wrapper=wrapper)
+    assert np.max(given) > 0
+    np.testing.assert_allclose(paid, 3 * np.array(given) + 1, rtol=1e-6)
+
+
 def faulty(kind, fault, now):
     """A part that goes wrong once `now` holds something."""
 

@@ -232,6 +232,16 @@ def test_a_failed_write_keeps_the_last_good_checkpoint(run_mario):
     assert not list(LATEST.parent.glob("*.partial"))
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_under_the_metrics_is_reported_with_their_path():
+    log = MetricsLog(Path("run.jsonl"), Path("events"), 0)
+    with Path("/dev/full").open("w") as full:
+        os.dup2(full.fileno(), log._lines.fileno())
+    for act in (partial(log.write, row_of("update", 1, {})), log.close):
+        with pytest.raises(MarioError, match=r"run\.jsonl can't be written: No space"):
+            act()
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_before_the_exit_and_a_second_run_is_refused_till_then(
     start_mario, wait_for, number

@@ -3,12 +3,13 @@
 Both go around a batch that does not restart its episodes, so they see how each one ended.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import VectorEnv
+from gymnasium.vector import VectorEnv, VectorWrapper
 
 from mario.base import plugins, seeds
 from mario.envs.smb.game import End
@@ -60,6 +61,7 @@ class _Beneath(BatchWrapper):
         super().__init__(env)
         self.paid = np.zeros(env.num_envs, np.float32)
         self.whole_seed: int | None = None
+        self.pay: Callable[[], np.ndarray] | None = None  # in place of the game's rewards
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Bytes, dict[str, Any]]:
         unchanged = isinstance(seed, int) and seed == seeds.narrowed(self.whole_seed)
@@ -68,7 +70,7 @@ class _Beneath(BatchWrapper):
     def step(self, actions: Any) -> Step:
         outcome = self.env.step(actions)
         self.paid = self.paid + outcome[1]
-        return outcome
+        return outcome if self.pay is None else (outcome[0], self.pay(), *outcome[2:])
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.unwrapped, name) if name != "env" else self.__getattribute__(name)
@@ -78,9 +80,9 @@ class OwnWrapper(BatchWrapper):
     def __init__(self, env: VectorEnv, name: str, judged: bool) -> None:
         """If `judged`, the rewards are the game's own, whatever the wrapper makes of them."""
         self._name, wrap = name, plugins.find("wrapper", name)
-        self._beneath, self._judged = _Beneath(env), judged
+        self.beneath, self._judged = _Beneath(env), judged
         with plugins.blaming("wrapper", name):
-            wrapped = wrap(self._beneath)
+            wrapped = wrap(self.beneath)
         if not isinstance(wrapped, VectorEnv) or wrapped.unwrapped is not env.unwrapped:
             raise self._fault("must return a gymnasium.vector.VectorWrapper of what it is given")
         super().__init__(wrapped)
@@ -96,19 +98,19 @@ class OwnWrapper(BatchWrapper):
             raise self._fault("must keep the action space. Choose that with env.actions")
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Bytes, dict[str, Any]]:
-        self._beneath.whole_seed = seed
+        self.beneath.whole_seed = seed
         given = seeds.narrowed(seed) if isinstance(seed, int) else seed
         with plugins.blaming("wrapper", self._name):
             pictures, info = self.env.reset(seed=given, options=options)
         return self._fitting(pictures), info
 
     def step(self, actions: Any) -> Step:
-        self._beneath.paid = np.zeros(self.num_envs, np.float32)
+        self.beneath.paid = np.zeros(self.num_envs, np.float32)
         with plugins.blaming("wrapper", self._name):
             pictures, rewards, terminated, truncated, info = self.env.step(actions)
             rewards = _checked("wrapper", self._name, rewards, self.num_envs)
         if self._judged:
-            rewards = self._beneath.paid
+            rewards = self.beneath.paid
         if (unexplained := (terminated | truncated) & ~info.get("_end", np.False_)).any():
             ends = np.where(unexplained, End.TIMEOUT.value, info.get("end", np.array(None)))
             info = info | {"end": ends, "_end": terminated | truncated}
@@ -123,6 +125,15 @@ class OwnWrapper(BatchWrapper):
 
     def _fault(self, problem: str) -> Exception:
         return plugins.fault("wrapper", self._name, problem)
+
+
+def pay_beneath_wrapper(env: VectorEnv, pay: Callable[[], np.ndarray]) -> bool:
+    """Have a user's wrapper be given these rewards to work on. False if the batch has none."""
+    while isinstance(env, VectorWrapper) and not isinstance(env, OwnWrapper):
+        env = env.env
+    if isinstance(env, OwnWrapper):
+        env.beneath.pay = pay
+    return isinstance(env, OwnWrapper)
 
 
 def with_own_parts(env: VectorEnv, settings: EnvSettings) -> VectorEnv:
