@@ -24,6 +24,7 @@ from mario.commands import (
     work,
 )
 from mario.commands.options import RunOptions
+from mario.commands.train_help import train_help
 from mario.commands.train_options import TrainOptions
 
 
@@ -157,6 +158,8 @@ def main() -> None:
         from importlib.metadata import version
 
         return print(f"mario {version('mario-rl')}")
+    if sys.argv[1:2] == ["train"] and {"-h", "--help"} & {*sys.argv}:
+        return print(train_help(Train), end="")
     sys.path.append("")  # so that `pkg:MyEnv-v0` can be in this folder, as with `python -m mario`
     spin_briefly()
     try:

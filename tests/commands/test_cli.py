@@ -1,13 +1,16 @@
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import sys
 import tomllib
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
+import tyro
 
 from mario import cli
 from mario.base import extras
@@ -159,6 +162,20 @@ def test_help_does_not_import_torch():
     assert "train" in shown.stdout
     assert "mario.cli" in imported
     assert "torch" not in imported
+
+
+def test_trains_help_has_every_flag_in_a_group_and_examples_that_parse(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["mario", "train", "--help"])
+    cli.main()
+    shown = capsys.readouterr().out
+    names = {each.name for each in fields(cli.Train)} - {"target", "settings"}
+    assert set(re.findall(r"^  --([\w-]+)", shown, re.M)) == {n.replace("_", "-") for n in names}
+    assert "when to stop:" in shown
+    assert "None" not in shown
+    examples = re.findall(r"^  mario train(.*?)(?:  |$)", shown, re.M)
+    assert len(examples) > 3
+    for example in examples:
+        tyro.cli(cli.Train, args=example.split()).request()
 
 
 def test_make_names_the_command_that_installs_a_compiler():
