@@ -15,6 +15,7 @@ from mario.commands import (
     dashboard,
     evaluate,
     export,
+    info,
     level,
     play,
     push,
@@ -26,6 +27,7 @@ from mario.commands import (
 from mario.commands.options import RunOptions
 from mario.commands.train_help import train_help
 from mario.commands.train_options import TrainOptions
+from mario.training import history
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +64,20 @@ class Eval(Reporting, evaluate.EvalOptions):
     def run(self) -> None:
         load_torch("mario.evaluation.episodes")
         self.report(evaluate.play(self))
+
+
+@dataclass(frozen=True)
+class Info(Reporting, info.InfoOptions):
+    """Say what made a checkpoint: its commands, its seed and every setting."""
+
+    def run(self) -> None:
+        if self.toml and self.json:
+            raise MarioError("--toml and --json are two forms of the result. Give only one.")
+        found = info.info(self)
+        if self.toml:
+            print(history.repeating(found.stored.history))
+        else:
+            self.report(found, words_too=False)
 
 
 @dataclass(frozen=True)
@@ -139,7 +155,20 @@ class Push(Reporting, push.PushOptions):
 
 COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command
-    for command in (Train, Eval, Watch, Play, Export, Search, Level, Serve, Work, Dashboard, Push)
+    for command in (
+        Train,
+        Eval,
+        Info,
+        Watch,
+        Play,
+        Export,
+        Search,
+        Level,
+        Serve,
+        Work,
+        Dashboard,
+        Push,
+    )
 }
 
 

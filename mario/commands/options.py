@@ -189,6 +189,8 @@ class RunOptions(Emulating):
         document = file.read(typed.config) if typed.config else {}
         with tables.blaming(typed.source):
             later = [*map(file.nested, tables.flag("then", document.pop("then", []), list[dict]))]
+        where = {name: document[name] for name in ("out", "allow_import") if name in document}
+        later = [where | each for each in later]
         carrying_on = {name: given[name] for name in given if name not in ("fresh", "resume")}
         return [typed._over(document, given), *(typed._over(each, carrying_on) for each in later)]
 

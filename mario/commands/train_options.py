@@ -17,32 +17,11 @@ from mario.envs.make import find_task, find_tasks
 from mario.envs.smb.targets import STAGES, means_all
 from mario.search.route import read as read_route
 from mario.training.budget import Budget
+from mario.training.history import FLAGS
 from mario.training.request import Request
 from mario.training.until import Until, parse_rate
 
 OWN_PARTS = {"reward": "env", "wrapper": "env", "encoder": "network"}  # each one's table
-# The flags that decide what a run learns, and so go into its record. Its settings go there too.
-RECORDED = [
-    "target",
-    "one_network",
-    "guide",
-    "algo",
-    "preset",
-    "held_out",
-    "teachers",
-    "route",
-    "seed",
-    "num_envs",
-    "workers",
-    "device",
-    "emulator",
-    "rom",
-    "resume",
-    "until",
-    "until_score",
-    "steps",
-    "minutes",
-]
 
 
 @dataclass(frozen=True)
@@ -143,14 +122,14 @@ class TrainOptions(RunOptions):
     def recorded(self, request: Request) -> file.Document:
         """What a settings file would hold to give this command again."""
         defaults = {each.name: each.default for each in fields(self)}
-        given = {name: getattr(self, name) for name in RECORDED}
+        given = {name: getattr(self, name) for name in FLAGS} | {"recipe": request.recipe}
         flags = {name: value for name, value in given.items() if value != defaults[name]}
-        flags |= {name: str(flags[name]) for name in flags if isinstance(flags[name], Path)}
-        flags |= {name: str(flags[name]) for name in ("target", "until") if name in flags}
+        for name, value in flags.items():
+            if isinstance(value, Path) or name in ("target", "until"):
+                flags[name] = str(value)
         if self.target is None and self.resume is None and "curriculum" not in request.tables:
-            flags = {"target": "all" if self.one_network else request.task.name} | flags
-        recipe = {"recipe": request.recipe} if request.recipe else {}
-        return file.nested(flags | recipe) | request.tables
+            flags["target"] = "all" if self.one_network else request.task.name
+        return file.nested(flags) | request.tables
 
     def _stages(self) -> tuple[str, ...]:
         """Those that one network is to learn, in one order however they were listed."""

@@ -61,7 +61,7 @@ def merged(under: Document, over: Document) -> Document:
 def flattened(document: Document, prefix: str = "") -> Iterator[tuple[str, Any]]:
     """Each value, with its dotted key."""
     for key, value in document.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and key != FREE_TABLE:
             yield from flattened(value, f"{prefix}{_key(key)}.")
         else:
             yield prefix + _key(key), value
