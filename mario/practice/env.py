@@ -112,8 +112,8 @@ class Practice(VectorWrapper):
         before = self._mario.game.ram.copy() if self._own_reward else None
         observation, paid, terminated, truncated, info = self.env.step(actions)
         rewards = paid if self._wrapper_pays else self._judge()
-        for machine, section in self._entered.items():
-            self._advance(machine, section, observation)
+        for machine, number in self._entered.items():
+            self._advance(machine, number, observation)
             truncated[machine] = self._step >= self._attempts[machine].last_step
         for machine, end in self._ends.items():
             attempt = self._attempts[machine]
