@@ -82,7 +82,8 @@ def patched(rom: Rom) -> bytes:
         "HEADER_SIZE": memory.HEADER_SIZE,
         "ROWS": ROWS,
     }
-    loader, names = assemble((files(__package__) / "loader.s").read_text(), STAGE_DATA, names)
+    source = (files(__package__) / "loader.s").read_text(encoding="utf-8")
+    loader, names = assemble(source, STAGE_DATA, names)
     changes = {STAGE_DATA: loader, HALFWAY_PAGES.start: bytes(len(HALFWAY_PAGES))}
     for instruction, addresses in PATCHES.items():
         changes[addresses[release]], _ = assemble(instruction, addresses[release], names)
