@@ -61,7 +61,11 @@ class Platform:
         return program
 
     def run(self, program: Path) -> Results:
-        wine = {"WINEPREFIX": str(program.with_name("wine")), "WINEDEBUG": "-all"}
+        wine = {
+            "WINEPREFIX": str(program.with_name("wine")),
+            "WINEDEBUG": "-all",
+            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",  # no downloads, no menus
+        }
         command = [*self.runner, str(program), str(load_rom().path)]
         output = subprocess.check_output(command, env=os.environ | wine, text=True)
         translated, interpreted, game, *sizes = output.split()

@@ -3,11 +3,6 @@ project(mario_core LANGUAGES CXX)
 
 option(MARIO_WERROR "Treat compiler warnings as errors" OFF)
 
-if(MSVC)
-  message(FATAL_ERROR "The native code uses GCC's extensions, which Visual C++ lacks. Install "
-    "MinGW-w64, put its g++ on the PATH, and set CMAKE_GENERATOR=Ninja and CXX=g++.")
-endif()
-
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 

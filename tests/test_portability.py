@@ -4,7 +4,7 @@ import platform
 
 import pytest
 
-from benchmarks.portability import ARM, X86
+from benchmarks.portability import ARM, WINDOWS, X86
 
 pytestmark = pytest.mark.skipif(
     (platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="needs x86-64 Linux"
@@ -22,7 +22,7 @@ def expected(tmp_path_factory):
     return results_on(X86, tmp_path_factory.mktemp("x86"))
 
 
-@pytest.mark.parametrize("machine", [ARM], ids=["arm"])
+@pytest.mark.parametrize("machine", [ARM, WINDOWS], ids=["arm", "windows"])
 def test_another_machine_gives_the_same_states_pictures_and_gradients(machine, tmp_path, request):
     found = results_on(machine, tmp_path)
     assert found.agree_with(request.getfixturevalue("expected"))
