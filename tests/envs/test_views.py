@@ -7,9 +7,9 @@ from mario.envs.smb.vector import EMULATORS, MarioVectorEnv
 from mario.envs.smb.views import AROUND_MARIO
 from mario.nes.console import Window
 from mario.nes.nes_py import _centre, _cut_out, _shaded, _shrunk
-from mario.recipes.guidance import route_of
 
 checkpoint = pytest.importorskip("mario.agent.checkpoint", reason="the shipped routes need torch")
+route_of = pytest.importorskip("mario.recipes.guidance").route_of
 
 X_AS_DRAWN = 0x3AD
 
