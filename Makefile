@@ -26,7 +26,7 @@ endef
 # Given to the shell as variables, so that spaces and quotes in them stay text.
 export STAGE CHECKPOINT EXTRAS REQUIREMENTS_OF_THE_SYSTEM
 
-.PHONY: help train eval watch play test lint bench setup extras
+.PHONY: help train eval watch play test lint bench bench-gpu setup extras
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
@@ -55,6 +55,9 @@ lint: setup $(VENV)/.tools ## Check style, types and the direction of imports
 
 bench: setup $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measure speed and memory beside the peers
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-gpu: setup $(VENV)/.tools ## Check that a GPU works, and time it beside the CPU
+	$(BIN)/python -m benchmarks.gpu table $(ARGS)
 
 extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,export,hub (by default all)
 	$(BIN)/pip install --quiet -c requirements.txt -c requirements-dev.txt \

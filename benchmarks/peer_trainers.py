@@ -16,8 +16,13 @@ from torch import nn
 
 from benchmarks.contenders import LEARNER_STEPS, training_environment
 from benchmarks.timing import report_since
-from mario.config.settings import GuideName
+from mario.config.settings import GuideName, PPORunSettings
+from mario.envs.make import find_task
+from mario.envs.task import Emulation
+from mario.models.encoders import ResidualBlock
 from mario.models.settings import NetworkSettings
+from mario.practice.endless import EndlessLevels
+from mario.recipes.generated import GENERATED
 from mario.recipes.guided import GUIDED_MARIO
 from mario.recipes.plain import FAST_MARIO
 
@@ -72,39 +77,62 @@ class OurBatch(VecEnv):
     close = set_attr = env_method = env_is_wrapped = get_attr
 
 
+def channels_first(pixels: torch.Tensor) -> torch.Tensor:
+    """They do this themselves to a stack of grey frames, but not to one of colour frames."""
+    return pixels if pixels.dim() == 4 else pixels.flatten(3).permute(0, 3, 1, 2) / 255
+
+
 class OurNetwork(BaseFeaturesExtractor):
     """Our layers, as a user would write them."""
 
     def __init__(self, space: Any, settings: NetworkSettings) -> None:
         super().__init__(space, hidden := settings.hidden)
-        layers, depth = list[nn.Module](), space["pixels"].shape[0]
+        layers, depth = (
+            list[nn.Module](),
+            len(channels_first(torch.zeros(1, *space["pixels"].shape))[0]),
+        )
         for channels, kernel, stride in settings.convolutions:
             layers += nn.Conv2d(depth, channels, kernel, stride), nn.ReLU()
             depth = channels
         self.pixels = nn.Sequential(*layers, nn.Flatten())
-        size = self.pixels(torch.zeros(1, *space["pixels"].shape)).shape[1]
+        size = self.pixels(channels_first(torch.zeros(1, *space["pixels"].shape))).shape[1]
         self.pixels.append(nn.Linear(size, hidden))
         if settings.layer_norm:
             self.pixels.append(nn.LayerNorm(hidden, elementwise_affine=False))
         self.actions = nn.Linear(gymnasium.spaces.flatdim(space["previous_action"]), hidden, False)
+        self.blocks = nn.Sequential(*(ResidualBlock(hidden) for _ in range(settings.blocks)))
 
     def forward(self, observation: dict[str, torch.Tensor]) -> torch.Tensor:
         past = self.actions(observation["previous_action"].flatten(1))
-        return (self.pixels(observation["pixels"]) + past).relu()
+        return self.blocks((self.pixels(channels_first(observation["pixels"])) + past).relu())
 
 
 def like_ours(guide: GuideName) -> None:
     """With our environment, network and settings, which leaves only the learner to differ."""
     settings = FAST_MARIO if guide == "none" else GUIDED_MARIO
+    _time(_with(settings, training_environment(guide), "cpu"), LEARNER_STEPS)
+
+
+def generated(device: str, num_envs: int = GENERATED.num_envs) -> None:
+    """Likewise for generated levels, with every core emulating. The first rollout is not timed."""
+    task, levels = find_task("generated"), GENERATED.levels
+    env = EndlessLevels(task, GENERATED.env, Emulation(), levels, (0, 0), num_envs)
+    model = _with(GENERATED, env, device).learn(1)
+    began = time.monotonic()
+    model.learn(1, reset_num_timesteps=False)
+    report_since(began, model.n_steps * num_envs)
+
+
+def _with(settings: PPORunSettings, env: VectorEnv, device: str) -> PPO:
     ppo = settings.ppo
     network = {
         "features_extractor_class": OurNetwork,
         "features_extractor_kwargs": {"settings": settings.network},
         "net_arch": [],
     }
-    model = PPO(
+    return PPO(
         "MultiInputPolicy",
-        OurBatch(training_environment(guide)),
+        OurBatch(env),
         ppo.learning_rate,
         n_steps=ppo.rollout_steps,
         batch_size=ppo.minibatch,
@@ -114,10 +142,11 @@ def like_ours(guide: GuideName) -> None:
         ent_coef=ppo.entropy_weight,
         vf_coef=ppo.value_weight,
         policy_kwargs=network,
-        device="cpu",
+        device=device,
     )
-    _time(model, LEARNER_STEPS)
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"usual": usual, "like-ours": like_ours})
+    tyro.extras.subcommand_cli_from_dict(
+        {"usual": usual, "like-ours": like_ours, "generated": generated}
+    )

@@ -48,7 +48,8 @@ class Agent:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             policy = Policy(observations, actions, settings.network, epsilon_greedy)
-        self.policy = place(policy, choose_device(device))
+        # A recipe names its device. Playing is quickest on the CPU, and repeats exactly there.
+        self.policy = place(policy, choose_device("cpu" if device == "auto" else device))
         self._player = Player(self.policy, 1)
 
     @classmethod

@@ -57,7 +57,7 @@ class PlayingOptions(Emulating):
     seed: int = 0
     """Decides the protocol's noise and the sampled actions."""
     device: Device = "auto"
-    """auto takes CUDA, then MPS, then the CPU."""
+    """auto takes the CPU, where a policy plays fastest."""
     overlay: bool = False
     """Show the buttons, the actions' probabilities, the value and what the network sees."""
 
