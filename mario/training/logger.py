@@ -37,9 +37,9 @@ class Logger:
         settings, start = run.settings, run.start
         origin = f"from {start.source} at step {run.start_step:,}" if start else "from scratch"
         say(
-            f"Training {self._target()} {origin}: {settings.algo}, preset {settings.preset}, "
-            f"guide {settings.guide}, seed {settings.seed}, {settings.num_envs} environments, "
-            f"{run.agent.policy.device}."
+            f"Training {self._target()} {origin}: {settings.recipe} recipe, "
+            f"preset {settings.preset}, guide {settings.guide}, seed {settings.seed}, "
+            f"{settings.num_envs} environments, {run.agent.policy.device}."
         )
 
     def open(self) -> None:

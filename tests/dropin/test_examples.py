@@ -18,6 +18,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
         ("save_states.py", "clear at x 3161"),
         ("ram_and_tiles.py", ".......M....E...\n################"),
         ("lost_levels.py 1-4", "of lost:1-4"),
+        ("own_recipe.py 256", "after training by a2c: 256 steps"),
         ("own_parts.py 512", "Cleared 0 of 1"),
     ],
 )
