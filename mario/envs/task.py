@@ -15,20 +15,30 @@ from mario.base.limits import Count, Size
 
 @dataclass(frozen=True)
 class EnvSettings:
-    skip: Size = 4  # frames that an action is held, in Mario and Atari
-    stack: Size = 4  # frames that are seen together, wherever there are pixels
-    protocol: str = "fixed"  # the noise in training
-    # Mario only
+    skip: Size = 4
+    """Frames for which an action is held, in Mario and Atari."""
+    stack: Size = 4
+    """Frames that the policy sees together, wherever there are pixels."""
+    protocol: str = "fixed"
+    """The noise that training episodes meet."""
     actions: str = "simple"
-    past_actions: Size = 1  # that the policy is told of
+    """Mario's action set: right, simple, pipes or complex."""
+    past_actions: Size = 1
+    """How many of its own last actions a Mario policy is told."""
     view: str = "small"
-    resize: tuple[Size, Size] | None = None  # an RGB view becomes grey, of this height and width
+    """The picture of Mario's screen that the policy sees."""
+    resize: tuple[Size, Size] | None = None
+    """The height and width of the grey picture that an RGB view of Mario becomes."""
     reward: str = "new-ground"
-    wrapper: str | None = None  # a user's own, as module:name. So may the reward be
-    stall_frames: Count = 500  # ten seconds without getting further right
-    power: Literal["small", "big", "fire"] | None = None  # by default as the protocol has it
-    # Not Mario
-    arguments: dict[str, Any] = field(default_factory=dict)  # for gymnasium.make
+    """Mario's reward in training: one of ours by its name, or your own as module:name."""
+    wrapper: str | None = None
+    """Your own wrapper around Mario's emulators, as module:name."""
+    stall_frames: Count = 500
+    """Frames without getting further right after which an episode of Mario ends."""
+    power: Literal["small", "big", "fire"] | None = None
+    """Mario's power as an episode begins, which by default the protocol decides."""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """Keyword arguments for `gymnasium.make`, for a task that is not Mario."""
 
     @property
     def own_parts(self) -> dict[str, str]:

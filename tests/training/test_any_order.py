@@ -65,6 +65,9 @@ def test_no_order_of_commands_loses_or_misnames_a_policy(seed, shipped, monkeypa
         kept = weights(CLEAR) if CLEAR.exists() else None
         carries_on = LATEST.exists() and flags.get("resume", LATEST) == LATEST
         carries_on = carries_on and "fresh" not in flags
+        goal = flags
+        if "resume" in flags and not flags.keys() & {"until", "until_score"}:
+            goal = next((each.flags for each in checkpoint.read(flags["resume"]).history[-1:]), {})
         try:
             result = mario.train(STAGE, **flags)
         except MarioError as error:
@@ -83,7 +86,7 @@ def test_no_order_of_commands_loses_or_misnames_a_policy(seed, shipped, monkeypa
             assert kept in map(weights, Path("checkpoints/replaced").rglob("*_clear.pt"))
         if (kept and carries_on) or CLEAR.exists() or (trained and clears(LATEST)):
             assert clears(CLEAR)
-        if result.solved and "until_score" not in flags:
+        if result.solved and "until_score" not in goal:
             assert clears(result.checkpoint)
         for path in Path("checkpoints").glob("*.pt"):
             assert_record_is_true(path)

@@ -38,9 +38,7 @@ def recipe_for(start=None, **flags):
         ({"target": "generated"}, "generated", True),
     ],
 )
-def test_a_command_gets_one_recipe_which_takes_every_core_if_it_is_long(
-    flags, name, runs_for_hours
-):
+def test_a_command_gets_one_recipe_and_a_long_one_takes_every_core(flags, name, runs_for_hours):
     recipe = recipe_for(**flags)
     assert recipe.settings().recipe == name
     assert recipe.default_workers("cpu") == (every_core() if runs_for_hours else 1)
@@ -64,6 +62,7 @@ def test_a_small_recipe_never_looks_for_a_gpu(monkeypatch):
 def test_a_recipe_from_outside_learns_resumes_and_needs_no_import_to_be_played(monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     flags = {"recipe": "own_recipe:A2CRecipe", "set": ["a2c.rollout_steps=16"]}
+    flags["settings"] = {"evaluation.episodes": 2, "evaluation.confirming_episodes": 4}
     first = mario.train("CartPole-v1", until_score=100, steps=50_000, **flags)
     assert (first.solved, first.method, first.updates) == (True, "a2c", 0)
 
