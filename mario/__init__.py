@@ -60,7 +60,7 @@ def load(
 ) -> "Agent":
     """The agent in a file or at `hf://USER/REPO`, to step with `make_env` and `act`.
 
-    `allow_import` names the modules that it may import, for an encoder or a wrapper of your own.
+    `allow_import` names the modules that it may import, for your own parts or environment.
     """
     from mario.agent.agent import Agent
     from mario.agent.checkpoint import read

@@ -1,7 +1,7 @@
 """A user's own functions and classes, which settings know by name: `module:name`.
 
-Importing a module runs its code, so a name that comes from a checkpoint is only looked up once the
-user has given that part again, or has allowed its module.
+Importing a module runs its code, so a name is only looked up once the user has allowed its module,
+or has given the part itself. Names also come from checkpoints, settings files and learners.
 """
 
 import importlib
@@ -28,6 +28,18 @@ def allow(modules: str) -> None:
     _allowed_modules.update(module.strip() for module in modules.split(","))
 
 
+def is_allowed(module: str) -> bool:
+    return module in _allowed_modules
+
+
+def require_allowed(kind: str, name: str, module: str) -> None:
+    if not is_allowed(module):
+        raise MarioError(
+            f"This policy needs the {kind} {name!r}, and importing that would run its code. "
+            f"If you trust it, add --allow-import with its module, {module!r}."
+        )
+
+
 def register(kind: str, part: Part) -> str:
     """Take a part from the user, and give its name."""
     if callable(part):
@@ -46,11 +58,6 @@ def register(kind: str, part: Part) -> str:
 
 def find(kind: str, name: str) -> Callable[..., Any]:
     if (kind, name) not in given:
-        if (module := name.partition(":")[0]) not in _allowed_modules:
-            raise MarioError(
-                f"This policy needs the {kind} {name!r}, and importing that would run its code. "
-                f"If you trust it, add --allow-import with its module, {module!r}."
-            )
         given[kind, name] = _imported(kind, name)
     return given[kind, name]
 
@@ -75,6 +82,7 @@ def fault(kind: str, name: str, problem: str) -> MarioError:
 
 def _imported(kind: str, name: str) -> Callable[..., Any]:
     module, _, attribute = name.partition(":")
+    require_allowed(kind, name, module)
     try:
         found = attrgetter(attribute)(importlib.import_module(module))
     except Exception as error:

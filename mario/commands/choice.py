@@ -12,6 +12,7 @@ from mario.agent import checkpoint
 from mario.agent.hub import SCHEME, localised
 from mario.base.console import say
 from mario.base.errors import MarioError
+from mario.commands import permissions
 from mario.envs.make import find_tasks
 from mario.envs.smb.sets import ENDLESS
 from mario.envs.smb.targets import STAGES, TEXT_SUFFIX, means_all
@@ -55,6 +56,7 @@ def _is_target(given: Path) -> bool:
         return False
     if (given.is_file() and suffix != TEXT_SUFFIX) or _runs_in(given, DEEPEST):
         return False
+    permissions.allow_named({"target": given.as_posix()})
     try:
         _names("all" if means_all(given) else given.as_posix())
     except MarioError as error:

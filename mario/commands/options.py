@@ -11,10 +11,10 @@ from tyro.conf import Positional, Suppress, UseAppendAction, arg
 from tyro.constructors import PrimitiveConstructorSpec
 
 from mario.agent.hub import require_repository
-from mario.base import plugins
 from mario.base.errors import MarioError, nearest, require_choice, require_range
 from mario.base.files import user_path
 from mario.base.numbers import parse_count
+from mario.commands import permissions
 from mario.config import file, tables
 from mario.envs.smb.vector import MOST_ENVS
 from mario.envs.task import Emulation
@@ -99,13 +99,12 @@ class Options:
 @dataclass(frozen=True, kw_only=True)
 class Loading(Options):
     allow_import: Annotated[str | None, arg(metavar="MODULE")] = None
-    """Let a checkpoint import this module, for its encoder, wrapper or reward. Use commas for
-    several."""
+    """Let a checkpoint, a settings file or a learner import this module. Use commas for several. A
+    module that the command itself names is allowed already."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.allow_import is not None:
-            plugins.allow(str(self.allow_import))
+        permissions.allow_named(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,6 +186,8 @@ class RunOptions(Emulating):
             **{name: given[name] for name in ("config", "set", "settings") if name in given}
         )
         document = file.read(typed.config) if typed.config else {}
+        permissions.allow_named(given)
+        permissions.require_allowed(document, str(typed.config))
         with tables.blaming(typed.source):
             later = [*map(file.nested, tables.flag("then", document.pop("then", []), list[dict]))]
         where = {name: document[name] for name in ("out", "allow_import") if name in document}

@@ -17,6 +17,7 @@ from mario.agent.hub import localised
 from mario.agent.progress import Command
 from mario.base import plugins, seeds
 from mario.base.files import require_writable
+from mario.commands.permissions import import_flags
 from mario.commands.train_all import train_all
 from mario.commands.train_options import TrainOptions
 from mario.commands.train_result import TrainResult
@@ -171,10 +172,8 @@ def _advice(options: TrainOptions, runner: Runner, target: str, fragile: bool) -
 
 def _flags_to_load(options: TrainOptions, settings: Settings) -> list[str]:
     """The flags with which another command can load this run's ROM and own parts."""
-    names = [*settings.env.own_parts.values(), settings.network.encoder or "", settings.recipe]
-    modules = sorted({name.partition(":")[0] for name in names if ":" in name})
     flags = [f"--rom={options.rom}"] if options.rom else []
-    return [*flags, f"--allow-import={','.join(modules)}"] if modules else flags
+    return [*flags, *import_flags(settings)]
 
 
 def _uploader(options: TrainOptions, settings: Settings) -> Uploader | None:

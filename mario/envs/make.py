@@ -4,10 +4,12 @@ import difflib
 import importlib
 import importlib.util
 import re
+import sys
 from collections.abc import Sequence
 
 import gymnasium
 
+from mario.base import plugins
 from mario.base.errors import MarioError
 from mario.base.extras import require_extra
 from mario.envs.atari import AtariTask
@@ -38,12 +40,24 @@ def joint_name(targets: Sequence[str]) -> str:
     return "all" if tuple(targets) == STAGES else ",".join(targets)
 
 
+def modules_of(targets: str) -> list[str]:
+    """The modules that these targets name, as `pkg:MyEnv-v0` does. Nothing is imported."""
+    names = (name.strip() for name in sets.split(targets))
+    return [name.rpartition(":")[0] for name in names if ":" in name and not _is_mario(name)]
+
+
+def _is_mario(name: str) -> bool:
+    is_level = sets.names_levels(name) and name not in gymnasium.registry
+    return bool(MARIO_NAME.fullmatch(name)) or is_level
+
+
 def find_task(target: str) -> Task:
     name = str(target).strip()
-    if MARIO_NAME.fullmatch(name) or (sets.names_levels(name) and name not in gymnasium.registry):
+    if _is_mario(name):
         return MarioTask(sets.TargetSet.parse(name))
     module, _, env_id = name.rpartition(":")
-    if module:
+    if module and module not in sys.modules:
+        plugins.require_allowed("environment", name, module)
         try:
             importlib.import_module(module)
         except (ImportError, TypeError) as error:

@@ -7,7 +7,6 @@ import pytest
 import mario
 from mario.agent import checkpoint
 from mario.commands.search import SearchOptions, search
-from mario.envs.make import find_task
 from mario.nes.rom import LOST_LEVELS_SHA1
 
 
@@ -39,4 +38,4 @@ def test_the_shipped_network_plays_and_learns_it_with_no_warning(caplog, shipped
 
 def test_a_users_module_may_still_be_called_lost():
     with pytest.raises(mario.MarioError, match="The module of lost:MyEnv-v0"):
-        find_task("lost:MyEnv-v0")
+        mario.train("lost:MyEnv-v0")

@@ -80,7 +80,8 @@ def test_a_worker_that_plays_through_the_learners_last_moments_knows_that_it_fin
     server, client = serve("--steps", 16, target="users_tasks:Held-v0")
     (folder := Path("worker")).mkdir()
     (folder / "hold").touch()
-    worker = start_mario("work", client.base_url, "--patience", 0.01, "--json", cwd=folder)
+    flags = "--patience", 0.01, "--allow-import", "users_tasks", "--json"
+    worker = start_mario("work", client.base_url, *flags, cwd=folder)
     wait_for((folder / "held").exists, worker)
     assert push(client, sound_batch(client)).status_code == 200
     server.communicate(timeout=120)
@@ -93,7 +94,8 @@ def test_a_worker_that_plays_through_the_learners_last_moments_knows_that_it_fin
 @pytest.mark.parametrize("target", ["1-1", "Pendulum-v1", "users_tasks:Mixed-v0"])
 def test_a_worker_feeds_any_target_and_its_episodes_are_logged(serve, target):
     _, client = serve("--until", "never", target=target)
-    assert work(WorkOptions(str(client.base_url), steps=2048, seed=0)).steps == 2048
+    options = WorkOptions(str(client.base_url), steps=2048, seed=0, allow_import="users_tasks")
+    assert work(options).steps == 2048
     assert client.get("/status").json()["steps"] == 2048
     rows = list(read_rows(next(Path("checkpoints").glob("*.jsonl"))))
     assert any("mean_steps" in row and "kl" in row for row in rows) or target == "Pendulum-v1"

@@ -27,7 +27,8 @@ def test_own_parts_train_resume_and_evaluate_once_their_module_is_allowed(run_ma
     Path("own.toml").write_text(
         'reward = "users_parts:leftwards"\n[network]\nencoder = "users_parts:Flat"\n'
     )
-    mario.train(config="own.toml", wrapper=users_parts.top_half, steps=3072, **PLAIN)
+    own = {"config": "own.toml", "wrapper": users_parts.top_half, "allow_import": "users_parts"}
+    mario.train(steps=3072, **own, **PLAIN)
     stored = checkpoint.read(LATEST)
     assert stored.settings.env.wrapper == "users_parts:top_half"
     assert stored.weights["trunk.encoders.own.network.dense.weight"].shape == (128, 20 * 32 * 2)
@@ -38,6 +39,7 @@ def test_own_parts_train_resume_and_evaluate_once_their_module_is_allowed(run_ma
     assert "--allow-import" in refused.stderr
 
     plugins.given.clear()
+    plugins._allowed_modules.clear()
     with pytest.raises(mario.MarioError, match="users_parts:"):
         mario.train(steps=3584, **PLAIN)
     assert mario.train(steps=3584, allow_import="users_parts", **PLAIN).start_step == 3072
