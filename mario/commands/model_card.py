@@ -8,7 +8,8 @@ from pathlib import Path
 from mario.agent.checkpoint import Checkpoint
 from mario.agent.hub import POLICY
 from mario.base.console import duration
-from mario.envs.smb.targets import STAGES
+from mario.commands.permissions import import_flags
+from mario.envs.make import joint_name
 from mario.evaluation.results import EvalResult
 
 CURVE, VIDEO = "curve.png", "replay.mp4"  # the Hub plays a video of that name on the page
@@ -28,17 +29,14 @@ def model_card(
         + (f" {result.clear_rate:.0%} |" if in_mario else "")
         for protocol, result in results.items()
     ]
+    address, allowing = f"hf://{repository}", import_flags(settings)
     repeats = [
-        f"    mario eval hf://{repository} --protocol {protocol} --episodes {len(result.episodes)}"
+        _command(
+            "eval", address, "--protocol", protocol, "--episodes", len(result.episodes), *allowing
+        )
         for protocol, result in results.items()
     ]
-    target = ",".join(dict.fromkeys(str(lesson.target) for lesson in settings.curriculum))
-    train = f"mario train {shlex.quote(target)} --preset {settings.preset} --algo {settings.algo}"
-    train += f" --guide {settings.guide}" + " --recurrent" * settings.network.recurrent
-    if settings.stages:
-        target = "all" if settings.stages == STAGES else ",".join(settings.stages)
-        train = f"mario train {shlex.quote(target)} --one-network"
-    played = target if settings.stages else settings.target
+    played = joint_name(settings.stages) if settings.stages else settings.target
     lines = [
         "---",
         *(f"{key}: {json.dumps(value)}" for key, value in header.items()),  # JSON is YAML too
@@ -63,21 +61,26 @@ def model_card(
         "",
         *repeats,
         "",
-        f"Train it on with `mario train --resume hf://{repository}`. This trains a new one, though",
-        "without any settings that a config file changed:",
+        "The first of these trains it on. The second shows its settings, and any record of the",
+        "commands that made it.",
         "",
-        f"    {train} --seed {settings.seed} --steps {counters.steps} --until never",
+        _command("train", "--resume", address, *allowing),
+        _command("info", address),
         "",
         *(["The game is Nintendo's. No ROM is part of this repository.", ""] if in_mario else []),
     ]
     return "\n".join(lines)
 
 
+def _command(*words: object) -> str:
+    """As a line of code in Markdown."""
+    return "    " + " ".join(shlex.join(["mario", *map(str, words)]).split())
+
+
 def is_model_card(path: Path) -> bool:
     """Whether the file begins as those from `model_card` do."""
-    return (
-        path.is_file() and path.read_bytes().split()[:3] == b'--- library_name: "mario-rl"'.split()
-    )
+    beginning = [b"---", b"library_name:", b'"mario-rl"']
+    return path.is_file() and path.read_bytes().split()[:3] == beginning
 
 
 def _as_text(words: str) -> str:

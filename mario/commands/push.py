@@ -99,9 +99,8 @@ def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
     task, files = find_task(stored.settings.target), [folder / hub.POLICY]
     checkpoint.write(stored, files[0])
 
-    protocols = [
-        each for each in task.protocols if stored.settings.stages or not PROTOCOLS[each].varied
-    ]
+    is_general = stored.settings.evaluation.protocol == "varied"  # one network, for many levels
+    protocols = [each for each in task.protocols if is_general or not PROTOCOLS[each].varied]
     results: dict[str, Any] = {}
     filmed = EvalOptions(files[0], rom=options.rom, video=folder / VIDEO)
     for protocol in protocols:

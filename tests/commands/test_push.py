@@ -216,4 +216,5 @@ def test_private_never_publishes(hub, run_mario, already_public):
         "train", "users_tasks:Rooms-v0", "--steps", 8, "--push", "me/run", "--private"
     )
     assert ("it is public, and --private was given" in trained.stderr) == already_public
+    assert already_public or b"--allow-import=users_tasks" in hub.files["README.md"]
     assert (bool(hub.files), bool(hub.blobs), hub.private) == (not already_public,) * 3

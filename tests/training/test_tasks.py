@@ -170,7 +170,7 @@ until_score = 15
 
 def test_a_curriculum_moves_on_by_steps_and_by_score_across_resumes():
     for steps, lesson, solved in [(20, 0, False), (40, 1, False), (60, 2, True)]:
-        result = mario.train(config=brief(CURRICULUM), steps=steps)
+        result = mario.train(config=brief(CURRICULUM), steps=steps, allow_import="users_tasks")
         assert (checkpoint.read(result.checkpoint).settings.lesson, result.solved) == (
             lesson,
             solved,
