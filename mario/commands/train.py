@@ -90,7 +90,7 @@ def train(options: TrainOptions, choose: Chooser = choose) -> TrainResult:
         runner.train()
         if film:
             timelapse.write(film)
-        result = _result(options, runner, files.target)
+        result = _result(options, runner, files)
         if uploader:
             uploader.finish(runner.result)
     return replace(result, seconds=time.monotonic() - began)
@@ -126,7 +126,7 @@ def _command(options: TrainOptions, recipe: Recipe[Any, Any], run: Run[Any, Any]
     )
 
 
-def _result(options: TrainOptions, runner: Runner, target: str) -> TrainResult:
+def _result(options: TrainOptions, runner: Runner, files: RunFiles) -> TrainResult:
     run, stored = runner.run, checkpoint.read(runner.result)
     rate, yardstick = sticky_rate(runner.record), runner.goal.yardstick
     can_measure = yardstick and yardstick.measure == "sticky_rate" and options.emulator == "native"
@@ -150,22 +150,22 @@ def _result(options: TrainOptions, runner: Runner, target: str) -> TrainResult:
         sticky_rate=rate,
         teacher_steps=counters.teacher_steps,
         teacher_seconds=counters.teacher_seconds,
-        advice=_advice(options, runner, target, fragile=rate is not None and rate < ROBUST_RATE),
+        advice=_advice(options, runner, files, fragile=rate is not None and rate < ROBUST_RATE),
     )
 
 
-def _advice(options: TrainOptions, runner: Runner, target: str, fragile: bool) -> str:
-    """The commands that a user most likely wants next."""
+def _advice(options: TrainOptions, runner: Runner, files: RunFiles, fragile: bool) -> str:
+    """The kept policy, if the result is another, and the commands that are likely wanted next."""
+    kept = runner.kept.exists and runner.result != files.clear
+    lines = [f"The run's best policy so far is kept in {files.clear}."] if kept else []
     if not runner.solved:
-        return (
-            "To carry on, run it again, with more --steps if you gave those and without --fresh "
-            "or --resume."
-        )
+        again = "run it again, with more --steps if you gave those and without --fresh or --resume"
+        return "\n".join([*lines, f"To carry on, {again}."])
     loading = _flags_to_load(options, runner.run.settings)
-    lines = ["To watch it: " + shlex.join(["mario", "eval", str(runner.result), *loading])]
+    lines += ["To watch it: " + shlex.join(["mario", "eval", str(runner.result), *loading])]
     if fragile:
         out = [f"--out={options.out}"] if options.out != TrainOptions.out else []
-        command = ["mario", "train", target, "--until", str(ROBUST_RATE), *out, *loading]
+        command = ["mario", "train", files.target, "--until", str(ROBUST_RATE), *out, *loading]
         lines.append(f"For a player that copes with noise: {shlex.join(command)}")
     return "\n".join(lines)
 

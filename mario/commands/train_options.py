@@ -9,6 +9,7 @@ from tyro.conf import arg
 
 from mario.agent.progress import Command
 from mario.base import plugins
+from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.commands.options import OwnPart, RunOptions, require_video_name
 from mario.config import file, tables
@@ -88,7 +89,10 @@ class TrainOptions(RunOptions):
         if self.until is not None or self.until_score is not None or not (same and history):
             return self
         flags = history[-1].flags
-        return replace(self, until=flags.get("until"), until_score=flags.get("until_score"))
+        goal = {name: flags[name] for name in ("until", "until_score") if name in flags}
+        for name, value in goal.items():
+            say(f"The run keeps its goal, --{name.replace('_', '-')} {value}.")
+        return replace(self, **goal)
 
     def request(self, resumed: Settings | None = None) -> Request:
         """`resumed` are the settings of the file that `--resume` names."""

@@ -1,7 +1,9 @@
 """The runner: the one training loop, for every target and every recipe."""
 
 import math
+import signal
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,13 +17,14 @@ from mario.training.budget import Budget
 from mario.training.checks import Checks
 from mario.training.goals import Goal
 from mario.training.kept import KeptPolicy
+from mario.training.learners import Learners
 from mario.training.logger import Logger
 from mario.training.recipe import Recipe
 from mario.training.run import Run
 from mario.training.run_files import RunFiles
 from mario.training.uploader import Uploader
 
-# Steps after which the kept policy is challenged anyway, in case the command is never let finish.
+# Steps after which the kept policy is challenged anyway, in case the command is killed.
 CHALLENGE_EVERY = 500_000
 
 
@@ -46,7 +49,7 @@ class Runner:
             self._phases.algorithm.load_state_dict(state)
         if moved := files.make_way(run.start.source if run.start else None):
             say(f"The earlier run of {files.target} is now in {moved}.")
-        self._kept = KeptPolicy(files, run, self.goal.yardstick)
+        self.kept = KeptPolicy(files, run, self.goal.yardstick)
         self._logger = Logger(files, run, budget, callback)
         self._checks = Checks(run, self._logger)
         self._saved_step = self._checked_step = self._offered_step = self.counters.steps
@@ -60,8 +63,10 @@ class Runner:
             try:
                 self._loop()
                 self._finish()
-            except Interrupted:
+            except Interrupted as stop:
                 self._stop()
+                if stop.signal_number == signal.SIGINT:
+                    self._last_offer()
                 raise
             finally:
                 for part in (self._phases.algorithm, self._checks, self._logger, self._uploader):
@@ -96,16 +101,16 @@ class Runner:
     @property
     def result(self) -> Path:
         """The kept policy if that meets the goal, and else the latest."""
-        kept, goal = self._kept, self.goal
+        kept, goal = self.kept, self.goal
         meets = self.solved and kept.exists and (kept.is_latest or goal.met_by(kept.record))
         return self._files.clear if meets else self._files.latest
 
     @property
     def record(self) -> Record | None:
         """How well the result does, if that has been measured."""
-        if self.result == self._files.clear and not self._kept.is_latest:
-            return self._kept.record
-        kept = self._kept.record if self._kept.is_latest else None
+        if self.result == self._files.clear and not self.kept.is_latest:
+            return self.kept.record
+        kept = self.kept.record if self.kept.is_latest else None
         return self._latest_record or kept
 
     def _log(self, update: Update | None) -> Update | None:
@@ -140,23 +145,23 @@ class Runner:
 
     def _check(self) -> None:
         run, step = self.run, self.counters.steps
-        run.verdict = verdict = self.goal.judge(self._checks.measure, self._kept.best)
+        run.verdict = verdict = self.goal.judge(self._checks.measure, self.kept.best)
         self._checks.measure_held_out()
         self._checked_step = step
         if run.on_last_lesson:
             self.solved |= verdict.met
             overdue = step - self._offered_step >= CHALLENGE_EVERY
-            if verdict.promising or overdue or not self._kept.exists:
+            if verdict.promising or overdue or not self.kept.exists:
                 self._offer()
         elif verdict.met or step >= self._lesson_end():
             self._next_lesson()
 
     def _offer(self) -> None:
         """Let the latest weights try for the kept policy's place."""
-        yardstick = self.goal.yardstick
+        yardstick = self.goal.yardstick if self.run.on_last_lesson else None
         may_write = self._writing or not self._files.clear.exists()
         if yardstick and self.run.verdict.keepable and may_write:
-            self._kept.offer(yardstick, self._checks, self._checkpoint)
+            self.kept.offer(yardstick, self._checks, self._checkpoint)
             self._offered_step = self.counters.steps
 
     def _finish(self) -> None:
@@ -183,6 +188,17 @@ class Runner:
         self._logger.finish("interrupted")
         say(f"Interrupted. Step {self.counters.steps:,} is saved in {self._files.latest}.")
 
+    def _last_offer(self) -> None:
+        """Ctrl-C is the usual end of a run with no goal, so its latest weights get their chance."""
+        if not (self.kept.exists and self.counters.steps > self._offered_step):
+            return
+        say("Measuring its weights beside the kept policy. Press Ctrl-C again to skip that.")
+        self._checks.close()
+        self.run.learners = Learners()  # any workers were stopped in the middle of something
+        with suppress(Interrupted), Signals().caught():
+            self.run.verdict = self.goal.judge(self._checks.measure, self.kept.best)
+            self._offer()
+
     def _next_lesson(self) -> None:
         with self._signals.deferred():
             state = self._phases.algorithm.state_dict()
@@ -198,7 +214,7 @@ class Runner:
     def _begin_writing(self) -> None:
         if not self._writing:
             self._writing = True
-            self._kept.set_aside_misfit()
+            self.kept.set_aside_misfit()
             self._logger.open()
 
     def _save_due(self) -> bool:

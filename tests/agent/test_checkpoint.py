@@ -163,6 +163,16 @@ def test_version_4_opens_whole_and_resumes(fixtures):
     assert (result.start_step, result.updates) == (1024, 3)
 
 
+def test_version_5_opens_whole_and_resumes(fixtures):
+    shutil.copytree(fixtures / "version_5", "run")
+    stored = checkpoint.read(Path("run/mario_1_4.pt"))
+    assert stored.settings_as(GuidedSettings).practice.coin_reward == 0.04
+    assert (stored.state["phase"], stored.history[0].flags["guide"]) == ("practise", "search")
+    result = mario.train("1-4", out="run", until="never", steps=stored.counters.steps + 8)
+    assert result.search_steps == stored.counters.search_steps > 0
+    assert checkpoint.read(Path("run/mario_1_4.pt")).history[:-1] == stored.history
+
+
 def changed(path, change):
     checkpoint.write(checkpoint.read(path), Path("now.pt"))
     stored = torch.load("now.pt", weights_only=True)

@@ -1,6 +1,7 @@
 """A user's best policy is never replaced by a worse one."""
 
 import shutil
+import signal
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,6 +72,20 @@ def test_a_command_ends_by_keeping_its_latest_weights_if_they_are_better(run_wit
     kept, latest = checkpoint.read(CLEAR), checkpoint.read(LATEST)
     torch.testing.assert_close(kept.weights, latest.weights, rtol=0, atol=0)
     assert (kept.record.value > 0.7, latest.record) == (True, None)
+
+
+def test_ctrl_c_also_ends_by_keeping_the_better_policy(run_with_record):
+    run_with_record(1.0)
+    checkpoint.write(with_noise(checkpoint.read(CLEAR), 3), CLEAR)
+
+    def press(row, agent):
+        if row["kind"] == "update":
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        train_on(10**6, until="never", callback=press)
+    kept, latest = checkpoint.read(CLEAR), checkpoint.read(LATEST)
+    torch.testing.assert_close(kept.weights, latest.weights, rtol=0, atol=0)
 
 
 def test_the_kept_policy_stays_if_it_is_better_whatever_its_record_says():
