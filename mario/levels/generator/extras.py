@@ -37,16 +37,18 @@ def bricks(site: Site, column: int, row: int, width: int) -> None:
 
 def firebar_at(site: Site, column: int, row: int) -> None:
     """A block with a firebar, unless there would be no place to wait between it and another."""
-    for other in site.things[-6:]:
-        across, down = abs(other.column - column), abs(other.row - row)
-        if other.kind in _FIREBARS and across < 5 and (across or down < 4):
-            return
     kinds = [Kind.FIREBAR, Kind.REVERSE_FIREBAR, Kind.REVERSE_FIREBAR]
     if site.risk(0.25):
         kinds = [Kind.FAST_FIREBAR, Kind.FAST_REVERSE_FIREBAR, Kind.LONG_FIREBAR]
+    kind = site.dice.pick(kinds)
+    for other in site.things[-6:]:
+        across, down = abs(other.column - column), abs(other.row - row)
+        extra = 3 if Kind.LONG_FIREBAR in (kind, other.kind) else 0
+        if other.kind in _FIREBARS and across < 5 + extra and (across or down < 6 + extra):
+            return
     if 0 <= row < ROWS:
         site.fill(Block.USED, column, row)
-        site.put(site.dice.pick(kinds), column, row)
+        site.put(kind, column, row)
 
 
 def gap_guard(site: Site, column: int) -> None:

@@ -119,7 +119,8 @@ def _bobbing_lift(site: Site) -> None:
     dice = site.dice
     site.gap(site.scaled(1, 4))
     column, highest = site.gap(site.lift_width), dice.between(2, 4)
-    site.put(Kind.VERTICAL_LIFT, column, highest if dice.chance(0.7) else highest + TRAVEL)
+    from_below = site.top < 8 and dice.chance(0.5)  # either way, it comes to meet Mario
+    site.put(Kind.VERTICAL_LIFT, column, highest + TRAVEL if from_below else highest)
     for row in (highest + 1, highest + 4, highest + 7):
         site.foothold(column, row, site.lift_width)
     site.top = highest + dice.between(2, 5)

@@ -95,7 +95,7 @@ OVERWORLD = Theme(
         ground.floating_steps: 1,
         ground.cannons: 4,
         ground.hammer_bros: 3,
-        ground.high_wall: 2,
+        ground.high_wall: 3,
         ground.spring: 1.5,
         ground.terrace: 0.4,
         ground.rough: 0.5,
