@@ -5,7 +5,7 @@ from collections.abc import Callable
 from mario.levels import shapes
 from mario.levels.generator.site import Site
 from mario.levels.level import ROWS, Area, Block, Kind
-from mario.levels.shapes import GROUND_ROW
+from mario.levels.shapes import GROUND_ROW, IS_SOLID
 
 Extra = Callable[[Site, int], None]
 
@@ -36,11 +36,16 @@ def bricks(site: Site, column: int, row: int, width: int) -> None:
 
 
 def firebar_at(site: Site, column: int, row: int) -> None:
-    """A block with a firebar, unless there would be no place to wait between it and another."""
+    """A block with a firebar, if that leaves room to get past it, and to wait for the next."""
     kinds = [Kind.FIREBAR, Kind.REVERSE_FIREBAR, Kind.REVERSE_FIREBAR]
     if site.risk(0.25):
         kinds = [Kind.FAST_FIREBAR, Kind.FAST_REVERSE_FIREBAR, Kind.LONG_FIREBAR]
     kind = site.dice.pick(kinds)
+    solid = IS_SOLID.take(site.blocks[:, column]).tolist()
+    free = "".join("#" if solid[place] or place == row else "-" for place in range(ROWS))
+    headroom = max(map(len, free.split("#")))
+    if headroom < (7 if kind is Kind.LONG_FIREBAR else 3):
+        return
     for other in site.things[-6:]:
         across, down = abs(other.column - column), abs(other.row - row)
         extra = 3 if Kind.LONG_FIREBAR in (kind, other.kind) else 0
@@ -143,6 +148,8 @@ def canopy(site: Site, column: int) -> None:
 
 def firebar(site: Site, column: int) -> None:
     row = _surface(site, column) - site.dice.pick((0, 0, 1, 4))
-    headroom = site.is_clear(column, row - 3, 1, 3)  # to get past it in
-    if headroom and site.blocks[row, column] in (Block.EMPTY, site.materials.mass):
+    if site.is_clear(column, row - 3, 1, 3) and site.blocks[row, column] in (
+        Block.EMPTY,
+        site.materials.mass,
+    ):
         firebar_at(site, column, row)

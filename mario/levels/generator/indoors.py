@@ -112,12 +112,12 @@ def firebar_hall(site: Site) -> None:
     for _ in range(site.scaled(2, 4)):
         column = site.ground(site.scaled(9, 5)) + 2
         low, high = dice.pick(((True, False), (True, False), (False, True), (True, True)))
-        wide = dice.chance(0.3)
+        wide = dice.chance(0.3) and site.floor - site.roof > 5
         if low:
             if wide:
                 site.fill(site.materials.stone, column - 1, site.floor - 1, 3)
             extras.firebar_at(site, column, site.floor - wide - dice.pick((0, 1, 1)))
-        if high and (row := site.floor - dice.between(4, 6) - low) >= site.roof:
+        if high and (row := site.floor - dice.between(4, 6) - 2 * low) >= site.roof:
             if site.roof:
                 site.fill(site.materials.stone, column - wide, 0, 1 + 2 * wide, row)
             site.fill(Block.USED, column, row)

@@ -161,6 +161,7 @@ def lifts(site: Site) -> None:
     """A chain of lifts, mostly of one kind."""
     kinds = (_swinging_lift, _swinging_lift, _bobbing_lift, _falling_lift, _balance_lifts)
     lift, before = site.dice.pick(kinds), len(site.things)
+    site.roof = min(site.roof, 1)  # or a lift would carry Mario into it
     for _ in range(site.scaled(1, 4 if lift is _falling_lift else 3)):
         if len(site.things) - before < 3:
             lift(site)
