@@ -5,6 +5,7 @@ emulators. Only a few bytes a step go down the line: the arrays lie in memory th
 """
 
 import mmap
+import sys
 import tempfile
 from contextlib import ExitStack, closing
 from itertools import accumulate
@@ -38,6 +39,13 @@ def _arrays(layout: Layout, memory: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def _mapped(file: Path) -> np.ndarray:
+    """The same memory in every process. Windows can't delete a mapped file, so it uses the name."""
+    if sys.platform == "win32":
+        return np.frombuffer(mmap.mmap(-1, file.stat().st_size, file.as_posix()), np.uint8)
+    return np.memmap(file, np.uint8, "r+")
+
+
 class Feed:
     """In this process, where a step is over by the time that `step` returns."""
 
@@ -52,7 +60,7 @@ class Feed:
         return {key: (array.shape, array.dtype.str) for key, array in arrays.items()}
 
     def move_to(self, file: Path) -> None:
-        self._place(np.memmap(file, np.uint8, "r+"))
+        self._place(_mapped(file))
 
     def step(self) -> None:
         """Take the actions that are in the arrays, and leave the next observations there."""
@@ -83,7 +91,7 @@ class RemoteFeed:
         self.child = child
         layout = child.ask("layout")
         file.write_bytes(bytes(_offsets(layout)[-1]))  # so that a lack of room is an OSError
-        self.memory: np.ndarray = np.memmap(file, np.uint8, "r+")
+        self.memory: np.ndarray = _mapped(file)
         self.arrays = _arrays(layout, self.memory)
         child.ask("move_to", file)
 

@@ -3,7 +3,6 @@
 A shipped policy stands in only where the user has named no place to look.
 """
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from mario.agent import checkpoint
 from mario.agent.hub import SCHEME, localised
 from mario.base.console import say
 from mario.base.errors import MarioError
+from mario.base.shell import command_line
 from mario.commands import permissions
 from mario.envs.make import find_tasks
 from mario.envs.smb.sets import ENDLESS
@@ -188,5 +188,5 @@ def _runs_in(folder: Path, depth: int) -> list[Path]:
 
 
 def _listed(paths: Sequence[Path]) -> str:
-    shown = ", ".join(shlex.quote(str(path)) for path in paths[:MOST_LISTED])
+    shown = ", ".join(command_line([str(path)]) for path in paths[:MOST_LISTED])
     return f"{shown} and {len(paths) - MOST_LISTED} more" if len(paths) > MOST_LISTED else shown

@@ -1,6 +1,5 @@
 """`mario train`: choose the recipe, and hand it to the runner."""
 
-import shlex
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, nullcontext
@@ -17,6 +16,7 @@ from mario.agent.hub import localised
 from mario.agent.progress import Command
 from mario.base import plugins, seeds
 from mario.base.files import require_writable
+from mario.base.shell import command_line
 from mario.commands.permissions import import_flags
 from mario.commands.train_all import train_all
 from mario.commands.train_options import TrainOptions
@@ -162,11 +162,11 @@ def _advice(options: TrainOptions, runner: Runner, files: RunFiles, fragile: boo
         again = "run it again, with more --steps if you gave those and without --fresh or --resume"
         return "\n".join([*lines, f"To carry on, {again}."])
     loading = _flags_to_load(options, runner.run.settings)
-    lines += ["To watch it: " + shlex.join(["mario", "eval", str(runner.result), *loading])]
+    lines += ["To watch it: " + command_line(["mario", "eval", str(runner.result), *loading])]
     if fragile:
         out = [f"--out={options.out}"] if options.out != TrainOptions.out else []
         command = ["mario", "train", files.target, "--until", str(ROBUST_RATE), *out, *loading]
-        lines.append(f"For a player that copes with noise: {shlex.join(command)}")
+        lines.append(f"For a player that copes with noise: {command_line(command)}")
     return "\n".join(lines)
 
 

@@ -96,7 +96,7 @@ def test_a_feeds_own_refusal_reaches_the_user(monkeypatch):
 
     monkeypatch.setattr(fed_collector, "FEWEST_ENVS", 1)
     policy = policy_for(PENDULUM, torch.device("cpu"))
-    with keeping_to(2), pytest.raises(MarioError, match=f"Not in process (?!{os.getpid()})"):
+    with keeping_to(2), pytest.raises(MarioError, match=rf"process (?!{os.getpid()}\.)"):
         FedCollector(refuse, policy, 2, 0, generator())
 
 

@@ -151,6 +151,7 @@ def test_threads_change_nothing():
 
 
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it counts threads in /proc")
+@pytest.mark.skipif(platform.system() == "Windows", reason="it has no fork")
 def test_a_forked_process_gets_threads_of_its_own():
     console, buttons = started("1-1", size=4, threads=2), random_buttons(3, 4, 100)
 
