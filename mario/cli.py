@@ -1,5 +1,6 @@
 """The `mario` command. Results go to stdout and progress to stderr."""
 
+import io
 import json
 import signal
 import sys
@@ -189,6 +190,8 @@ def main() -> None:
         return print(f"mario {version('mario-rl')}")
     if sys.argv[1:2] == ["train"] and {"-h", "--help"} & {*sys.argv}:
         return print(train_help(Train), end="")
+    if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe's code page lacks most letters
     sys.path.append("")  # so that `pkg:MyEnv-v0` can be in this folder, as with `python -m mario`
     spin_briefly()
     try:
