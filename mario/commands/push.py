@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from tyro.conf import Positional, arg
 
 from mario.agent import hub
+from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.base.files import replacing, require_writable, writing
 from mario.commands.evaluate import EvalOptions, play
@@ -92,26 +93,31 @@ def _require_room(folder: Path) -> None:
 def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
     """The files and the run's steps. A checkpoint is written anew, so none can pass for one."""
     from mario.agent import checkpoint
+    from mario.agent.privacy import without_folders
     from mario.commands.model_card import CURVE, VIDEO, model_card
     from mario.training.curve import draw_curve
 
     stored = checkpoint.read(hub.localised(options.checkpoint))
-    task, files = find_task(stored.settings.target), [folder / hub.POLICY]
-    checkpoint.write(stored, files[0])
+    shared, task = without_folders(stored), find_task(stored.settings.target)
+    files = [played := folder / hub.POLICY]
+    checkpoint.write(shared, played)
+    if shared.settings != stored.settings:  # only the full paths lead to its levels here
+        say("The uploaded policy names its levels and other files without their folders.")
+        checkpoint.write(stored, played := folder / f"local_{hub.POLICY}")
 
     is_general = stored.settings.evaluation.protocol == "varied"  # one network, for many levels
     protocols = [each for each in task.protocols if is_general or not PROTOCOLS[each].varied]
     results: dict[str, Any] = {}
-    filmed = EvalOptions(files[0], rom=options.rom, video=folder / VIDEO)
+    filmed = EvalOptions(played, rom=options.rom, video=folder / VIDEO)
     for protocol in protocols:
         episodes = 1 if task.deterministic and protocol == "fixed" else options.episodes
         how = replace(filmed, video=None, no_video=True) if results else filmed
         results[protocol] = play(replace(how, protocol=protocol, episodes=episodes))  # type: ignore[arg-type]
     files += [result.video for result in results.values() if result.video]
     if (metrics := metrics_beside(options.checkpoint)).exists():
-        draw_curve(metrics, stored.counters.steps, task.name, folder / CURVE)
+        draw_curve(metrics, stored.counters.steps, shared.settings.target, folder / CURVE)
         files.append(folder / CURVE)
-    card = model_card(stored, options.repository, results, [file.name for file in files])
+    card = model_card(shared, options.repository, results, [file.name for file in files])
     with writing(folder / CARD):
         (folder / CARD).write_text(card, encoding="utf-8")
     return [*files, folder / CARD], stored.counters.steps

@@ -3,9 +3,11 @@
 import base64
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import yaml
 import mario
 from mario import MarioError
 from mario.agent import checkpoint
+from mario.agent.privacy import without_folders
 from mario.commands.push import PushOptions, push
 from mario.nes.rom import load_rom
 
@@ -218,3 +221,50 @@ def test_private_never_publishes(hub, run_mario, already_public):
     assert ("it is public, and --private was given" in trained.stderr) == already_public
     assert already_public or b"--allow-import=users_tasks" in hub.files["README.md"]
     assert (bool(hub.files), bool(hub.blobs), hub.private) == (not already_public,) * 3
+
+
+def test_what_is_uploaded_names_no_folder_of_the_users(tmp_path, shipped, monkeypatch):
+    (private := tmp_path / "alice").mkdir()
+    (private / "game.nes").write_bytes(load_rom().data)
+    shutil.copy(shipped, private / "start.pt")
+    (level := private / "mine.txt").write_text("-" * 20 + "\n" + "X" * 20)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    flags = {"rom": private / "game.nes", "resume": private / "start.pt", "guide": "none"}
+    flags |= {
+        "held_out": f"1-2,{shutil.copy(level, private / 'other.txt')}",
+        "steps": 0,
+        "out": "run",
+    }
+    flags |= {"settings": {"evaluation.held_out_episodes": 1, "evaluation.confirming_episodes": 1}}
+    mario.train(str(level), **flags)
+    (latest,) = (path for path in Path("run").glob("*.pt") if "clear" not in path.name)
+    assert b"alice" in latest.read_bytes()
+
+    folder = push(PushOptions(latest, "me/run", episodes=1, dry_run=True)).folder
+    assert not [path.name for path in folder.iterdir() if b"alice" in path.read_bytes()]
+    shared = checkpoint.read(folder / "policy.pt")
+    assert (shared.settings.target, shared.settings.held_out) == (
+        "mine.txt",
+        ("1-2", "other.txt"),
+    )
+    assert shared.history[-1].flags["resume"] == "start.pt"
+    shutil.copy(level, "mine.txt")
+    assert mario.evaluate(folder / "policy.pt", no_video=True).target == "mine.txt"
+
+
+@pytest.mark.parametrize(
+    ("given", "published"),
+    [
+        ("C:\\Users\\alice\\game.nes", "game.nes"),
+        ("\\\\server\\alice\\game.nes", "game.nes"),
+        ("~alice/runs/a.pt", "a.pt"),
+        ("lost:/home/alice/a.txt", "lost:a.txt"),
+        ("1-1, /home/alice/my levels/", "1-1,my levels/"),
+        (str(Path.home()), "~"),
+        *((kept, kept) for kept in ("ALE/Pong-v5", "hf:/me/run", "checkpoints/shipped", "a:b")),
+    ],
+)
+def test_only_absolute_paths_are_cut_for_publishing(shipped, given, published):
+    stored = replace(checkpoint.read(shipped), state={"paths": [given]})
+    assert without_folders(stored).state == {"paths": [published]}
