@@ -31,7 +31,8 @@ def draw_curve(metrics: Path, last_step: int, title: str, path: Path) -> None:
     figure.suptitle(title, parse_math=False)
     curves = _binned(metrics, last_step)
     # Imitation plays no episodes of its own, so its checks are all that there is to show.
-    trained = [name for name in PANELS if (name, "training") in curves]
+    points = {name: sum(sums[:, 2] > 0) for (name, by), sums in curves.items() if by == "training"}
+    trained = [name for name in PANELS if points.get(name, 0) > 1]
     names = (
         trained if len(trained) >= 4 else [name for name in PANELS if name in dict(curves.keys())]
     )
