@@ -4,7 +4,7 @@ from statistics import median
 
 import tyro
 
-from benchmarks.processes import hardware, run_json, scratch_run
+from benchmarks.processes import run_json, scratch_run
 from mario.config.settings import GuideName
 from mario.envs.smb.targets import STAGES
 
@@ -19,7 +19,6 @@ def main(
 
     Times are the whole commands', with start-up and evaluation.
     """
-    print(f"Guide {guide}, until {' and then '.join(until)}, on {hardware()}\n")
     print("| stage | seed | solved by | PPO updates | steps | search steps | seconds |")
     print("|---|---|---|---|---|---|---|")
     rows = []

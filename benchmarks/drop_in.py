@@ -11,7 +11,7 @@ from typing import Any
 
 import tyro
 
-from benchmarks.processes import ROOT, hardware
+from benchmarks.processes import ROOT
 from benchmarks.real_package import MAJOR, RELEASE, compare, make_pair
 from benchmarks.timing import rate
 
@@ -57,7 +57,7 @@ def speed(steps: int = 1024, rounds: int = 1) -> None:
             f"The examples use Gymnasium, and gym-super-mario-bros {RELEASE} does not. "
             "docs/drop-in.md says how to put release 8 beside it."
         )
-    print(f"Steps a second, of four frames each, against release {RELEASE}, on {hardware()}\n")
+    print(f"Steps a second, of four frames each, against release {RELEASE}\n")
     print("| script | before | after | ratio |\n|---|---|---|---|")
     quick, slow = map(_rate_alone, make_pair(IDS[0]))
     print(f"| the environment alone | {slow:,.0f} | {quick:,.0f} | {quick / slow:.1f} |")

@@ -14,17 +14,17 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecFrameStack
 from torch import nn
 
-from benchmarks.contenders import LEARNER_STEPS, training_environment
 from benchmarks.timing import report_since
-from mario.config.settings import GuideName, PPORunSettings
+from mario.config.settings import PPORunSettings
 from mario.envs.make import find_task
 from mario.envs.task import Emulation
 from mario.models.encoders import ResidualBlock
 from mario.models.settings import NetworkSettings
 from mario.practice.endless import EndlessLevels
 from mario.recipes.generated import GENERATED
-from mario.recipes.guided import GUIDED_MARIO
 from mario.recipes.plain import FAST_MARIO
+
+LEARNER_STEPS = 122_880
 
 
 def _time(model: PPO, steps: int) -> None:
@@ -107,10 +107,10 @@ class OurNetwork(BaseFeaturesExtractor):
         return self.blocks((self.pixels(channels_first(observation["pixels"])) + past).relu())
 
 
-def like_ours(guide: GuideName) -> None:
+def like_ours() -> None:
     """With our environment, network and settings, which leaves only the learner to differ."""
-    settings = FAST_MARIO if guide == "none" else GUIDED_MARIO
-    _time(_with(settings, training_environment(guide), "cpu"), LEARNER_STEPS)
+    env = find_task("1-1").make_env(FAST_MARIO.env, Emulation(), FAST_MARIO.num_envs)
+    _time(_with(FAST_MARIO, env, "cpu"), LEARNER_STEPS)
 
 
 def generated(device: str, num_envs: int = GENERATED.num_envs) -> None:

@@ -1,16 +1,14 @@
-"""The docs' pictures: `python -m benchmarks.pictures views|overlay|game|curve`."""
+"""The docs' pictures: `python -m benchmarks.pictures views|overlay|game`."""
 
 from collections.abc import Callable
 from itertools import islice
 
 import imageio.v2 as imageio
-import numpy as np
 import tyro
 from matplotlib.figure import Figure
 
 import mario
 from benchmarks.processes import ROOT, SHIPPED
-from mario.agent import checkpoint
 from mario.envs.smb import ram
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Film
@@ -57,22 +55,6 @@ def game(seed: int = 0, first: int = 600, last: int = 3200) -> None:
     video.write(Film(film.fps / 2, islice(film.frames, first, last, 4)), DOCS / "game.gif")
 
 
-def curve() -> None:
-    """Of the shipped network's own checks."""
-    taught = checkpoint.read(NETWORK).counters.teacher_seconds
-    hours, rates = np.loadtxt(DOCS / "one-network.csv", delimiter=",", skiprows=1).T
-    figure = Figure(figsize=(7, 3.2), layout="constrained")
-    panel = figure.subplots()
-    panel.plot(hours, 100 * rates, "o-")
-    panel.set(
-        xlabel=f"core-hours, of which the teachers took the first {taught / 3600:.1f}",
-        ylim=(0, 100),
-    )
-    panel.set(ylabel="mean clear rate under varied, %", xlim=(taught / 3600, None))
-    panel.grid(alpha=0.3)
-    figure.savefig(DOCS / "one-network.png")
-
-
 if __name__ == "__main__":
-    parts: list[Callable[..., None]] = [views, overlay, game, curve]
+    parts: list[Callable[..., None]] = [views, overlay, game]
     tyro.extras.subcommand_cli_from_dict({part.__name__: part for part in parts})

@@ -5,13 +5,12 @@ from statistics import median
 
 import tyro
 
-from benchmarks.processes import hardware, run_json
+from benchmarks.processes import run_json
 from mario.envs.smb.targets import STAGES
 
 
 def main(seeds: tuple[int, ...] = (0, 1, 2)) -> None:
     """Steps include those spent on shortening."""
-    print(f"On {hardware()}\n")
     print("| stage | solved | steps, by seed | route's steps, by seed |\n|---|---|---|---|")
     everything = []
     with tempfile.TemporaryDirectory() as folder:

@@ -11,12 +11,10 @@ from typing import Any, Literal, get_args
 
 import tyro
 
-from benchmarks import workers
 from benchmarks.processes import ROOT, hardware, run_json, train
-from benchmarks.turns import Contender, in_turns
 
 PEER_PYTHON = ROOT / ".venv-peers" / "bin" / "python"
-LONG = 512_000  # steps: the first annealing of the default recipe. `training` does it on each core
+LONG = 512_000  # steps: the first annealing of the default recipe
 EMULATOR_TURNS = 5  # in a round: each is two seconds, which one busy neighbour can spoil
 APART = "first", "second"  # cores
 
@@ -51,11 +49,6 @@ def two_apart(part: str, *flags: object) -> dict[str, Any]:
     return {key: one[key] + other[key] for key in ("steps_per_second", "peak_mb")}
 
 
-def together(cores: Sequence[str], *part: object) -> Contender:
-    """A part of ours, in a process on each of those cores."""
-    return Contender([["-m", "benchmarks.contenders", *part, "--cores", on] for on in cores])
-
-
 # Those that are compared stand near each other, since a shared machine's speed drifts.
 EMULATORS: dict[str, Trial] = {
     "core, two separate processes": partial(two_apart, "emulator", "--name", "native"),
@@ -69,30 +62,13 @@ EMULATORS: dict[str, Trial] = {
     "environment, one core": ours("environment", "native", "first"),
     "environment on nes-py, one core": ours("environment", "nes-py", "first"),
 }
-# The contenders of each of these share the machine in short turns.
-WORKERS: list[dict[str, Contender]] = [
-    {
-        "training, two separate runs": together(APART, "training", "--steps", LONG),
-        "training": together(["two"], "training", "--steps", 2 * LONG),
-        "SB3, as our training": Contender(
-            [["-m", "benchmarks.peer_trainers", "like-ours", "--guide", "search"]],
-            str(PEER_PYTHON),
-            turn=0.4,
-        ),
-    },
-    {
-        "one network, two separate runs": together(APART, "one_network"),
-        "one network, two workers": together(["two"], "one_network"),
-        "one network, in float32": together(["two"], "one_network", "--float32"),
-    },
-]
 TRAINERS: dict[str, Trial] = {
     "training in one process": training(LONG, "--guide", "search", "--workers", 1),
     "SB3, Atari settings on nes-py": peer("peer_trainers", "usual"),
     "classic on nes-py": training(3072, "--preset", "classic", "--emulator", "nes-py"),
     "plain training, 80 environments": training(LONG // 4, "--guide", "none", "--num-envs", 80),
     "plain training": training(LONG // 4, "--guide", "none"),
-    "SB3, as our plain training": peer("peer_trainers", "like-ours", "--guide", "none"),
+    "SB3, as our plain training": peer("peer_trainers", "like-ours"),
 }
 RATIOS = [
     ("core, one core", "nes-py, one core"),
@@ -102,10 +78,6 @@ RATIOS = [
     ("core, two separate processes", "core, one core"),
     ("128 machines, two cores", "128 machines, one core"),
     ("environment, one core", "environment on nes-py, one core"),
-    ("training", "training, two separate runs"),
-    ("one network, two workers", "one network, two separate runs"),
-    ("one network, two workers", "one network, in float32"),
-    ("training", "SB3, as our training"),
     ("training in one process", "classic on nes-py"),
     ("training in one process", "SB3, Atari settings on nes-py"),
     ("plain training", "SB3, as our plain training"),
@@ -113,21 +85,18 @@ RATIOS = [
 ]
 
 
-Part = Literal["emulators", "trainers", "workers", "goal"]
+Part = Literal["emulators", "trainers"]
 
 
 def main(rounds: int = 3, peers: bool = True, parts: tuple[Part, ...] = get_args(Part)) -> None:
-    """Prints two tables, and the same figures as one line of JSON. `goal` is a third table."""
+    """Prints two tables, and the same figures as one line of JSON."""
     runs = defaultdict(list)
     for number in range(rounds):
         for name, result in _round(parts, peers):
             runs[name].append(result)
             speed = f"{result['steps_per_second']:,.0f} steps/s"
             print(f"Round {number + 1} of {rounds}: {name}: {speed}", file=sys.stderr)
-    if runs:
-        _compare(runs)
-    if "goal" in parts:
-        workers.main()
+    _compare(runs)
 
 
 def _round(parts: Sequence[Part], peers: bool) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -136,10 +105,6 @@ def _round(parts: Sequence[Part], peers: bool) -> Iterator[tuple[str, dict[str, 
         for name, contender in alone.get(part, ()):
             if peers or type(contender) is not Peer:
                 yield name, contender()
-    for rivals in WORKERS if "workers" in parts else ():
-        names = [name for name, each in rivals.items() if peers or each.python == sys.executable]
-        outcomes = in_turns(*(rivals[name] for name in names))
-        yield from zip(names, (each.speed() for each in outcomes), strict=True)
 
 
 def _compare(runs: dict[str, list[dict[str, Any]]]) -> None:

@@ -1,4 +1,4 @@
-"""Write docs/stages.md from the shipped policies: `python -m benchmarks.stages`."""
+"""The 32 shipped policies' costs, rates and whole games: `python -m benchmarks.stages`."""
 
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -12,7 +12,7 @@ import torch
 import tyro
 
 import mario
-from benchmarks.processes import ROOT, SHIPPED, hardware
+from benchmarks.processes import SHIPPED
 from mario.agent import checkpoint
 from mario.base.cores import usable_cores
 from mario.envs.smb.targets import STAGES
@@ -29,34 +29,9 @@ COLUMNS = {
     "`sticky`": ".0%",
     "`delayed` on nes-py": ".0%",
 }
-PAGE = """\
-# Every stage
-
-    python -m benchmarks.stages      # writes this page, from the shipped policies
-
-Measured on {hardware}. [Guided training](guide.md) has the recipe and the commands that
-made the policies.
-
-Steps and minutes are all that a stage's run spent, on one core, with its search and its checks. The
-rates are of greedy episodes from the true start: one under `fixed`, {episodes} under `delayed` and
-`sticky`, and {reference} on nes-py. Their seeds are ones that training and its checks never use.
-`delayed` has only 31 different starts, all of which training meets, so `sticky` is the harder test.
-
-{table}
-
-## The whole game
-
-    mario eval --target game checkpoints/shipped --protocol sticky --episodes {games}
-
-Each of {games} games begins at 1-1 with three lives, and each stage is played by its own policy.
-
-| protocol | the stage in which games ended, and how many | won |
-|---|---|---|
-{runs}
-"""
 
 
-def main(folder: Path = SHIPPED, page: Path = ROOT / "docs" / "stages.md") -> None:
+def main(folder: Path = SHIPPED) -> None:
     with ProcessPoolExecutor(
         usable_cores(), get_context("spawn"), torch.set_num_threads, (1,)
     ) as pool:
@@ -68,8 +43,8 @@ def main(folder: Path = SHIPPED, page: Path = ROOT / "docs" / "stages.md") -> No
         f"| {name} | {' | '.join(map(format, row, COLUMNS.values()))} |"
         for name, row in rows.items()
     ]
-    counts = {"episodes": EPISODES, "reference": REFERENCE_EPISODES, "games": GAMES}
-    page.write_text(PAGE.format(hardware=hardware(), table="\n".join(lines), runs=runs, **counts))
+    print(*lines, sep="\n")
+    print(f"\n| protocol | where {GAMES} whole games ended | won |\n|---|---|---|\n{runs}")
 
 
 def _play(path: Path, protocol: str, episodes: int, **flags: Any) -> EvalResult:

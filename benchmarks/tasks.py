@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tyro
 
-from benchmarks.processes import hardware, run_json
+from benchmarks.processes import run_json
 
 HIDDEN = "benchmarks.hidden_velocity:CartPoleNoVelocity-v1"
 SEEDS = (0, 1, 2)
@@ -32,7 +32,6 @@ TRIALS = {
 
 def main(only: tuple[str, ...] = tuple(TRIALS), out: Path = Path("checkpoints/benchmarks")) -> None:
     """Each score is `mario eval`'s, on seeds that training never saw."""
-    print(f"On {hardware()}\n")
     print("| trial | seed | steps | score | must reach | reached |\n|---|---|---|---|---|---|")
     for name in only:
         trial = TRIALS[name]

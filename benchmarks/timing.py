@@ -29,7 +29,5 @@ def report(steps_per_second: float) -> None:
 
 
 def report_since(began: float, steps: int) -> None:
-    """`began` is by `time.monotonic`. The span lets `benchmarks.turns` leave out its pauses."""
-    ended = time.monotonic()
-    speed = steps / (ended - began)
-    print(json.dumps({"steps_per_second": speed, "steps": steps, "between": [began, ended]}))
+    """`began` is by `time.monotonic`."""
+    report(steps / (time.monotonic() - began))

@@ -1,4 +1,4 @@
-"""Which policy `eval`, `watch` and `play` mean. docs/training.md has the rules.
+"""Which policy `eval`, `watch` and `play` mean. docs/evaluating.md has the rules.
 
 A shipped policy stands in only where the user has named no place to look.
 """

@@ -64,9 +64,9 @@ class Settings:
     lesson: Annotated[int, Meta(ge=0)] = 0
     """The current lesson's number, from 0."""
     algo: AlgorithmName = "ppo"
-    """The learning algorithm."""
+    """The learning algorithm: ppo, or the n-step q or sarsa."""
     guide: GuideName | Literal["teachers"] = "none"
-    """What helps PPO."""
+    """What helps PPO: none, search, auto (search once PPO is stuck), or one network's teachers."""
     stages: tuple[str, ...] = ()
     """The targets that one network learns together, of which `target` is the first."""
     held_out: tuple[str, ...] = ()

@@ -20,13 +20,15 @@ class EnvSettings:
     stack: Size = 4
     """Frames that the policy sees together, wherever there are pixels."""
     protocol: str = "fixed"
-    """The noise that training episodes meet."""
+    """The noise that training episodes meet: fixed, delayed, sticky, varied or hard, or the classic
+    preset's no-ops."""
     actions: str = "simple"
     """Mario's action set: right, simple, pipes or complex."""
     past_actions: Size = 1
     """How many of its own last actions a Mario policy is told."""
     view: str = "small"
-    """The picture of Mario's screen that the policy sees."""
+    """The picture of Mario's screen that the policy sees: small, centred, tracked, colour, rgb or
+    rgb-max."""
     resize: tuple[Size, Size] | None = None
     """The height and width of the grey picture that an RGB view of Mario becomes."""
     reward: str = "new-ground"

@@ -2,7 +2,6 @@
 
 import json
 import os
-import runpy
 import signal
 import socket
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 import ray
+from two_nodes import two_nodes
 
 import mario
 from mario.agent import checkpoint
@@ -26,8 +26,7 @@ from mario.training.metrics import read_rows
 
 @pytest.fixture(scope="module")
 def cluster():
-    module = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "two_nodes.py"))
-    with module["two_nodes"]() as address:
+    with two_nodes() as address:
         yield address
 
 

@@ -1,4 +1,4 @@
-"""A Ray cluster of two one-core nodes, on loopback, for benchmarks and tests."""
+"""A Ray cluster of two one-core nodes, on loopback."""
 
 import os
 from collections.abc import Iterator
