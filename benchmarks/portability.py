@@ -2,8 +2,8 @@
 
     python -m benchmarks.portability
 
-On Debian: apt install clang-16 valgrind g++-aarch64-linux-gnu qemu-user g++-mingw-w64-x86-64-posix
-wine wine64
+On Debian, install clang, clang-16, valgrind, g++-aarch64-linux-gnu, qemu-user,
+g++-mingw-w64-x86-64-posix, wine and wine64.
 """
 
 import math
@@ -76,7 +76,8 @@ X86 = Platform("g++")
 ARM = Platform("aarch64-linux-gnu-g++", ("qemu-aarch64",))
 WINDOWS = Platform("x86_64-w64-mingw32-g++-posix", ("wine",))
 # valgrind's processor has no AVX-512, so code that assumes it dies there, as on most laptops.
-CLANG = Platform("clang++-16", ("valgrind", "--tool=none", "--smc-check=all", "-q"))
+WITHOUT_AVX_512 = ("valgrind", "--tool=none", "--smc-check=all", "-q")
+CLANGS = Platform("clang++", WITHOUT_AVX_512), Platform("clang++-16", WITHOUT_AVX_512)
 
 
 def instructions_a_frame(qemu: str, program: Path) -> float:
@@ -96,7 +97,7 @@ def instructions_a_frame(qemu: str, program: Path) -> float:
 
 def main() -> None:
     """Compare the results, and then count the instructions that a frame takes on x86-64 and ARM."""
-    platforms = X86, ARM, WINDOWS, CLANG
+    platforms = X86, ARM, WINDOWS, *CLANGS
     if missing := [tool for platform in platforms for tool in platform.missing_tools()]:
         sys.exit(f"{missing[0]} is not installed. The top of {__file__} lists the packages.")
     with tempfile.TemporaryDirectory() as folder:

@@ -4,11 +4,13 @@ import platform
 
 import pytest
 
-from benchmarks.portability import ARM, WINDOWS, X86
+from benchmarks.portability import ARM, WINDOWS, X86, Platform
 
 pytestmark = pytest.mark.skipif(
     (platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="needs x86-64 Linux"
 )
+
+CLANG = Platform("clang++")  # which Macs build with
 
 
 def results_on(machine, folder):
@@ -22,7 +24,7 @@ def expected(tmp_path_factory):
     return results_on(X86, tmp_path_factory.mktemp("x86"))
 
 
-@pytest.mark.parametrize("machine", [ARM, WINDOWS], ids=["arm", "windows"])
+@pytest.mark.parametrize("machine", [ARM, WINDOWS, CLANG], ids=["arm", "windows", "clang"])
 def test_another_machine_gives_the_same_states_pictures_and_gradients(machine, tmp_path, request):
     found = results_on(machine, tmp_path)
     assert found.agree_with(request.getfixturevalue("expected"))

@@ -163,6 +163,7 @@ std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, i
 }  // namespace
 
 NB_MODULE(_core, module) {
+  nb::set_leak_warnings(false);  // a daemon thread keeps objects alive at exit, which is no leak
   bind_convolution(module);
   bind_encoder(module);
 

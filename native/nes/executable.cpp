@@ -16,7 +16,7 @@ namespace nes {
 
 #if defined(_WIN32)
 
-std::shared_ptr<const uint8_t> make_executable(const std::vector<uint8_t>& code) {
+std::shared_ptr<uint8_t> make_executable(const std::vector<uint8_t>& code) {
   void* pages = VirtualAlloc(nullptr, code.size(), MEM_COMMIT | MEM_RESERVE, PAGE_READWRITE);
   if (!pages) return nullptr;
   const std::shared_ptr<uint8_t> copy(static_cast<uint8_t*>(pages),
@@ -44,7 +44,7 @@ std::shared_ptr<uint8_t> map_pages(size_t size, int protection, int flags) {
 
 // A process that may not have new code is refused MAP_JIT. On Apple silicon such pages are either
 // writable or executable, and each thread chooses which.
-std::shared_ptr<const uint8_t> make_executable(const std::vector<uint8_t>& code) {
+std::shared_ptr<uint8_t> make_executable(const std::vector<uint8_t>& code) {
   const auto copy = map_pages(code.size(), PROT_READ | PROT_WRITE | PROT_EXEC, MAP_JIT);
   if (!copy) return nullptr;
   pthread_jit_write_protect_np(false);
@@ -56,7 +56,7 @@ std::shared_ptr<const uint8_t> make_executable(const std::vector<uint8_t>& code)
 
 #else
 
-std::shared_ptr<const uint8_t> make_executable(const std::vector<uint8_t>& code) {
+std::shared_ptr<uint8_t> make_executable(const std::vector<uint8_t>& code) {
   const auto copy = map_pages(code.size(), PROT_READ | PROT_WRITE, 0);
   if (!copy) return nullptr;
   std::copy(code.begin(), code.end(), copy.get());

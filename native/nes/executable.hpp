@@ -8,6 +8,6 @@
 namespace nes {
 
 // A copy of the machine code that can be called. Null where the system forbids new code.
-std::shared_ptr<const uint8_t> make_executable(const std::vector<uint8_t>& code);
+std::shared_ptr<uint8_t> make_executable(const std::vector<uint8_t>& code);
 
 }  // namespace nes

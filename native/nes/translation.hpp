@@ -46,7 +46,7 @@ class Translation {
 
   Translation() = default;
 
-  std::shared_ptr<const uint8_t> code_;
+  std::shared_ptr<uint8_t> code_;
   const uint8_t* program_;
   std::vector<const void*> entries_;  // the code for each address
 };
