@@ -100,7 +100,7 @@ def test_on_a_terminal_progress_is_one_live_line():
         ("train --resume gone.pt", "gone.pt can't be opened"),
         ("train --out /dev/null/run", "can't be used as the run's folder"),
         ("train --rom gone.nes", "gone.nes can't be played"),
-        ("train --route gone.json", "gone.json can't be used as a route"),
+        ("train --route gone.json", "gone.json can't be opened"),
         ("train --route a.json --guide none", "Leave the guide out"),
         ("train --film a.avi", ".mp4, .gif"),
         ("play game", "one stage"),
