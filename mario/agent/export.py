@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from mario.agent.agent import Agent, spaces_of
+from mario.agent.privacy import shortened
 from mario.base.errors import MarioError
 from mario.base.files import replacing
 from mario.models.device import plain_torch
@@ -80,7 +81,7 @@ def export(agent: Agent, path: Path) -> dict[str, Any]:
         )
     assert program is not None
     arguments = {
-        "stage": agent.task.name,
+        "stage": shortened(agent.task.name),
         "actions": env.actions,
         "skip": env.skip,
         "view": env.view,

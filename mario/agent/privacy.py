@@ -1,4 +1,4 @@
-"""Taking a user's folders out of a checkpoint that is to be published."""
+"""Taking a user's folders out of what is to be published."""
 
 import re
 from dataclasses import is_dataclass, replace
@@ -12,20 +12,21 @@ ABSOLUTE_PATH = re.compile(r"(?:^|(?<=,)|(?<=lost:))\s*((?:~[^/\\,]*|[A-Za-z]:)?
 
 
 def without_folders(stored: Checkpoint) -> Checkpoint:
-    """Each absolute path in its settings, its commands and its state is cut to its last name."""
+    """The checkpoint, with its settings, its commands and its recipe's state shortened."""
     parts = ("settings", "recipe_settings", "history", "state")
-    return replace(stored, **{part: _shortened(getattr(stored, part)) for part in parts})
+    return replace(stored, **{part: shortened(getattr(stored, part)) for part in parts})
 
 
-def _shortened(value: Any) -> Any:
+def shortened(value: Any) -> Any:
+    """The same data, with each absolute path in it cut to its last name."""
     if isinstance(value, str):
         return ABSOLUTE_PATH.sub(lambda found: _last_name(found[1]), value)
     if isinstance(value, dict):
-        return {key: _shortened(part) for key, part in value.items()}
+        return {key: shortened(part) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(map(_shortened, value))
+        return type(value)(map(shortened, value))
     if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **_shortened(vars(value)))
+        return replace(value, **shortened(vars(value)))
     return value
 
 

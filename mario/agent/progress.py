@@ -17,7 +17,7 @@ class Counters:
     evaluation_steps: int = 0
     seconds: float = 0.0
     lesson_start: int = 0  # the step at which the current lesson began
-    # What the run's helpers cost, which its budget and `steps` leave out.
+    # What search and teachers cost, which the run's budget and `steps` leave out.
     search_steps: int = 0
     teacher_steps: int = 0
     teacher_seconds: float = 0.0

@@ -52,6 +52,15 @@ def test_so_does_a_policy_with_memory_and_running_statistics():
     assert_same_episode(mario.train(recurrent=True, steps=4096, settings=tables).checkpoint)
 
 
+def test_a_levels_folder_is_not_exported(tmp_path, monkeypatch):
+    (level := tmp_path / "mine.txt").write_text("-" * 20 + "\n" + "X" * 20)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    trained = mario.train(str(level), steps=0)
+    assert export(ExportOptions(trained.checkpoint, Path("policy.onnx"))).env["stage"] == "mine.txt"
+    assert tmp_path.name.encode() not in Path("policy.onnx").read_bytes()
+
+
 def test_a_policy_for_another_task_is_refused(fixtures):
     with pytest.raises(MarioError, match="this one plays CartPole-v1"):
         export(ExportOptions(fixtures / "1b2852b" / "lstm" / "cartpole_v1.pt"))
