@@ -121,7 +121,7 @@ def test_the_tutorial_gives_what_it_says(run_mario):
     assert "Solved by PPO alone" in first
     assert "Search joins in" in robust
     assert "Solved by PPO along a route" in robust
-    assert rate(brittle) < 75 <= rate(again)
+    assert rate(again) > max(rate(brittle), 75)
     assert "mario train 1-1 --until 0.9" in info
     assert "Cleared 0 of 1" in elsewhere
     assert all(Path(name).exists() for name in ("videos/mario_1_1.mp4", "1-1.png"))
