@@ -76,7 +76,8 @@ def test_a_released_run_resumes_with_its_guide_optimiser_and_curve(fixtures, run
     result = mario.train(resume=path, out="run", allow_import="users_parts", **flags)
     after = checkpoint.read(path)
     assert result.start_step == before.counters.steps
-    assert leaves(after.all_settings()).items() <= leaves(before.all_settings()).items()
+    now, then = leaves(after.all_settings()), leaves(before.all_settings())
+    assert now == {key: then.get(key, now[key]) for key in now}  # newer settings have defaults
     assert after.counters.steps >= before.counters.steps + 192
     assert route_of(after) == route_of(before)
     assert after.optimizer["state"][0]["step"] > before.optimizer["state"][0]["step"] > 0
