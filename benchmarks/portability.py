@@ -104,11 +104,11 @@ def main() -> None:
         programs = {platform: platform.build(Path(folder)) for platform in platforms}
         results = {platform: platform.run(program) for platform, program in programs.items()}
         for platform, found in results.items():
-            verdict = "the same" if found.agree_with(results[X86]) else "DIFFERENT"
-            print(f"{platform.compiler}: {verdict}, {found}")
+            verdict = "the same" if found.agree_with(results[X86]) else f"DIFFERENT, {found}"
+            print(f"- `{platform.compiler}`: {verdict}")
         x86 = instructions_a_frame("qemu-x86_64", programs[X86])
         arm = instructions_a_frame("qemu-aarch64", programs[ARM])
-    print(f"Instructions a frame: x86-64 {x86:,.0f}, AArch64 {arm:,.0f}, {arm / x86:.2f} times")
+    print(f"\nInstructions a frame: x86-64 {x86:,.0f}, AArch64 {arm:,.0f}, {arm / x86:.2f} times")
     sys.exit(0 if all(found.agree_with(results[X86]) for found in results.values()) else 1)
 
 
