@@ -1,22 +1,20 @@
 """Whether the recipe is general, on a game that it was not tuned on.
 
-`python -m benchmarks.lost_levels clears`, `first-sight` or `transfer`
+`python -m benchmarks.lost_levels clears` or `transfer`
 """
 
 import json
 import zlib
 from pathlib import Path
-from statistics import mean
 from typing import Any, Literal
 
 import tyro
 
-from benchmarks.processes import run_json, scratch_run
+from benchmarks.processes import GENERALIST, run_json, scratch_run
 from mario.envs.smb.targets import LOST_STAGES, Target
-from mario.recipes.finding import shipped_network
 
 FOLDER = Path("checkpoints/lost_levels")
-Start = Literal["nothing", "network"]
+Start = Literal["nothing", "generalist"]
 # Stage n of world n, or the next where search finds no route, as it does not through 2-2.
 CHOSEN = ("lost:1-1", "lost:2-3", "lost:3-3", "lost:4-4")
 
@@ -36,28 +34,14 @@ def clears(folder: Path = FOLDER, steps: int = 3_000_000) -> None:
     print(f"\n{solved} of {len(LOST_STAGES)} cleared")
 
 
-def first_sight(episodes: int = 32) -> None:
-    """The shipped one network, which has seen only the original game."""
-    command = "-m", "mario", "eval", shipped_network(), "--target", ",".join(LOST_STAGES)
-    print("| protocol | mean clear rate | mean x at the end | stages ever cleared |")
-    print("|---|---|---|---|")
-    for protocol in ("sticky", "varied"):
-        flags = "--protocol", protocol, "--episodes", episodes, "--no-video", "--json"
-        result = run_json(*command, *flags)
-        rates = {each["stage"]: each["clear_rate"] for each in result["stages"]}
-        ever = ", ".join(f"{stage} ({rate:.0%})" for stage, rate in rates.items() if rate)
-        x = mean(episode["x"] for episode in result["episodes"])
-        print(f"| `{protocol}` | {result['clear_rate']:.1%} | {x:,.0f} | {ever or 'none'} |")
-
-
 def transfer(
-    starts: tuple[Start, ...] = ("nothing", "network"),
+    starts: tuple[Start, ...] = ("nothing", "generalist"),
     folder: Path = FOLDER,
     cap: int = 512_000,
     stages: tuple[str, ...] = CHOSEN,
     seeds: tuple[int, ...] = (0, 1, 2),
 ) -> None:
-    """The policy's steps to 80% under `sticky`, from nothing and from the shipped one network.
+    """The policy's steps to 80% under `sticky`, from nothing and from the shipped generalist.
 
     Both have `--guide search`. A run that is not there by `cap` gives its rate then, in brackets.
     """
@@ -71,10 +55,10 @@ def transfer(
 
 def _steps_to_goal(stage: str, start: Start, seed: int, cap: int, folder: Path) -> str:
     name, flags, earlier = str(start), list[object](), 0
-    if start == "network":
+    if start == "generalist":
         from mario.agent import checkpoint
 
-        network = shipped_network()
+        network = GENERALIST
         name += f"_{zlib.crc32(network.read_bytes()):08x}"  # another network is another run
         flags, earlier = ["--resume", network], checkpoint.read(network).counters.steps
     flags += ["--guide", "search", "--seed", seed, "--until", 0.8, "--steps", earlier + cap]
@@ -114,6 +98,4 @@ def _stem(stage: str) -> str:
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict(
-        {"clears": clears, "first-sight": first_sight, "transfer": transfer}
-    )
+    tyro.extras.subcommand_cli_from_dict({"clears": clears, "transfer": transfer})

@@ -116,7 +116,7 @@ def like_ours() -> None:
 def generated(device: str, num_envs: int = GENERATED.num_envs) -> None:
     """Likewise for generated levels, with every core emulating. The first rollout is not timed."""
     task, levels = find_task("generated"), GENERATED.levels
-    env = EndlessLevels(task, GENERATED.env, Emulation(), levels, (0, 0), num_envs)
+    env = EndlessLevels(task, GENERATED.env, Emulation(), levels, num_envs)
     model = _with(GENERATED, env, device).learn(1)
     began = time.monotonic()
     model.learn(1, reset_num_timesteps=False)

@@ -16,6 +16,7 @@ from mario.base.cores import usable_cores
 
 ROOT = Path(__file__).parent.parent
 SHIPPED = ROOT / "checkpoints" / "shipped"
+GENERALIST = SHIPPED / "mario_generated.pt"
 
 
 def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]:

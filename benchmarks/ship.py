@@ -1,4 +1,4 @@
-"""Make the runs of `mario train all` the shipped policies: `python -m benchmarks.ship`."""
+"""Make runs the shipped policies: `python -m benchmarks.ship`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +14,9 @@ from mario.training.run_files import RunFiles
 
 def main(runs: Path = Path("checkpoints")) -> None:
     """A stage gets the weights of its run's clear, and the counters of all that the run spent."""
-    network = RunFiles(runs, [*map(find_task, STAGES)], one_network=True).latest
-    if network.exists():
+    one_network = RunFiles(runs, [*map(find_task, STAGES)], one_network=True).latest
+    generalist = RunFiles(runs, [find_task("generated")]).latest
+    for network in filter(Path.exists, (one_network, generalist)):
         light = replace(checkpoint.read(network), optimizer=None, random_state=None)
         checkpoint.write(light, SHIPPED / network.name)
     for stage in STAGES:

@@ -2,15 +2,14 @@
 
 import math
 from collections import defaultdict, deque
-from dataclasses import dataclass, replace
-from itertools import count
+from dataclasses import dataclass
 from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
-from mario.base.limits import Count, Positive, Share, Weight
+from mario.base.limits import Count, Share, Weight
 from mario.envs.smb.game import End
 from mario.envs.smb.vector import Info, MarioVectorEnv, Moment
 from mario.envs.task import Emulation, EnvSettings, Task
@@ -41,20 +40,14 @@ class LevelSettings:
     """The share of the emulators that retry places of earlier failures. The rest play levels."""
     tries: Count = 4
     """The times that a level goes back to just before one place, before the level is given up."""
-    patience: Count = 300
-    """The frames without new ground that end an attempt. That costs as much as a death."""
+    patience: Count = 100
+    """The steps in which an attempt must gain 7 blocks. Slower than that, it ends as a stall."""
+    pixel_reward: Weight = 0.002
+    """The reward for a pixel of new ground."""
     flag_reward: Weight = 1.0
-    """The reward for a clear. A death costs 1."""
-    first_pixel_reward: Positive = 0.002
-    """The reward for a pixel of new ground at first. Well-paid progress teaches fastest."""
-    pixel_reward: Positive = 0.0004
-    """The reward for a pixel in the end. More would make a risk worth a few steps saved."""
-    bold_share: Positive = 0.4
-    """The share of the annealing in which that reward falls, geometrically, to its last value."""
-
-    def pixel_reward_at(self, annealed: float) -> float:
-        fallen = min(annealed / self.bold_share, 1)
-        return self.first_pixel_reward * (self.pixel_reward / self.first_pixel_reward) ** fallen
+    """The reward for a clear."""
+    failure_cost: Weight = 0.5
+    """The cost of a death or a stall. If it outweighs what progress pays, the policy dawdles."""
 
 
 class Snapshot(NamedTuple):
@@ -97,22 +90,19 @@ class EndlessLevels(VectorWrapper):
         env_settings: EnvSettings,
         emulation: Emulation,
         settings: LevelSettings,
-        pace: tuple[float, float],
         num_envs: int,
     ) -> None:
-        """`pace` is the share of the annealing that is done, and the share that a step adds."""
-        impatient = replace(env_settings, stall_frames=settings.patience)
-        super().__init__(env := task.make_env(impatient, emulation, num_envs, one_episode=True))
+        super().__init__(env := task.make_env(env_settings, emulation, num_envs, one_episode=True))
         assert isinstance(env.unwrapped, MarioVectorEnv)
         self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self._mario, self._settings, self._annealed = env.unwrapped, settings, count(*pace)
+        self._mario, self._settings = env.unwrapped, settings
         self._mario.sticky[:] = np.diff(np.floor(settings.sticky * np.arange(num_envs + 1)))
         self._players = math.ceil((1 - settings.drills) * num_envs)  # the first so many
         self._spots = deque[Spot](maxlen=SPOTS_KEPT * num_envs)
         self._rates = defaultdict[tuple[str, int], FailureRate](lambda: FailureRate(MEMORY, 2))
         self._attempts: dict[int, Attempt] = {}
-        # Each one's furthest x, and the x at which it is due a snapshot or its drill is over.
-        self._furthest, self._marks = np.zeros((2, num_envs), np.int64)
+        # Each one's furthest x, the x of its next mark, and its steps left to get there.
+        self._furthest, self._marks, self._steps_left = np.zeros((3, num_envs), np.int64)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         self._random = Random(seed)
@@ -126,17 +116,20 @@ class EndlessLevels(VectorWrapper):
         settings, xs, ends = self._settings, self._mario.distances, dict(self._mario.game.ends)
         gained = np.maximum(xs - self._furthest, 0)
         self._furthest += gained
-        rewards = settings.pixel_reward_at(next(self._annealed)) * gained
-        for machine, end in ends.items():
-            rewards[machine] += settings.flag_reward if end is End.CLEAR else -1
+        rewards = settings.pixel_reward * gained
 
         for machine in ((xs >= self._marks) & ~terminated).nonzero()[0].tolist():
             attempt = self._attempts[machine]
+            self._set_mark(machine, xs[machine])
             if attempt.drill:
-                truncated[machine] = True
+                truncated[machine] = xs[machine] >= attempt.passed_at
             else:
                 attempt.run_up = [*attempt.run_up, self._snapshot(machine, observation)][-RUN_UP:]
-                self._marks[machine] = xs[machine] + SPACING
+        self._steps_left -= 1
+        for machine in ((self._steps_left <= 0) & ~terminated).nonzero()[0].tolist():
+            ends[machine], truncated[machine] = End.STALL, True
+        for machine, end in ends.items():
+            rewards[machine] += settings.flag_reward if end is End.CLEAR else -settings.failure_cost
         done = terminated | truncated
         info = self._begin_again(done, ends, observation) if done.any() else {}
         return observation, rewards, terminated, truncated, info
@@ -208,7 +201,13 @@ class EndlessLevels(VectorWrapper):
     def _follow(self, machine: int, attempt: Attempt) -> None:
         self._attempts[machine], x = attempt, self._mario.distances[machine]
         self._furthest[machine] = x
-        self._marks[machine] = attempt.passed_at if attempt.drill else x + SPACING
+        self._set_mark(machine, x)
+
+    def _set_mark(self, machine: int, x: int) -> None:
+        """At a mark a level is due a snapshot, and a drill may be over."""
+        attempt, mark = self._attempts[machine], x + SPACING
+        self._marks[machine] = min(mark, attempt.passed_at) if attempt.drill else mark
+        self._steps_left[machine] = self._settings.patience
 
     def _snapshot(self, machine: int, observation: Info) -> Snapshot:
         return Snapshot(self._mario.save(machine), row_of(observation, machine))

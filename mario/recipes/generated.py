@@ -13,9 +13,8 @@ from mario.base.errors import MarioError
 from mario.config.settings import EvaluationSettings, PPORunSettings
 from mario.envs.task import EnvSettings
 from mario.models.settings import NetworkSettings
-from mario.models.threads import every_core
 from mario.practice.endless import BYTES_AN_EMULATOR, EndlessLevels, LevelSettings
-from mario.recipes.ppo_recipe import PPORecipe, new_ppo
+from mario.recipes.ppo_recipe import PPORecipe, all_cores, new_ppo
 from mario.training.goals import Goal, Measure, Verdict
 from mario.training.phases import Phases
 from mario.training.recipe import Stateless
@@ -31,24 +30,21 @@ class GeneratedSettings(PPORunSettings):
 
 
 GENERATED = GeneratedSettings(
-    num_envs=2048,
+    num_envs=384,
     env=EnvSettings(stack=2, view="colour", actions="pipes", past_actions=12, protocol="hard"),
-    network=NetworkSettings(
-        ((32, 4, 2), (64, 3, 2), (64, 3, 2)), hidden=512, layer_norm=True, blocks=2
-    ),
+    network=NetworkSettings(((32, 4, 4), (48, 3, 2)), hidden=256, layer_norm=True, blocks=2),
     ppo=PPOSettings(
         rollout_steps=32,
-        epochs=2,
+        epochs=1,
         optimizer="shampoo",
         bfloat16=True,
-        minibatch=4096,
-        learning_rate=1e-3,
+        minibatch=1024,
+        learning_rate=1.2e-3,
         gamma=0.99,
-        gae_lambda=0.9,
+        gae_lambda=0.85,
         value_weight=2,
         entropy_weight=0.015,
-        greedy=0.25,
-        anneal_steps=150_000_000,
+        anneal_steps=24_000_000,
         anneal_to=0.03,
         same_batch=True,
     ),
@@ -112,8 +108,7 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
         return self.request.device
 
     def default_workers(self, device: str) -> int:
-        """A GPU is fed by every core as it is."""
-        return every_core() if device == "cpu" else 1
+        return all_cores(device)
 
     def memory(self, settings: GeneratedSettings, observations: spaces.Dict, workers: int) -> int:
         snapshots = settings.num_envs * BYTES_AN_EMULATOR
@@ -121,11 +116,8 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
 
     def phases(self, run: GeneratedRun) -> Phases:
         settings, agent, ppo = run.settings, run.agent, new_ppo(run)
-        annealing = settings.ppo.span(0)
-        done = (run.counters.steps - annealing.start) / len(annealing)
-        pace = done, settings.num_envs / len(annealing)
         make_env = partial(
-            EndlessLevels, agent.task, settings.env, agent.emulation, settings.levels, pace
+            EndlessLevels, agent.task, settings.env, agent.emulation, settings.levels
         )
         ppo.collect_with(playing_in(make_env), settings.num_envs, run.episodes_seed())
         return TrueStartsOnly(ppo)

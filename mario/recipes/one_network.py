@@ -13,15 +13,13 @@ from mario.base.errors import MarioError
 from mario.config.settings import EvaluationSettings, recast
 from mario.envs.smb.targets import STAGES
 from mario.models.settings import NetworkSettings
-from mario.models.threads import every_core
 from mario.practice.settings import PracticeSettings
 from mario.recipes import finding
 from mario.recipes.guided import GUIDED_MARIO
-from mario.recipes.ppo_recipe import PPORecipe, ppo_alone
+from mario.recipes.ppo_recipe import PPORecipe, all_cores, ppo_alone
 from mario.recipes.teachers import OneNetworkSettings, TaughtRun, WithTeachers
 from mario.training.checks import Checks
 from mario.training.goals import Goal, StagesGoal
-from mario.training.learners import CAN_SHARE_GRADIENTS
 from mario.training.phases import Phases
 from mario.training.recipe import NotReady, Stateless, TrainEach
 from mario.training.request import Request
@@ -97,8 +95,7 @@ class OneNetwork(PPORecipe[OneNetworkSettings, Stateless]):
         super().check(settings)
 
     def default_workers(self, device: str) -> int:
-        """On a GPU, one worker's collector has a process on each core."""
-        return every_core() if device == "cpu" and CAN_SHARE_GRADIENTS else 1
+        return all_cores(device)
 
     def memory(self, settings: OneNetworkSettings, observations: spaces.Dict, workers: int) -> int:
         states = workers * len(settings.stages) * BYTES_A_STAGE

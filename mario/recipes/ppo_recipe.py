@@ -14,7 +14,9 @@ from mario.algorithms.distillation import Distillation
 from mario.algorithms.ppo import PPO
 from mario.base.console import say
 from mario.config.settings import PPORunSettings
+from mario.models.threads import every_core
 from mario.training import memory
+from mario.training.learners import CAN_SHARE_GRADIENTS
 from mario.training.phases import Phases
 from mario.training.recipe import Recipe
 from mario.training.run import Run, T
@@ -22,6 +24,11 @@ from mario.training.run import Run, T
 SEQUENCE_STEPS = 16  # for a recurrent core
 
 P = TypeVar("P", bound=PPORunSettings)
+
+
+def all_cores(device: str) -> int:
+    """The workers that keep every core busy. On a GPU, one worker's feeds do that."""
+    return every_core() if device == "cpu" and CAN_SHARE_GRADIENTS else 1
 
 
 def new_ppo(run: Run[P, Any], distillation: Distillation | None = None) -> PPO:

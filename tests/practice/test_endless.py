@@ -2,7 +2,6 @@ from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from mario.algorithms.games import Games
 from mario.envs.make import find_task
@@ -15,11 +14,9 @@ RUN, WAIT = 3, 0
 USUAL = LevelSettings()
 
 
-def levels(count, settings=USUAL, annealed=0):
+def levels(count, settings=USUAL):
     task = find_task("generated")
-    return closing(
-        EndlessLevels(task, SENSES, Emulation(threads=1), settings, (annealed, 1e-6), count)
-    )
+    return closing(EndlessLevels(task, SENSES, Emulation(threads=1), settings, count))
 
 
 def play(env, steps, action=RUN, seed=0):
@@ -50,10 +47,10 @@ def test_a_seed_decides_all_that_happens():
 
 
 def test_a_level_is_retried_so_many_times_and_only_its_first_attempt_is_reported():
-    with levels(1, replace(USUAL, drills=0, tries=3, patience=8)) as env:
+    with levels(1, replace(USUAL, drills=0, tries=3, patience=2)) as env:
         outcomes = play(env, 12, WAIT)
     assert [each.info.get("end") for each in outcomes.episodes] == ["stall", None, None] * 2
-    assert outcomes.rewards[outcomes.ends].tolist() == [-1] * 6
+    assert outcomes.rewards[outcomes.ends].tolist() == [-USUAL.failure_cost] * 6
     assert outcomes.truncations.sum() == 6
 
 
@@ -83,7 +80,11 @@ def test_drills_prefer_places_that_are_passed_half_of_the_time():
     assert drawn.count(1) > 270
 
 
-def test_progress_is_paid_less_as_the_run_goes_on():
-    with levels(2) as early, levels(2, annealed=USUAL.bold_share) as late:
-        bold, careful = (play(each, 8).rewards.sum() for each in (early, late))
-    assert bold / careful == pytest.approx(USUAL.first_pixel_reward / USUAL.pixel_reward, rel=0.01)
+def test_inching_forward_is_a_stall():
+    with levels(1, replace(USUAL, patience=30)) as env:
+        games = Games(env, 0)
+        for step in range(30):
+            games.step(np.array([RUN if step % 5 == 0 else WAIT]))
+    rewards, ends, _, (episode,) = games.outcomes()
+    assert (rewards[:-1] > 0).sum() > 5
+    assert (ends[-1], episode.info["end"]) == (True, "stall")

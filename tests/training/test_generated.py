@@ -1,0 +1,64 @@
+"""The recipe for generated levels."""
+
+import json
+
+import pytest
+
+import mario
+from mario.agent import checkpoint
+from mario.agent.agent import Agent
+from mario.levels.generator import outline
+from mario.recipes import generated
+from mario.recipes.generated import GENERATED
+
+SMALL = {"network.convolutions": [[16, 8, 8]], "network.hidden": 64, "network.blocks": 0}
+QUICK = {"ppo.optimizer": "adam", "ppo.learning_rate": 2e-3, "ppo.minibatch": 256, "ppo.epochs": 1}
+
+
+def rows_of(result, kind):
+    lines = result.checkpoint.with_suffix(".jsonl").read_text().splitlines()
+    return [row for row in map(json.loads, lines) if row["kind"] == kind]
+
+
+@pytest.fixture
+def few_test_levels(monkeypatch):
+    monkeypatch.setattr(generated, "TEST_LEVELS", ("gen:0..3",))
+
+
+def test_the_network_and_its_run_keep_to_their_stated_limits():
+    assert sum(each.numel() for each in Agent(GENERATED).policy.parameters()) <= 3_000_000
+    assert GENERATED.ppo.anneal_steps <= 300_000_000
+
+
+def test_a_short_run_raises_the_rate_on_levels_that_it_never_saw(monkeypatch):
+    easy = [f"gen:{seed}" for seed in range(1000) if outline(seed)[1] < 0.18]
+    monkeypatch.setattr(generated, "TEST_LEVELS", tuple(easy))
+    settings = SMALL | QUICK | {"ppo.gamma": 0.95, "ppo.anneal_steps": 307_200}
+    flags = {"num_envs": 64, "workers": 1, "device": "cpu", "settings": settings}
+    mario.train("generated", steps=64, **flags)
+    result = mario.train("generated", **flags)
+    first, *_, last = rows_of(result, "evaluation")
+    assert (result.solved, result.steps, last["episodes"]) == (True, 307_200, len(easy))
+    assert last["clear_rate"] > first["clear_rate"]
+    assert last["mean_x"] > 2 * first["mean_x"]
+    assert result.checkpoint.name == "mario_generated.pt"
+
+
+def test_workers_share_out_one_batch(few_test_levels):
+    result = mario.train(
+        "generated", steps=512, num_envs=8, workers=2, device="cpu", settings=SMALL
+    )
+    assert [row["step"] for row in rows_of(result, "update")] == [256, 512]
+
+
+def test_it_is_fine_tuned_on_a_stage_with_its_own_network_and_view(few_test_levels):
+    first = mario.train("generated", steps=64, num_envs=2, workers=1, device="cpu", settings=SMALL)
+    result = mario.train("1-1", resume=first.checkpoint, guide="search", steps=128, num_envs=2)
+    before, after = (checkpoint.read(each.checkpoint).settings for each in (first, result))
+    assert (after.recipe, after.env.view, after.network) == ("guided", "colour", before.network)
+
+
+@pytest.mark.parametrize("flags", [{"guide": "search"}, {"until_score": 5}, {"preset": "classic"}])
+def test_a_flag_that_it_would_ignore_is_refused(flags):
+    with pytest.raises(mario.MarioError, match="generated levels can't follow --"):
+        mario.train("generated", **flags)
