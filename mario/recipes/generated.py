@@ -43,12 +43,12 @@ GENERATED = GeneratedSettings(
         gamma=0.99,
         gae_lambda=0.85,
         value_weight=2,
-        entropy_weight=0.015,
-        anneal_steps=24_000_000,
+        entropy_weight=0.04,
+        anneal_steps=16_000_000,
         anneal_to=0.03,
         same_batch=True,
     ),
-    evaluation=EvaluationSettings(every=15_000_000, protocol="varied"),
+    evaluation=EvaluationSettings(every=4_000_000, protocol="varied"),
 )
 
 GeneratedRun = Run[GeneratedSettings, Stateless]
