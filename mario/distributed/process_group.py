@@ -26,6 +26,10 @@ def forming(interface: str) -> Iterator[None]:
     """
     variables = with_variables(GLOO_SOCKET_IFNAME=interface, NCCL_SOCKET_IFNAME=interface)
     own_hook = sys.excepthook
+    if not distributed.is_initialized():
+        # Members meet under this number. After a failed try it stays raised, which a new worker's
+        # is not, and they would never meet again.
+        distributed.distributed_c10d._world.group_count = 0
     try:
         with variables, _patient_threads(), _losing():
             yield
