@@ -50,8 +50,8 @@ class FedCollector:
         return side_by_side(self._play(steps))
 
     def close(self) -> None:
-        for part in (*self._actors, *self._feeds):
-            part.close()
+        for feed in self._feeds:
+            feed.close()
 
     def _play(self, steps: int) -> list[Rollout]:
         """Each feed's rollout."""
@@ -59,9 +59,7 @@ class FedCollector:
         taken, ready = [0] * len(feeds), list(range(len(feeds)))
         while True:
             for number in ready:
-                actors[number].start()
-            for number in ready:
-                actors[number].wait()
+                actors[number].act()
                 if taken[number] < steps:
                     feeds[number].step()
                     taken[number] += 1
@@ -90,7 +88,5 @@ class FedCollector:
     def _make_actors(self, steps: int) -> None:
         states = [actor.state for actor in self._actors]
         states = states or [self._policy.initial_state(size) for size in self._sizes]
-        while self._actors:
-            self._actors.pop().close()
-        for feed, state in zip(self._feeds, states, strict=True):
-            self._actors.append(Actor(self._policy, feed, steps, state))
+        pairs = zip(self._feeds, states, strict=True)
+        self._actors = [Actor(self._policy, feed, steps, state) for feed, state in pairs]

@@ -10,7 +10,6 @@ from torch.nn import functional
 from mario.algorithms.adam import Adam, gradients_of
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.experience import Batch, Experience
-from mario.algorithms.gradients import Differentiate, Gradients, RecordedGradients, Weights
 from mario.algorithms.group import ALONE, share_failures
 from mario.algorithms.interface import Update
 from mario.algorithms.recycling import recycle
@@ -19,7 +18,6 @@ from mario.algorithms.settings import PPOSettings
 from mario.algorithms.shampoo import Shampoo
 from mario.base import heap
 from mario.models.device import to_floats
-from mario.models.graphs import can_record
 from mario.models.policy import Policy
 from mario.models.precision import mixed_precision
 from mario.models.threads import threads_for
@@ -57,9 +55,6 @@ class PPO:
         self._collector: Collector | None = None
         groups = policy.actor_parameters(), policy.critic_parameters()
         self.optimizer = OPTIMIZERS[settings.optimizer](*groups)
-        self._gradients: Differentiate = (
-            RecordedGradients(self._differentiate) if can_record(policy) else self._differentiate
-        )
 
     def collect_with(self, make_collector: CollectorMaker, num_envs: int, seed: int) -> None:
         """Have `collect` use a new collector of so many environments from now on."""
@@ -80,17 +75,17 @@ class PPO:
         if batch is None:
             return None
         experience, settings, group = batch.experience, self.settings, self.group
-        rates, weights = self._learning_rates(step), self._weights(step)
-        history, log_ratios = [], []
+        rates, history, log_ratios = self._learning_rates(step), [], []
         precision = mixed_precision(settings.bfloat16, self.policy.device)
         with threads_for(self.policy, settings.minibatch), precision:
             self.policy.track_returns(experience.targets, group)
             for minibatch in experience.minibatches(settings, self._generator, group):
-                gradients, parts, log_ratio = self._gradients(minibatch, weights)
+                loss, parts, log_ratio = self.loss(minibatch, step)
+                gradients = gradients_of(loss, self.optimizer.parameters)
                 group.average(gradients)
                 norm = self.optimizer.apply(gradients, rates, settings.max_gradient_norm)
-                history += [*parts.values(), norm]
-                log_ratios.append(log_ratio.flatten())
+                history += [*(part.detach() for part in parts.values()), norm]
+                log_ratios.append(log_ratio.detach().flatten())
             # Only now, so that the update saw the observations as the rollout did.
             self.policy.track_observations(experience.observations, group)
             recycle(self.policy, experience, step, group)
@@ -102,7 +97,7 @@ class PPO:
         statistics = to_floats(means) | {"learning_rate": rates[0]}
         return Update(group.size * experience.targets.numel(), batch.episodes, statistics)
 
-    def loss(self, batch: Experience, weights: Weights) -> tuple[Tensor, dict[str, Tensor], Tensor]:
+    def loss(self, batch: Experience, step: int) -> tuple[Tensor, dict[str, Tensor], Tensor]:
         """A minibatch's loss, its parts, and the log of each action's probability ratio."""
         settings = self.settings
         distribution, values, _ = self.policy(batch.observations, batch.states[0], batch.firsts)
@@ -111,11 +106,11 @@ class PPO:
         policy_loss = clipped_policy_loss(log_ratio, batch.advantages, settings.clip)
         value_loss = functional.mse_loss(values, batch.targets) / self.policy.value_scale**2
         entropy = distribution.entropy().mean()
-        loss = policy_loss + settings.value_weight * value_loss - weights.entropy * entropy
+        entropy_weight = annealing(settings, step) * settings.entropy_weight
+        loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
         parts = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         if self.distillation is not None:
-            mixed = self.distillation.mix(loss, distribution, batch, weights.teachers)
-            loss, parts["teacher_loss"] = mixed
+            loss, parts["teacher_loss"] = self.distillation.mix(loss, distribution, batch, step)
         return loss, parts, log_ratio
 
     def state_dict(self) -> dict[str, Any]:
@@ -128,15 +123,6 @@ class PPO:
         if self._collector is not None:
             self._collector.close()
         self._collector = None
-
-    def _differentiate(self, batch: Experience, weights: Weights) -> Gradients:
-        loss, parts, log_ratio = self.loss(batch, weights)
-        parts = {name: part.detach() for name, part in parts.items()}
-        return Gradients(gradients_of(loss, self.optimizer.parameters), parts, log_ratio.detach())
-
-    def _weights(self, step: int) -> Weights:
-        teachers = self.distillation.settings.weight_at(step) if self.distillation else 0.0
-        return Weights(annealing(self.settings, step) * self.settings.entropy_weight, teachers)
 
     def _learning_rates(self, step: int) -> tuple[float, float]:
         """The actor's and the critic's."""

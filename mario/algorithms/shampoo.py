@@ -24,11 +24,10 @@ WEIGHT_DECAY = 0.03
 
 def inverse_root(covariance: Tensor) -> Tensor:
     """A dormant unit leaves a row of zeros, and eigh can fail on many, unless they are shifted."""
-    if covariance.is_mps:  # which has no eigh
+    if not covariance.is_cpu:  # MPS has no eigh
         return inverse_root(covariance.cpu()).to(covariance.device)
     shift = covariance.diagonal().mean() + 1e-20
-    identity = torch.eye(len(covariance), device=covariance.device)
-    values, vectors = torch.linalg.eigh(covariance / shift + identity)
+    values, vectors = torch.linalg.eigh(covariance / shift + torch.eye(len(covariance)))
     values = (values - 1).clamp(min=0) * shift
     values = values + DAMPING * values[-1] + 1e-20
     return (vectors * values**-POWER) @ vectors.T

@@ -13,7 +13,6 @@ from torch.nn import functional
 
 from mario import _core
 from mario.models.device import quick_paths
-from mario.models.precision import heavy_products, product_type
 from mario.models.threads import usable_threads
 
 MOST_UNFOLDED = 2**17  # floats in a picture's patches; more don't stay in a core's cache
@@ -30,12 +29,10 @@ class Convolution(nn.Conv2d):
         weight = self.weight / scale
         if quick_paths.get() and self._suits_the_core(maps):
             kernels = weight.permute(0, 2, 3, 1)
-            maps = maps.float() if maps.dtype == torch.bfloat16 else maps
             return _Convolve.apply(maps.contiguous(), mean, kernels, self.bias, self.stride[0])
-        maps = maps.to(product_type()) if mean is None else maps - mean
+        maps = maps.float() if mean is None else maps - mean
         # Channels stay last in memory throughout, so neither permute copies anything.
-        with heavy_products():
-            sums = functional.conv2d(maps.permute(0, 3, 1, 2), weight, self.bias, self.stride)
+        sums = functional.conv2d(maps.permute(0, 3, 1, 2), weight, self.bias, self.stride)
         return sums.permute(0, 2, 3, 1).relu()
 
     def _suits_the_core(self, maps: Tensor) -> bool:

@@ -55,10 +55,6 @@ _say_once = cache(say)
 def place(network: Network, device: torch.device) -> Network:
     """Off the CPU, weights are made contiguous: MPS misreads others, and raises no error."""
     network.to(device)
-    if (
-        device.type == "cuda"
-    ):  # or convolutions are rounded to 10 bits, and a policy plays otherwise
-        torch.backends.cudnn.allow_tf32 = False
     if device.type != "cpu":
         for parameter in network.parameters():
             parameter.data = parameter.data.contiguous()

@@ -1,6 +1,5 @@
-"""The collector and the gradients that a GPU uses, held to the plain ones on every device."""
+"""The collector that a GPU uses, held to the plain one on every device."""
 
-import copy
 import os
 from contextlib import closing
 from functools import partial
@@ -10,12 +9,8 @@ import torch
 
 from mario import MarioError
 from mario.algorithms import fed_collector
-from mario.algorithms.experience import Experience
 from mario.algorithms.fed_collector import FedCollector
-from mario.algorithms.gradients import Weights
-from mario.algorithms.ppo import PPO
 from mario.algorithms.rollout import EnvCollector
-from mario.algorithms.settings import PPOSettings
 from mario.base.cores import keeping_to
 from mario.envs.make import find_task
 from mario.envs.task import Emulation, EnvSettings
@@ -98,19 +93,3 @@ def test_a_feeds_own_refusal_reaches_the_user(monkeypatch):
     policy = policy_for(PENDULUM, torch.device("cpu"))
     with keeping_to(2), pytest.raises(MarioError, match=rf"process (?!{os.getpid()}\.)"):
         FedCollector(refuse, policy, 2, 0, generator())
-
-
-def test_each_minibatch_gets_the_gradients_that_the_cpu_finds(device):
-    policy = policy_for(MARIO, torch.device("cpu"), blocks=1, layer_norm=True)
-    here, there = (
-        PPO(each, PPOSettings(), generator())
-        for each in (policy, place(copy.deepcopy(policy), device))
-    )
-    with closing(EnvCollector(MARIO(4), policy, 0, generator())) as collector:
-        for steps, entropy in ((4, 0.0), (4, 50.0), (3, 1.0), (4, 1.0)):
-            batch = Experience.of(collector.collect(steps), here.settings)
-            expected = here._differentiate(batch, Weights(entropy))
-            found = there._gradients(batch.map(lambda each: each.to(device)), Weights(entropy))
-            torch.testing.assert_close(found, expected, atol=1e-4, rtol=1e-3, check_device=False)
-            here.optimizer.apply(expected.tensors, [1e-3, 1e-3], 1.0)
-            there.policy.load_state_dict(policy.state_dict())
