@@ -104,9 +104,6 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
             )
         super().check(settings)
 
-    def device(self, settings: GeneratedSettings) -> str:
-        return self.request.device
-
     def default_workers(self, device: str) -> int:
         return all_cores(device)
 

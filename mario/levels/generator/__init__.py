@@ -25,7 +25,7 @@ _SHARES = Odds({name: share for name, (_, share) in THEMES.items()})
 
 def outline(seed: int) -> tuple[str, float]:
     """The name of a seed's theme, and its own difficulty."""
-    return _outline(Dice(seed))
+    return _outline(Dice(int(seed)))
 
 
 def generate(seed: int, difficulty: float | None = None) -> Level:
