@@ -1,4 +1,4 @@
-"""The docs' pictures: `python -m benchmarks.pictures views|overlay|game`."""
+"""The docs' pictures: `python -m benchmarks.pictures views|overlay|game|generalist`."""
 
 from collections.abc import Callable
 from itertools import islice
@@ -8,7 +8,7 @@ import tyro
 from matplotlib.figure import Figure
 
 import mario
-from benchmarks.processes import ROOT, SHIPPED
+from benchmarks.processes import GENERALIST, ROOT, SHIPPED
 from mario.envs.smb import ram
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Film
@@ -55,6 +55,18 @@ def game(seed: int = 0, first: int = 600, last: int = 3200) -> None:
     video.write(Film(film.fps / 2, islice(film.frames, first, last, 4)), DOCS / "game.gif")
 
 
+def generalist() -> None:
+    """The first of 100 episodes of the example level that it clears, at twice its speed."""
+    level = str(ROOT / "examples" / "grove.txt")
+    result = mario.evaluate(GENERALIST, target=level, episodes=100, no_video=True)
+    print(f"It clears {result.clear_rate:.0%}.")
+    replay = next(each.replay for each in result.episodes if each.cleared)
+    agent = mario.load(GENERALIST).on(level)
+    film = film_of(agent, agent.env_settings("varied"), replay.seed, replay.actions)
+    assert film is not None
+    video.write(Film(film.fps / 2, islice(film.frames, 0, None, 4)), DOCS / "generalist.gif")
+
+
 if __name__ == "__main__":
-    parts: list[Callable[..., None]] = [views, overlay, game]
+    parts: list[Callable[..., None]] = [views, overlay, game, generalist]
     tyro.extras.subcommand_cli_from_dict({part.__name__: part for part in parts})

@@ -59,11 +59,10 @@ class TestLevelsGoal(Goal):
     """Reports the rate on the test levels, and picks no policy by it: the latest is the result."""
 
     rate: float | None
-    annealed: bool
 
     def judge(self, measure: Measure, best: float | None) -> Verdict:
         reached = measure("varied", 1, TEST_LEVELS).clear_rate
-        return Verdict(met=self.annealed if self.rate is None else reached >= self.rate)
+        return Verdict(met=self.rate is not None and reached >= self.rate)
 
 
 class TrueStartsOnly(Phases):
@@ -120,5 +119,5 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
         return TrueStartsOnly(ppo)
 
     def goal(self, run: GeneratedRun) -> Goal:
-        annealed = run.counters.steps >= run.settings.ppo.span(0).stop
-        return TestLevelsGoal(self.request.until.rate, annealed)
+        """Without a rate to reach, the run spends its budget, and never claims to be solved."""
+        return TestLevelsGoal(self.request.until.rate)

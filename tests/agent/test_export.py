@@ -47,6 +47,10 @@ def test_so_does_the_one_network(shipped):
     assert_same_episode(shipped.with_name("mario_all.pt"), "1-2", "7-2")
 
 
+def test_so_does_the_generalist_with_its_colour_view(shipped):
+    assert_same_episode(shipped.with_name("mario_generated.pt"), "1-1")
+
+
 def test_so_does_a_policy_with_memory_and_running_statistics():
     tables = {"network": {"normalise": True, "separate_critic": True}}
     assert_same_episode(mario.train(recurrent=True, steps=4096, settings=tables).checkpoint)

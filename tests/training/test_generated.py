@@ -1,12 +1,14 @@
 """The recipe for generated levels."""
 
 import json
+from itertools import islice
 
 import pytest
 
 import mario
 from mario.agent import checkpoint
 from mario.agent.agent import Agent
+from mario.evaluation.films import film_of
 from mario.levels.generator import outline
 from mario.recipes import generated
 from mario.recipes.generated import GENERATED
@@ -38,7 +40,7 @@ def test_a_short_run_raises_the_rate_on_levels_that_it_never_saw(monkeypatch):
     mario.train("generated", steps=64, **flags)
     result = mario.train("generated", **flags)
     first, *_, last = rows_of(result, "evaluation")
-    assert (result.solved, result.steps, last["episodes"]) == (True, 307_200, len(easy))
+    assert (result.solved, result.steps, last["episodes"]) == (False, 307_200, len(easy))
     assert last["clear_rate"] > first["clear_rate"]
     assert last["mean_x"] > 2 * first["mean_x"]
     assert result.checkpoint.name == "mario_generated.pt"
@@ -62,3 +64,13 @@ def test_it_is_fine_tuned_on_a_stage_with_its_own_network_and_view(few_test_leve
 def test_a_flag_that_it_would_ignore_is_refused(flags):
     with pytest.raises(mario.MarioError, match="generated levels can't follow --"):
         mario.train("generated", **flags)
+
+
+def test_the_shipped_network_plays_a_level_of_text_and_shows_what_it_sees(shipped):
+    level = shipped.parents[2] / "examples" / "grove.txt"
+    agent = mario.load(shipped.with_name("mario_generated.pt")).on(str(level))
+    assert agent.settings.network == GENERATED.network
+    assert mario.evaluate(target=str(level), episodes=16, no_video=True).clear_rate > 0
+    later = islice(film_of(agent, agent.env_settings(None), 0, with_overlay=True).frames, 400, None)
+    seen = next(later)[338:470, -160:-28].astype(int)
+    assert (seen[..., 0] - seen[..., 2]).max() > 100  # in colour
