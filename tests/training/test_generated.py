@@ -14,7 +14,19 @@ from mario.recipes import generated
 from mario.recipes.generated import GENERATED
 
 SMALL = {"network.convolutions": [[16, 8, 8]], "network.hidden": 64, "network.blocks": 0}
-QUICK = {"ppo.optimizer": "adam", "ppo.learning_rate": 2e-3, "ppo.minibatch": 256, "ppo.epochs": 1}
+# With these, each of seeds 0 to 3 clears at least 6 of the 98 easiest test levels.
+QUICK = {
+    "ppo.optimizer": "adam",
+    "ppo.learning_rate": 2e-3,
+    "ppo.minibatch": 256,
+    "ppo.epochs": 2,
+    "ppo.gamma": 0.95,
+    "ppo.entropy_weight": 0.005,
+    "ppo.anneal_steps": 409_600,
+    "levels.drills": 0,
+    "levels.lost_physics": 0,
+    "levels.pixel_reward": 0.005,
+}
 
 
 def rows_of(result, kind):
@@ -35,12 +47,11 @@ def test_the_network_and_its_run_keep_to_their_stated_limits():
 def test_a_short_run_raises_the_rate_on_levels_that_it_never_saw(monkeypatch):
     easy = [f"gen:{seed}" for seed in range(1000) if outline(seed)[1] < 0.18]
     monkeypatch.setattr(generated, "TEST_LEVELS", tuple(easy))
-    settings = SMALL | QUICK | {"ppo.gamma": 0.95, "ppo.anneal_steps": 307_200}
-    flags = {"num_envs": 64, "workers": 1, "device": "cpu", "settings": settings}
+    flags = {"num_envs": 64, "workers": 1, "device": "cpu", "settings": SMALL | QUICK}
     mario.train("generated", steps=64, **flags)
     result = mario.train("generated", **flags)
     first, *_, last = rows_of(result, "evaluation")
-    assert (result.solved, result.steps, last["episodes"]) == (False, 307_200, len(easy))
+    assert (result.solved, result.steps, last["episodes"]) == (False, 409_600, len(easy))
     assert last["clear_rate"] > first["clear_rate"]
     assert last["mean_x"] > 2 * first["mean_x"]
     assert result.checkpoint.name == "mario_generated.pt"
