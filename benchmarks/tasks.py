@@ -7,7 +7,8 @@ import tyro
 
 from benchmarks.processes import run_json
 
-HIDDEN = "benchmarks.hidden_velocity:CartPoleNoVelocity-v1"
+HIDDEN_MODULE = "benchmarks.hidden_velocity"
+HIDDEN = f"{HIDDEN_MODULE}:CartPoleNoVelocity-v1"
 SEEDS = (0, 1, 2)
 
 
@@ -39,10 +40,9 @@ def main(only: tuple[str, ...] = tuple(TRIALS), out: Path = Path("checkpoints/be
             folder = out.resolve() / f"{name}-{seed}"
             flags = "--seed", seed, "--steps", trial.steps, "--out", folder, "--device", "cpu"
             run = run_json("-m", "mario", "train", *trial.flags.split(), *flags, "--json")
-            flags_for_eval = "--episodes", trial.episodes, "--no-video", "--json"
-            score = run_json("-m", "mario", "eval", run["checkpoint"], *flags_for_eval)[
-                "mean_score"
-            ]
+            command = "-m", "mario", "eval", run["checkpoint"], "--allow-import", HIDDEN_MODULE
+            result = run_json(*command, "--episodes", trial.episodes, "--no-video", "--json")
+            score = result["mean_score"]
             reached = "yes" if score >= trial.score else "no"
             row = name, seed, f"{run['steps']:,}", f"{score:.1f}", trial.score, reached
             print("|", " | ".join(map(str, row)), "|", flush=True)
