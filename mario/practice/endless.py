@@ -16,7 +16,7 @@ from mario.envs.task import Emulation, EnvSettings, Task
 from mario.levels.generator import generate, outline
 from mario.nes.rom import LOST_LEVELS, ORIGINAL
 from mario.practice.failure_rate import FailureRate
-from mario.practice.starts import row_of
+from mario.practice.starts import row_of, set_row
 
 SEEDS = 1000, 2**48  # of training's levels. Those below are the test levels
 SPACING, RUN_UP = 112, 3  # pixels between snapshots, and how many are kept from before a failure
@@ -194,8 +194,7 @@ class EndlessLevels(VectorWrapper):
     def _go_back(self, machine: int, attempt: Attempt, observation: Info) -> None:
         start = attempt.run_up[-1]
         self._mario.restore(machine, start.moment)
-        for key, part in start.observation.items():
-            observation[key][machine] = part  # the frame stack carries on from this very array
+        set_row(observation, machine, start.observation)
         self._follow(machine, attempt)
 
     def _follow(self, machine: int, attempt: Attempt) -> None:

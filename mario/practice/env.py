@@ -22,7 +22,7 @@ from mario.practice.game_stakes import GameStakes
 from mario.practice.progress_reward import ProgressReward
 from mario.practice.route_cells import RouteCells, places
 from mario.practice.settings import PracticeSettings
-from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers
+from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers, set_row
 
 TRUE_STARTS_KEPT = 256  # enough that hardly any delay of the protocol's is missing
 FEWEST_TRUE_STARTS = 96  # of each stage, where several share those
@@ -249,8 +249,7 @@ class Practice(VectorWrapper):
         self._attempts[machine], state = attempt, attempt.run_up[-1].state
         self._starts[machine] = attempt.stage.starts
         self._mario.restore(machine, state.moment)
-        for key, part in state.observation.items():
-            observation[key][machine] = part  # the frame stack carries on from this very array
+        set_row(observation, machine, state.observation)
         self._progress.begin(machine, attempt.stage.route_cells, state.place, state.leg)
         if self._stakes:
             self._stakes.begin(machine)

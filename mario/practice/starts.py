@@ -41,6 +41,12 @@ def row_of(observation: Info, machine: int) -> Info:
     return {key: part[machine].copy() for key, part in observation.items()}
 
 
+def set_row(observation: Info, machine: int, row: Info) -> None:
+    """In place, since the frame stack and the past actions carry on from these very arrays."""
+    for key, part in row.items():
+        observation[key][machine] = part
+
+
 class Start(NamedTuple):
     section: int
     state: Snapshot

@@ -6,7 +6,6 @@ from functools import partial
 from gymnasium import spaces
 
 from mario.agent.checkpoint import Checkpoint
-from mario.algorithms.collectors import playing_in
 from mario.algorithms.interface import Update
 from mario.algorithms.settings import PPOSettings
 from mario.base.errors import MarioError
@@ -14,7 +13,7 @@ from mario.config.settings import EvaluationSettings, PPORunSettings
 from mario.envs.task import EnvSettings
 from mario.models.settings import NetworkSettings
 from mario.practice.endless import BYTES_AN_EMULATOR, EndlessLevels, LevelSettings
-from mario.recipes.ppo_recipe import PPORecipe, all_cores, new_ppo
+from mario.recipes.ppo_recipe import PPORecipe, all_cores, new_ppo, play_in
 from mario.training.goals import Goal, Measure, Verdict
 from mario.training.phases import Phases
 from mario.training.recipe import Stateless
@@ -115,7 +114,7 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
         make_env = partial(
             EndlessLevels, agent.task, settings.env, agent.emulation, settings.levels
         )
-        ppo.collect_with(playing_in(make_env), settings.num_envs, run.episodes_seed())
+        play_in(run, ppo, make_env)
         return TrueStartsOnly(ppo)
 
     def goal(self, run: GeneratedRun) -> Goal:

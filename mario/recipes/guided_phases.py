@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import cached_property, partial
 
-from mario.algorithms.collectors import playing_in
 from mario.algorithms.imitation import Imitation
 from mario.algorithms.interface import Phase, Update
 from mario.base.console import say
@@ -11,7 +10,7 @@ from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.recipes.cloning import RouteImitation
 from mario.recipes.guidance import Guidance, GuidedSettings
-from mario.recipes.ppo_recipe import new_ppo, ppo_alone
+from mario.recipes.ppo_recipe import new_ppo, play_in, ppo_alone
 from mario.recipes.route_search import RouteSearch
 from mario.search.route import Route
 from mario.training.phases import Phases
@@ -55,7 +54,7 @@ class AlongARoute(Phases):
             run.state.phase, self._practising = "finish" if finishing else "practise", True
             practice = settings.practice.at(step - run.counters.lesson_start, finishing)
             make_env = partial(Practice, [self._demonstrations], settings=practice)
-            self._ppo.collect_with(playing_in(make_env), settings.num_envs, run.episodes_seed())
+            play_in(run, self._ppo, make_env)
         return self._ppo
 
     def review(self, update: Update) -> Update:

@@ -8,13 +8,12 @@ from dataclasses import replace
 from functools import partial
 
 from mario.agent.checkpoint import Checkpoint
-from mario.algorithms.collectors import playing_in
 from mario.base.errors import MarioError
 from mario.config.settings import EvaluationSettings, PPORunSettings, recast
 from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.task import MarioTask
 from mario.recipes.guided import GUIDED_MARIO
-from mario.recipes.ppo_recipe import PPORecipe, new_ppo
+from mario.recipes.ppo_recipe import PPORecipe, new_ppo, play_in
 from mario.training.checks import members
 from mario.training.goals import Goal, StagesGoal
 from mario.training.phases import Phases
@@ -81,7 +80,7 @@ class ManyLevels(PPORecipe[PPORunSettings, Stateless]):
     def phases(self, run: ManyLevelsRun) -> Phases:
         task, ppo = MarioTask(TargetSet.parse(",".join(self._targets))), new_ppo(run)
         make_env = partial(task.make_env, run.settings.env, run.agent.emulation)
-        ppo.collect_with(playing_in(make_env), run.settings.num_envs, run.episodes_seed())
+        play_in(run, ppo, make_env)
         return Phases(ppo)
 
     def goal(self, run: ManyLevelsRun) -> Goal:

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from mario.agent.checkpoint import Checkpoint
 from mario.algorithms.collectors import playing_in
 from mario.algorithms.distillation import Distillation
+from mario.algorithms.interface import EnvMaker
 from mario.algorithms.ppo import PPO
 from mario.base.console import say
 from mario.config.settings import PPORunSettings
@@ -36,11 +37,16 @@ def new_ppo(run: Run[P, Any], distillation: Distillation | None = None) -> PPO:
     return run.learners.ppo(run.agent.policy, run.settings.ppo, run.generator, distillation)
 
 
+def play_in(run: Run[P, Any], ppo: PPO, make_env: EnvMaker) -> None:
+    """Have PPO collect from the run's number of these environments, on seeds not used before."""
+    ppo.collect_with(playing_in(make_env), run.settings.num_envs, run.episodes_seed())
+
+
 def ppo_alone(run: Run[P, Any]) -> PPO:
     """PPO that is ready to play the run's target from its true start."""
     agent, ppo = run.agent, new_ppo(run)
     make_env = partial(agent.task.make_env, run.settings.lesson_env, agent.emulation)
-    ppo.collect_with(playing_in(make_env), run.settings.num_envs, run.episodes_seed())
+    play_in(run, ppo, make_env)
     return ppo
 
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from mario.agent.agent import Agent
 from mario.agent.checkpoint import Checkpoint
-from mario.algorithms.collectors import playing_in
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.interface import Phase, Update
 from mario.algorithms.settings import DistillationSettings
@@ -17,7 +16,7 @@ from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.recipes.guidance import GuidedSettings, route_of
 from mario.recipes.guided_phases import without_drills
-from mario.recipes.ppo_recipe import new_ppo
+from mario.recipes.ppo_recipe import new_ppo, play_in
 from mario.search.route import Route
 from mario.training.phases import Phases
 from mario.training.recipe import Stateless
@@ -70,7 +69,7 @@ class WithTeachers(Phases):
             ]
             practice = settings.practice.at(run.counters.steps + 1, finishing=False)
             make_env = partial(Practice, stages, settings=practice)
-            self._ppo.collect_with(playing_in(make_env), settings.num_envs, run.episodes_seed())
+            play_in(run, self._ppo, make_env)
         return self._ppo
 
     def review(self, update: Update) -> Update:
