@@ -34,7 +34,7 @@ def _rom(game: str, mode: str) -> Rom:
             f"The installed gym-super-mario-bros has no {mode} ROM: it was dropped in release 9. "
             "Use the id that ends in -v0, or install release 8 or 7.4."
         )
-    return read_rom(file)
+    return read_rom(file, nes_py_timing=True)
 
 
 class Machine(Readings):

@@ -13,6 +13,9 @@ from mario.nes import palette
 from mario.nes.console import HEIGHT, SHRINK, WIDTH, Bytes, Machines, Mark, Script, Window
 from mario.nes.rom import Rom, program
 
+# In a sound log: a byte that the DMC fetched, and the end of a frame.
+SAMPLE_FETCH, FRAME_END = 0x4018, 0x4019
+
 
 def state_from_bytes(data: bytes, pak: _core.GamePak | None = None) -> _core.State:
     """The reverse of `bytes(state)`. A ValueError says why these are not safe to run.
@@ -118,6 +121,17 @@ class NativeConsole:
         out = pictures.reshape(*pictures.shape[:3], channels)
         draw(shades, shade or 0, left, above, top, out, machines)
         return pictures
+
+    def listen(self, machine: int) -> None:
+        """From now on, log what this machine tells its sound chip. It then runs more slowly."""
+        self._batch.listen(machine)
+
+    def heard(self, machine: int) -> NDArray[np.int32]:
+        """Take the log. A row is the cycle within its frame, an address and a value.
+
+        The address is a register's, or SAMPLE_FETCH, or FRAME_END.
+        """
+        return np.frombuffer(self._batch.heard(machine), np.int32).reshape(-1, 3)
 
     def save(self, machine: int) -> _core.State:
         return self._batch.save(machine)

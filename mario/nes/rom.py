@@ -37,6 +37,7 @@ MARIO_HEADER, MARIO_SIZE = (INES + bytes([2, 1, VERTICAL_MIRRORING])).ljust(HEAD
 class Rom:
     path: Path
     data: bytes
+    nes_py_timing: bool = False  # or else a real NES's. docs/emulator.md has the differences
 
     @property
     def sha1(self) -> str:
@@ -65,11 +66,11 @@ def program(data: bytes) -> _core.Program:
     return _core.Program(data)
 
 
-def read_rom(file: Path) -> Rom:
+def read_rom(file: Path, nes_py_timing: bool = False) -> Rom:
     """Any cartridge that the native core can run."""
     try:
         with file.open("rb") as stream:
-            rom = Rom(file, _repaired(stream.read(LARGEST_ROM)))
+            rom = Rom(file, _repaired(stream.read(LARGEST_ROM)), nes_py_timing)
     except OSError as error:
         raise Rom(file, b"").unplayable(error.strerror) from None
     try:
@@ -98,7 +99,8 @@ def _repaired(data: bytes) -> bytes:
 
 def load_rom(path: str | Path | None = None, game: str = ORIGINAL) -> Rom:
     """The ROM at `path`, or else the game's installed one."""
-    rom = read_rom(installed_rom(*GAMES[game]) if path is None else user_path(path))
+    file = installed_rom(*GAMES[game]) if path is None else user_path(path)
+    rom = read_rom(file, nes_py_timing=True)
     if rom.sha1 not in (RELEASES if game == ORIGINAL else [LOST_LEVELS_SHA1]):
         if path is None:
             raise rom.unplayable("it is damaged (its SHA-1 is wrong)")

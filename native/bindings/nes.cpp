@@ -212,6 +212,12 @@ NB_MODULE(_core, module) {
              const Point place = batch.state(index).tracked;
              return std::array{place.x, place.y};
            })
+      .def("listen", &Batch::listen)
+      .def("heard",
+           [](Batch& batch, int index) {
+             const auto events = batch.heard(index);
+             return nb::bytes(events.data(), events.size() * sizeof(SoundEvent));
+           })
       .def("save", &Batch::save, nb::rv_policy::copy)
       .def("load", &Batch::load)
       .def("insert", &Batch::insert)

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 #include "pool.hpp"
 
@@ -36,7 +37,8 @@ Batch::Batch(const Program& program, int size, int threads, bool skip_idle, bool
       options_{skip_idle},
       threads_(threads),
       machines_(size, Snapshot{{}, std::make_shared<GamePak>(GamePak{program, {}})}),
-      all_(size) {
+      all_(size),
+      sound_logs_(size) {
   std::iota(all_.begin(), all_.end(), 0);
   for (int index : all_) power_on(index);
 }
@@ -48,8 +50,15 @@ void Batch::load(int index, const Snapshot& snapshot) {
 
 Machine Batch::machine(int index) {
   auto& [state, pak] = machines_.at(index);
-  return {pak->program.cartridge, translate_ ? pak->program.translation.get() : nullptr, options_,
-          state, pak->expansion.empty() ? nullptr : pak->expansion.data()};
+  SoundLog* const log = sound_logs_[index] ? &*sound_logs_[index] : nullptr;
+  const auto* translation = translate_ && !log ? pak->program.translation.get() : nullptr;
+  const uint8_t* expansion = pak->expansion.empty() ? nullptr : pak->expansion.data();
+  return {pak->program.cartridge, translation, options_, state, expansion, log};
+}
+
+std::vector<SoundEvent> Batch::heard(int index) {
+  std::optional<SoundLog>& log = sound_logs_.at(index);
+  return log ? std::exchange(log->events, {}) : std::vector<SoundEvent>{};
 }
 
 void Batch::run_frame(Machine& machine, uint8_t buttons) const {

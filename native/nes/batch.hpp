@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -51,6 +52,11 @@ class Batch {
   void insert(int index, std::shared_ptr<GamePak> pak) { machines_.at(index).pak = std::move(pak); }
   void power_on(int index) { machine(index).power_on(); }
 
+  // From now on the machine logs what it tells its sound chip, and is interpreted.
+  void listen(int index) { sound_logs_.at(index) = SoundLog{}; }
+  // Takes what has been logged since the last call.
+  std::vector<SoundEvent> heard(int index);
+
   // A machine stops after a frame on which one of these fires.
   void set_watches(std::vector<Watch> watches) { watches_ = std::move(watches); }
   // From now on, `track` looks at every frame.
@@ -80,6 +86,7 @@ class Batch {
   const int threads_;
   std::vector<Snapshot> machines_;
   Machines all_;
+  std::vector<std::optional<SoundLog>> sound_logs_;
   std::vector<Watch> watches_;
   std::vector<Mark> marks_;
 };

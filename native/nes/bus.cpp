@@ -44,6 +44,8 @@ int Machine::write_io(int address, uint8_t value, int64_t cycle) {
   } else if (address == kPad1) {
     state.pad.strobe = value & 1;
     state.pad.shift = state.pad.buttons;
+  } else if (sound_log && address <= kPad2) {
+    sound_log->add(cycle, address, value);
   }
   return 0;
 }

@@ -19,6 +19,7 @@ void Machine::run_frame(uint8_t buttons) {
   state.pad.buttons = buttons;
   Ppu& ppu = state.ppu;
   const int64_t end = ++state.frames * kCyclesPerFrame;
+  if (sound_log) sound_log->frame_start = end - kCyclesPerFrame;
   for (int64_t vblank; (vblank = ppu.earliest_vblank() / kDotsPerCycle) < end;) {
     run_cpu(vblank);
     ppu.catch_up(cartridge, (vblank + 1) * kDotsPerCycle);
@@ -27,6 +28,7 @@ void Machine::run_frame(uint8_t buttons) {
   }
   run_cpu(end);
   ppu.catch_up(cartridge, end * kDotsPerCycle);
+  if (sound_log) sound_log->add(end, SoundEvent::kFrameEnd, 0);
 }
 
 }  // namespace nes

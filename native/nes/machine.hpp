@@ -6,6 +6,7 @@
 
 #include "nes/cartridge.hpp"
 #include "nes/ppu.hpp"
+#include "nes/sound_log.hpp"
 
 namespace nes {
 
@@ -59,6 +60,7 @@ struct Machine {
   Options options;
   State& state;
   const uint8_t* expansion = nullptr;  // kExpansionSize bytes, if there are any
+  SoundLog* sound_log = nullptr;       // if something listens
 
   void power_on();
   void run_frame(uint8_t buttons);
