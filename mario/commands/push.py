@@ -115,7 +115,7 @@ def _gather(options: PushOptions, folder: Path) -> tuple[list[Path], int]:
         results[protocol] = play(replace(how, protocol=protocol, episodes=episodes))  # type: ignore[arg-type]
     files += [result.video for result in results.values() if result.video]
     if (metrics := metrics_beside(options.checkpoint)).exists():
-        draw_curve(metrics, stored.counters.steps, shared.settings.target, folder / CURVE)
+        draw_curve(metrics, shared.settings.target, folder / CURVE)
         files.append(folder / CURVE)
     card = model_card(shared, options.repository, results, [file.name for file in files])
     with writing(folder / CARD):

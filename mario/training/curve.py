@@ -1,71 +1,94 @@
 """The learning curve, drawn from a run's metrics."""
 
-from collections import defaultdict
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from mario.base.files import replacing
 from mario.training.metrics import read_rows
+from mario.training.series import TRAINING, Series, Source
 
-POINTS = 200  # on each curve, however long the run
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # The first four of these that a run has.
 PANELS = {
     "mean_x": "x at the episode's end",
     "mean_score": "score",
     "clear_rate": "clear rate",
-    "agreement": "agreement with the route",
     "entropy": "policy entropy",
     "mean_steps": "steps in an episode",
     "value_loss": "value loss",
+    "agreement": "agreement with the route",
+    "epsilon": "chance of a random action",
 }
+# A source's looks depend on nothing else, so they are the same in every run and after a resume.
+COLOURS = {None: "C0", "fixed": "C1", "sticky": "C2", "varied": "C3", "delayed": "C4", "hard": "C5"}
+STYLES = {None: "o-", "held out": "s--", "whole games": "*:"}
+LABEL_WIDTH = 0.035  # of a phase's name, as a share of the axis
 
 
-def draw_curve(metrics: Path, last_step: int, title: str, path: Path) -> None:
+def draw_curve(metrics: Path, title: str, path: Path) -> None:
     from matplotlib.figure import Figure  # slow to load; without pyplot it needs no display
     from matplotlib.ticker import EngFormatter
 
+    series = Series()
+    for row in read_rows(metrics):
+        series.add(row)
     figure = Figure(figsize=(10, 6))
     # By hand, since a layout engine would take as long as the drawing.
-    figure.subplots_adjust(left=0.07, bottom=0.09, right=0.98, top=0.89, wspace=0.16, hspace=0.16)
+    figure.subplots_adjust(left=0.07, bottom=0.09, right=0.98, top=0.85, wspace=0.16, hspace=0.18)
     figure.suptitle(title, parse_math=False)
-    curves = _binned(metrics, last_step)
-    # Imitation plays no episodes of its own, so its checks are all that there is to show.
-    points = {name: sum(sums[:, 2] > 0) for (name, by), sums in curves.items() if by == "training"}
-    trained = [name for name in PANELS if points.get(name, 0) > 1]
-    names = (
-        trained if len(trained) >= 4 else [name for name in PANELS if name in dict(curves.keys())]
-    )
-    labels = list(dict.fromkeys(label for _, label in curves))
-    for name, panel in zip(names, figure.subplots(2, 2, sharex=True).flat, strict=False):
-        for number, label in enumerate(labels):
-            if (sums := curves.get((name, label))) is not None:
-                steps, values, counts = sums[sums[:, 2] > 0].T
-                panel.plot(
-                    steps / counts,
-                    values / counts,
-                    f"C{number}.-",
-                    ms=3 if len(steps) > 9 else 9,
-                    label=label,
-                )
+    legend: dict[Source, Any] = {}
+    panels = figure.subplots(2, 2, sharex=True).flatten()
+    for name, panel in zip(_figures(series), panels, strict=False):
+        legend |= {source: _plot(panel, series, name, source) for source in series.sources(name)}
         panel.set_title(PANELS[name], fontsize="medium")
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-        panel.grid(alpha=0.3)
-        if name == names[0]:
-            panel.legend()
+        panel.grid(alpha=0.3, axis="y")
+    for panel in panels:
+        _mark_changes(panel, series.changes)
+    if sources := sorted(legend, key=lambda source: (source != TRAINING, str(source))):
+        entries = [legend[source] for source in sources], list(map(str, sources))
+        figure.legend(*entries, loc="center", bbox_to_anchor=(0.5, 0.92), ncols=5, frameon=False)
     figure.supxlabel("steps", fontsize="medium")
     with replacing(path) as temporary:
         figure.savefig(temporary, format="png")
 
 
-def _binned(metrics: Path, last_step: int) -> dict[tuple[str, str], np.ndarray]:
-    """For each figure and source: the sums of step, value and 1 in each stretch of the run."""
-    sums: dict[tuple[str, str], np.ndarray] = defaultdict(lambda: np.zeros((POINTS, 3)))
-    for row in read_rows(metrics):
-        label = f"greedy, {row['protocol']}" if "protocol" in row else "training"
-        label += ", whole games" if "lost_in" in row else ""
-        label += f", {row['group'].replace('_', ' ')}" if "group" in row else ""
-        stretch = min(row["step"] * POINTS // (last_step + 1), POINTS - 1)
-        for name in PANELS.keys() & row.keys():
-            sums[name, label][stretch] += row["step"], row[name], 1
-    return sums
+def _figures(series: Series) -> list[str]:
+    """Imitation plays no episodes of its own, so its checks are all that there is to show."""
+    trained = [name for name in PANELS if len(series.line(name).steps) > 1]
+    return trained if len(trained) >= 4 else [name for name in PANELS if series.sources(name)]
+
+
+def _plot(panel: "Axes", series: Series, figure: str, source: Source) -> Any:
+    """Draws one source, and returns the line that stands for it in the legend."""
+    colour, line = COLOURS.get(source.protocol, "C7"), series.line(figure, source)
+    if source != TRAINING:
+        return panel.plot(*line, STYLES.get(source.group, "x-"), color=colour, lw=1, ms=4)[0]
+    panel.plot(*line, ".-", color=colour, alpha=0.25, lw=1, ms=2 if len(line.steps) > 1 else 9)
+    return panel.plot(*series.smoothed(figure), color=colour, lw=2, zorder=3)[0]
+
+
+def _mark_changes(panel: "Axes", changes: list[tuple[int, str]]) -> None:
+    """A line where each phase or lesson begins. Names that would overlap share one label."""
+    left, right = panel.get_xlim()
+    labels: dict[int, list[str]] = {}
+    for step, name in changes:
+        panel.axvline(step, color="0.5", ls=":", lw=1)
+        near = (each for each in labels if step - each < LABEL_WIDTH * (right - left))
+        labels.setdefault(next(near, step), []).append(name)
+    for step, names in labels.items():
+        panel.annotate(
+            ", ".join(dict.fromkeys(names)),
+            (step, 1),
+            (3, -4),
+            xycoords=("data", "axes fraction"),
+            textcoords="offset points",
+            rotation=90,
+            va="top",
+            fontsize="small",
+            color="0.3",
+            parse_math=False,
+            bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1},
+        )

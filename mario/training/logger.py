@@ -12,6 +12,7 @@ from mario.envs.make import joint_name
 from mario.evaluation.results import EvalResult, stage_table
 from mario.training.budget import Budget
 from mario.training.curve import draw_curve
+from mario.training.heartbeat import Activity, Heartbeat
 from mario.training.metrics import MetricsLog, Row, row_of
 from mario.training.run import Run
 from mario.training.run_files import RunFiles
@@ -33,6 +34,7 @@ class Logger:
         self._waiting: list[Row] = []
         self._display, self._checks, self._solved = Display(), {"greedy": "-"}, False
         self._phase: str | None = None
+        self._heartbeat = Heartbeat(files.metrics, Activity(self._target()))
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES
         settings, start = run.settings, run.start
         origin = f"from {start.source} at step {run.start_step:,}" if start else "from scratch"
@@ -46,6 +48,7 @@ class Logger:
         files = self._files
         files.outcome.unlink(missing_ok=True)
         self._log = MetricsLog(files.metrics, files.tensorboard, self._run.start_step)
+        self._heartbeat.start()
         while self._waiting:
             self._log.write(self._waiting.pop(0))
 
@@ -54,7 +57,10 @@ class Logger:
         self._phase = phase
         if update is not None:
             self._write("update", self._row(update))
-        self._show(searching=update is None and phase is not None)
+        searching = update is None and phase is not None
+        search_steps = self._counters.search_steps if searching else None
+        self._heartbeat.activity = Activity(self._target(), phase, search_steps)
+        self._show(searching)
         if time.monotonic() >= self._curve_due:
             self._draw_curve()
 
@@ -90,6 +96,7 @@ class Logger:
         self._show()
 
     def close(self) -> None:
+        self._heartbeat.stop()
         self._display.close()
         if self._log is not None:
             self._log.close()
@@ -108,6 +115,7 @@ class Logger:
 
     def _row(self, update: Update) -> Row:
         row: Row = {
+            "target": self._target(),
             "seconds": self._counters.seconds,
             "seconds_left": self._seconds_left(),
             "steps_per_second": self._speed(),
@@ -151,5 +159,5 @@ class Logger:
     def _draw_curve(self) -> None:
         files = self._files
         if self._log is not None:
-            draw_curve(files.metrics, self._counters.steps, files.target, files.curve)
+            draw_curve(files.metrics, files.target, files.curve)
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES

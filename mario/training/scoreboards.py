@@ -46,12 +46,13 @@ class Clears:
     def record(self, episodes: list[FinishedEpisode]) -> Row:
         ends = [int(episode.info["x_pos"]) for episode in episodes]
         self.best_x = max([self.best_x, *ends])
-        self.recent_clears += [bool(episode.info["end"] == "clear") for episode in episodes]
+        cleared = [bool(episode.info["end"] == "clear") for episode in episodes]
+        self.recent_clears += cleared
         del self.recent_clears[:-RECENT_EPISODES]
         row: Row = {"best_x": self.best_x, "clear_rate": fmean(self.recent_clears or [0])}
         if episodes:  # their reward is training's own, and not the score that evaluation gives
             reward = fmean(episode.reward for episode in episodes)
-            row |= {"mean_reward": reward, "mean_x": fmean(ends), "ends": ends}
+            row |= {"mean_reward": reward, "mean_x": fmean(ends), "ends": ends, "cleared": cleared}
         return row
 
     def shown(self) -> dict[str, str]:
