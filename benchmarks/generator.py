@@ -10,10 +10,14 @@ from statistics import median
 
 import tyro
 
+from mario.envs.smb.actions import ACTION_SETS
+from mario.envs.smb.game import Game
 from mario.envs.smb.targets import Target
 from mario.levels.generator import generate, outline
+from mario.nes.native import NativeConsole
 from mario.nes.rom import ORIGINAL, load_rom
-from mario.search.go_explore import Search
+from mario.search.go_explore import MACHINES, Search
+from mario.search.route import Route
 
 # A search keeps one way into each cell, which may be a doomed one. Another seed finds another.
 TRIES, STEPS_A_TRY = 20, 50_000
@@ -36,8 +40,10 @@ def main(
     for seed, level in zip(seeds, levels, strict=True):
         steps = 0
         for attempt in range(TRIES):
-            target = Target(game=game, level=level)
-            search = Search(target, rom, attempt, math.inf, "simple", power=power)
+            course = Game(NativeConsole(rom, MACHINES), rom, Target(game=game, level=level))
+            course.set_up({0: power})
+            blank = Route("level", (), "simple")
+            search = Search(course, blank, ACTION_SETS["simple"], attempt, math.inf)
             route = search.run(STEPS_A_TRY)
             steps += search.steps
             if route:

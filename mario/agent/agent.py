@@ -16,13 +16,12 @@ from mario.base.errors import MarioError, require_choice
 from mario.config.settings import Settings
 from mario.envs.make import find_task
 from mario.envs.protocols import PROTOCOLS
-from mario.envs.task import Emulation, EnvSettings, JudgedSettings
+from mario.envs.task import NEVER, Emulation, EnvSettings, JudgedSettings
 from mario.models.device import choose_device, place
 from mario.models.policy import Player, Policy
 from mario.nes.rom import EUROPEAN_SHA1, warn_of_mismatch
 
 NATIVE = Emulation()
-NEVER = 10**9  # frames to a stall, where a policy that is stuck loses a life to the game's clock
 
 
 def spaces_of(settings: Settings, emulation: Emulation) -> tuple[Space, Space]:

@@ -14,7 +14,8 @@ from mario.base.errors import MarioError
 from mario.commands.options import Options
 from mario.envs.smb.sets import MOST_LISTED, TargetSet
 from mario.envs.smb.targets import Target
-from mario.nes.rom import load_rom
+from mario.envs.smb.task import MarioTask
+from mario.envs.task import Emulation
 from mario.search import route
 from mario.search.go_explore import Search
 
@@ -95,8 +96,12 @@ def _route_in(folder: Path, target: Target) -> Path:
 
 def _search(target: Target, path: Path, options: SearchOptions) -> SearchResult:
     began, path = time.monotonic(), route.require_room(path)
-    rom = load_rom(options.rom, target.game)
-    explorer = Search(target, rom, options.seed, 60 * options.minutes)
+    explorer = Search.of(
+        MarioTask(TargetSet.of(target)),
+        Emulation(rom=options.rom),
+        options.seed,
+        60 * options.minutes,
+    )
     found = explorer.run()
     if found is None:
         return SearchResult(

@@ -7,9 +7,9 @@ import numpy as np
 from mario.base.errors import MarioError, require_choice
 from mario.dropin.actions import PADS, Keys, keys_to_actions
 from mario.dropin.readings import Readings
+from mario.envs.screen import Screen
 from mario.envs.smb.game import Game
 from mario.envs.smb.save_state import DropInEpisode, SaveState, machine_of
-from mario.envs.smb.screen import Screen
 from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import Info
 from mario.nes.console import Bytes

@@ -13,6 +13,7 @@ from mario.base import plugins
 from mario.base.errors import MarioError
 from mario.base.extras import require_extra
 from mario.envs.atari import AtariTask
+from mario.envs.course import CourseTask
 from mario.envs.gym_task import GymTask
 from mario.envs.smb import sets
 from mario.envs.smb.targets import STAGES
@@ -49,6 +50,21 @@ def modules_of(targets: str) -> list[str]:
 def _is_mario(name: str) -> bool:
     is_level = sets.names_levels(name) and name not in gymnasium.registry
     return bool(MARIO_NAME.fullmatch(name)) or is_level
+
+
+def is_searchable(task: Task) -> bool:
+    return isinstance(task, CourseTask) and task.searchable
+
+
+def find_course(target: str) -> CourseTask:
+    """The task of a target that can be searched and practised."""
+    task = find_task(target)
+    if not (isinstance(task, CourseTask) and task.searchable):
+        raise MarioError(
+            f"{task.name} has no route. That takes one stage or level of Mario, or another game "
+            "whose game file has clear and [progress]."
+        )
+    return task
 
 
 def find_task(target: str) -> Task:

@@ -12,6 +12,8 @@ from gymnasium.vector import VectorEnv
 from mario.base.errors import MarioError
 from mario.base.limits import Count, Size
 
+NEVER = 10**9  # frames to a stall, where a policy that is stuck loses a life to the game's clock
+
 
 @dataclass(frozen=True)
 class EnvSettings:

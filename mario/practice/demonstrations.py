@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import VectorEnv
 
+from mario.envs.course import beneath
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.envs.task import Emulation, EnvSettings, Task
-from mario.practice.route_cells import RouteCells, jumped, place_of, places
+from mario.practice.route_cells import RouteCells, jumped, place_of
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import Demonstration, Snapshot, Starts
 from mario.practice.teacher_view import TeacherView
@@ -20,13 +21,12 @@ from mario.practice.teacher_view import TeacherView
 
 def beginnings(env: VectorEnv, count: int, seed: int | None) -> tuple[list[Snapshot], Info]:
     """At least so many of a batch's first states, and its observation of the last of them."""
-    mario, found = env.unwrapped, list[Snapshot]()
-    assert isinstance(mario, MarioVectorEnv)
+    emulators, found = beneath(env), list[Snapshot]()
     while len(found) < count:
         observation, _ = env.reset(seed=None if found else seed)
-        now = places(mario.game.ram)
+        now = emulators.game.places()
         found += [
-            Snapshot.of(mario, observation, machine, place_of(machine, now))
+            Snapshot.of(emulators, observation, machine, place_of(machine, now))
             for machine in range(env.num_envs)
         ]
     return found, observation
@@ -61,13 +61,12 @@ class Demonstrations:
         shown: list[Demonstration] = [[] for _ in routes]
         env = self.make_env(len(routes), protocol="fixed", power=None)
         with closing(env):
-            (observation, _), mario = env.reset(), env.unwrapped
-            assert isinstance(mario, MarioVectorEnv)
+            (observation, _), emulators = env.reset(), beneath(env)
             for step, row in enumerate(actions):
-                now = places(mario.game.ram)
+                now = emulators.game.places()
                 for machine, route in enumerate(routes):
                     if step < len(route):
-                        state = Snapshot.of(mario, observation, machine, place_of(machine, now))
+                        state = Snapshot.of(emulators, observation, machine, place_of(machine, now))
                         shown[machine].append(state._replace(action=route[step]))
                 observation, *_ = env.step(row)
         return shown

@@ -1,4 +1,4 @@
-"""Mario with a route to go by: episodes start along it, and are paid for progress along it."""
+"""A game with a route to go by: episodes start along it, and are paid for progress along it."""
 
 import math
 from bisect import bisect_left
@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
+from mario.envs.course import End, beneath
 from mario.envs.protocols import PROTOCOLS
-from mario.envs.smb.game import End
 from mario.envs.smb.own_parts import OwnReward, Transition, pay_beneath_wrapper
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.practice.demonstrations import Demonstrations, beginnings
@@ -20,7 +20,7 @@ from mario.practice.entries import Carrier, Entries
 from mario.practice.failure_rate import FailureRate
 from mario.practice.game_stakes import GameStakes
 from mario.practice.progress_reward import ProgressReward
-from mario.practice.route_cells import RouteCells, places
+from mario.practice.route_cells import RouteCells
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers, set_row
 
@@ -66,15 +66,17 @@ class Practice(VectorWrapper):
     ) -> None:
         env = demonstrations[0].make_env(num_envs)
         super().__init__(env)
-        assert isinstance(env.unwrapped, MarioVectorEnv)
         self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self._mario, self._settings, self._demonstrations = env.unwrapped, settings, demonstrations
+        self._emulators, self._settings = beneath(env), settings
+        self._game, self._demonstrations = self._emulators.game, demonstrations
         self._stages = [Stage(*shown.cells_and_starts(settings)) for shown in demonstrations]
         self._varied = PROTOCOLS[demonstrations[0].settings.protocol].varied
-        self._stakes = GameStakes(self._mario.game, settings.coin_reward) if self._varied else None
+        self._stakes = None
         if self._varied:
+            assert isinstance(env.unwrapped, MarioVectorEnv)  # no other game is varied
+            self._stakes = GameStakes(env.unwrapped.game, settings.coin_reward)
             # Exact buttons lead to failures of their own, which sticky ones step over.
-            self._mario.sticky[::2] = False
+            env.unwrapped.sticky[::2] = False
         own_reward = demonstrations[0].settings.own_parts.get("reward")
         self._own_reward = OwnReward(own_reward) if own_reward else None
         self._progress, self._step = ProgressReward(num_envs), 0
@@ -109,7 +111,7 @@ class Practice(VectorWrapper):
         return observation, {}
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
-        before = self._mario.game.ram.copy() if self._own_reward else None
+        before = self._game.ram.copy() if self._own_reward else None
         observation, paid, terminated, truncated, info = self.env.step(actions)
         rewards = paid if self._wrapper_pays else self._judge()
         for machine, number in self._entered.items():
@@ -127,7 +129,7 @@ class Practice(VectorWrapper):
             else:
                 terminated[machine], truncated[machine] = True, False
         if self._own_reward and before is not None:
-            after = self._mario.game.ram.copy()
+            after = self._game.ram.copy()
             rewards = self._own_reward(
                 Transition(rewards, terminated, truncated, info, before, after)
             )
@@ -154,13 +156,13 @@ class Practice(VectorWrapper):
     def _judge(self) -> np.ndarray:
         """The rewards of the step that the emulators have just taken. It notes what it brought."""
         self._step += 1
-        settings, progress, now = self._settings, self._progress, places(self._mario.game.ram)
+        settings, progress, now = self._settings, self._progress, self._game.places()
         due, lost = progress.step(now)
         rewards = settings.pixel_reward * due
         if self._stakes:
             rewards += self._stakes.rewards()
             lost |= self._stakes.locked_up()
-        ends = self._mario.game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
+        ends = self._game.ends | dict.fromkeys(lost.nonzero()[0].tolist(), End.DEATH)
 
         sections = section_numbers(self._starts, now, progress.legs)
         further = ((sections > self._sections) & ~progress.astray).nonzero()[0].tolist()
@@ -192,7 +194,7 @@ class Practice(VectorWrapper):
 
     def _snapshot(self, machine: int, observation: Info) -> Snapshot:
         place, leg = self._progress.place(machine), int(self._progress.legs[machine])
-        return Snapshot.of(self._mario, observation, machine, place, leg)
+        return Snapshot.of(self._emulators, observation, machine, place, leg)
 
     def _begin_again(self, done: np.ndarray, observation: Info, info: Info) -> Info:
         final_obs = np.full(self.num_envs, None, object)
@@ -203,7 +205,7 @@ class Practice(VectorWrapper):
             ends[machine], drills[machine] = attempt.end.value, attempt.drill
             attempt.stage.entries.remember(attempt.end, final_obs[machine])
             self._begin(machine, self._rewound(attempt) or self._fresh(machine), observation)
-        final_info = {key: info[key] for key in ("x_pos", "world", "stage")}
+        final_info: Info = {key: info[key] for key in ("x_pos", "world", "stage") if key in info}
         final_info |= {"end": ends, "drill": drills}
         final_info |= {f"_{key}": done for key in final_info}
         return {
@@ -248,7 +250,7 @@ class Practice(VectorWrapper):
     def _begin(self, machine: int, attempt: Attempt, observation: Info) -> None:
         self._attempts[machine], state = attempt, attempt.run_up[-1].state
         self._starts[machine] = attempt.stage.starts
-        self._mario.restore(machine, state.moment)
+        self._emulators.restore(machine, state.moment)
         set_row(observation, machine, state.observation)
         self._progress.begin(machine, attempt.stage.route_cells, state.place, state.leg)
         if self._stakes:

@@ -12,17 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mario.envs.smb import ram
-from mario.nes.console import Bytes
-
-CELL_WIDTH, CELL_HEIGHT = 32, 16  # pixels: a maze's corridors are three blocks apart
 JUMP = 128  # pixels in one step: more than this is a pipe or a maze's loop
 OVERSHOOT = 64  # pixels past the end of a leg, by which its pipe has been missed
-
-_AREA_BYTES = [ram.AREA_DATA, ram.AREA_DATA + 1]
-_POSITION_BYTES = [ram.X_PAGE, ram.X_IN_PAGE, ram.Y_SCREEN, ram.Y_IN_SCREEN]
-_CELL_BYTES = np.array([*_AREA_BYTES, *ram.MAZE_TURNS, *_POSITION_BYTES])
-_CELL_MASK = np.array([255] * 5 + [256 - CELL_WIDTH, 255, 256 - CELL_HEIGHT], np.uint8)
 
 
 class Place(NamedTuple):
@@ -35,14 +26,8 @@ Numbers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 
-def places(memory: Bytes) -> Numbers:
-    """[3, machines]: a column is the Place where that machine's Mario is."""
-    cells = np.ascontiguousarray(memory[:, _CELL_BYTES] & _CELL_MASK)
-    areas, numbers = cells.view(np.uint16)[:, 0], cells.view(np.int64)[:, 0]
-    return np.array([areas, ram.x_position(memory), numbers])
-
-
 def place_of(machine: int, batch: Numbers) -> Place:
+    """`batch` is from `Course.places`."""
     return Place(*batch[:, machine].tolist())
 
 

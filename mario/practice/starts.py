@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mario.envs.smb.vector import Info, MarioVectorEnv, Moment
+from mario.envs.course import CourseEnv, Moment
+from mario.envs.wrappers.batches import Info
 from mario.practice.failure_rate import FailureRate
 from mario.practice.route_cells import Numbers, Place, look_up
 from mario.practice.settings import PracticeSettings
@@ -32,7 +33,7 @@ class Snapshot(NamedTuple):
 
     @classmethod
     def of(
-        cls, env: MarioVectorEnv, observation: Info, machine: int, place: Place, leg: int = 0
+        cls, env: CourseEnv, observation: Info, machine: int, place: Place, leg: int = 0
     ) -> "Snapshot":
         return cls(env.save(machine), place, leg, row_of(observation, machine))
 

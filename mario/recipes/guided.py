@@ -11,7 +11,7 @@ from mario.algorithms.settings import PPOSettings
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.config.settings import EvaluationSettings, GuideName, Settings, recast
-from mario.envs.smb.targets import is_stage
+from mario.envs.make import is_searchable
 from mario.practice.settings import PracticeSettings
 from mario.recipes.cloning import MOST_ROUTES
 from mario.recipes.fine_tuning import fine_tuning, is_generalist
@@ -90,7 +90,9 @@ def _lacking(request: Request, start: Checkpoint | None) -> list[str]:
     """What search needs, and this run does not have."""
     earlier = start.settings if start else Settings()
     needs = {
-        "one stage of Mario": len(request.curriculum) == 1 and is_stage(request.task.name),
+        "one stage of Mario, or a game whose file names its progress": (
+            len(request.curriculum) == 1 and is_searchable(request.task)
+        ),
         "--algo ppo": (request.algo or earlier.algo) == "ppo",
         "a policy without --recurrent": not (request.recurrent or earlier.network.recurrent),
     }

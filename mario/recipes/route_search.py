@@ -6,8 +6,7 @@ from mario.algorithms.interface import Update
 from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError
-from mario.envs.smb.targets import Target
-from mario.nes.rom import load_rom
+from mario.envs.make import find_course
 from mario.recipes.guidance import Guidance, GuidedSettings
 from mario.search.go_explore import Search
 from mario.search.route import Route
@@ -34,9 +33,10 @@ class RouteSearch:
             seed = seeds.derive(
                 seeds.Use.SEARCH, agent.settings.seed, self._run.counters.search_steps
             )
-            target = Target.parse(agent.task.name)
-            rom = load_rom(agent.emulation.rom, target.game)
-            search = Search(target, rom, seed, math.inf, env.actions, env.skip, shun_pipes=True)
+            task = find_course(agent.task.name)
+            search = Search.of(
+                task, agent.emulation, seed, math.inf, env.actions, env.skip, shun_pipes=True
+            )
         before = search.steps
         route = search.run(ITERATION_STEPS)
         self._search = search if route is None else None

@@ -2,25 +2,21 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from mario.envs.smb import ram
-from mario.envs.smb.actions import ACTION_SETS
-from mario.envs.smb.game import End, Game
-from mario.envs.smb.targets import Target
+from mario.envs.course import Course, CourseTask, End
+from mario.envs.task import Emulation
 from mario.nes.console import Button
-from mario.nes.native import NativeConsole
-from mario.nes.rom import Rom
-from mario.search.archive import Archive, Cell, Key, key_of
+from mario.search.archive import Archive, Cell, Key
 from mario.search.route import Route
 
 MACHINES = 8
 BURST = 24  # steps of random play after each return
-PATIENCE = 50_000  # steps before cells also tell whether a coin is taken, which doubles them
+PATIENCE = 50_000  # steps before cells become finer: in Mario, by whether a coin is taken
 HOLD = 0.75  # the chance that an action is kept for another step
 # Shortening prefers the cell that is furthest along the old route, less these for each step taken
 # to it and for each time it has been tried. EFFORT times the route's length is its budget.
@@ -34,33 +30,42 @@ class OutOfTime(Exception):
 class Search:
     def __init__(
         self,
-        target: Target,
-        rom: Rom,
+        game: Course,
+        blank: Route,
+        buttons: Sequence[Button],
         seed: int,
         seconds: float,
-        action_set: str = Route.action_set,
-        skip: int = Route.skip,
         shun_pipes: bool = False,
-        power: str | None = None,
     ) -> None:
-        """With `shun_pipes`, it presses down only once it is stuck.
+        """A search of MACHINES machines, from where the first stands, for `blank`'s actions.
 
-        With a `power`, Mario begins so, and the route is not one from the standard start.
+        With `shun_pipes`, it presses down only once it is stuck.
         """
-        self._game = Game(NativeConsole(rom, MACHINES), rom, target)
-        if power:
-            self._game.set_up({0: power})
-            self._game.start_from(self._game.console.save(0))
-        self._memories = [memory.data for memory in self._game.ram]  # quicker to index than NumPy
+        self._game, self._blank = game, blank
         self._generator = np.random.default_rng(seed)
         self._deadline = time.monotonic() + seconds
         self._start = self._game.console.save(0)
         self._archive = Archive({b"": Cell(self._start, b"")})
-        self._blank = Route(str(target), (), action_set, skip)
-        self._buttons = np.array(ACTION_SETS[action_set], np.uint8)
+        self._buttons = np.array(buttons, np.uint8)
         self._shun_pipes, self._stuck = shun_pipes, False
         self.steps = 0
         self.best_x = 0
+
+    @classmethod
+    def of(
+        cls,
+        task: CourseTask,
+        emulation: Emulation,
+        seed: int,
+        seconds: float,
+        action_set: str | None = None,
+        skip: int = Route.skip,
+        shun_pipes: bool = False,
+    ) -> "Search":
+        """A search from the task's true start, by default with all of its actions."""
+        blank = Route(task.name, (), action_set or task.all_actions, skip)
+        buttons = task.buttons(blank.action_set)
+        return cls(task.course(emulation, MACHINES), blank, buttons, seed, seconds, shun_pipes)
 
     def run(self, steps: float = math.inf) -> Route | None:
         """The shortest route found in time. If `steps` bring none, another call carries on."""
@@ -99,11 +104,11 @@ class Search:
     def _places_along(self, route: bytes) -> dict[Key, int]:
         """The last step of the route in each of its cells."""
         game, place = self._game, {b"": 0}
-        game.ends = dict.fromkeys(range(MACHINES), End.DEATH)  # only the first machine plays
-        game.restart(0)
+        game.ends = dict.fromkeys(range(1, MACHINES), End.DEATH)  # only the first machine plays
+        game.console.load(0, self._start)
         for step, action in enumerate(route, 1):
             game.play(np.full((MACHINES, self._blank.skip), self._buttons[action]))
-            if key := key_of(self._memories[0], self._stuck):
+            if key := game.foothold(0, self._stuck):
                 place[key] = step
         self.steps += len(route)
         return place
@@ -111,10 +116,9 @@ class Search:
     def _plans(self, haste: int = 1) -> np.ndarray:
         """[MACHINES, BURST] random actions, each held for a while."""
         shape, buttons = (MACHINES, BURST), self._buttons
-        # Every action gets its turn, but running right gets far more.
-        weights = (
-            1 + ((buttons & Button.RIGHT) > 0) * np.where(buttons & Button.B, 11, 3)
-        ) ** haste
+        # Every action gets its turn, but running forward gets far more.
+        forward = (buttons & self._game.forward) > 0
+        weights = (1 + forward * np.where(buttons & Button.B, 11, 3)) ** haste
         if self._shun_pipes and not self._stuck:
             weights[buttons == Button.DOWN] = 0
         drawn = self._generator.choice(len(buttons), shape, p=weights / weights.sum())
@@ -142,14 +146,14 @@ class Search:
             game.play(buttons[step])
             self.steps += len(playing)
             for machine in playing:
-                key, end = key_of(self._memories[machine], self._stuck), game.ends.get(machine)
+                key, end = game.foothold(machine, self._stuck), game.ends.get(machine)
                 if end is End.CLEAR:
                     clears.append(actions(machine, step + 1))
                 elif key and not end and wanted(key):
                     visited.add((machine, key))
                     if archive.improves(key, len(cells[machine].actions) + step + 1):
                         archive.keep(key, game.console.save(machine), actions(machine, step + 1))
-        self.best_x = max(self.best_x, int(ram.x_position(game.ram).max()))
+        self.best_x = max(self.best_x, int(game.places()[1].max()))
         for _, key in visited:
             archive[key].visits += 1
         return min(clears, key=len, default=None)

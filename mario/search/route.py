@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from mario.base.errors import MarioError
 from mario.base.files import replacing, require_writable
 from mario.base.text import read_text
-from mario.envs.smb.actions import ACTION_SETS
-from mario.envs.smb.vector import MarioVectorEnv
+from mario.envs.make import find_course
+from mario.envs.task import NEVER, Emulation, EnvSettings
 
 FORMAT, VERSION = "mario-route", 1
 
@@ -24,25 +25,18 @@ class Route:
 
     def clears(self, emulator: str = "native", rom: str | Path | None = None) -> bool:
         """Whether replaying it ends in a clear, on its last action."""
-        env = MarioVectorEnv(
-            stage=self.stage,
-            actions=self.action_set,
-            skip=self.skip,
-            view="small",
-            emulator=emulator,
-            rom=rom,
-            autoreset=False,
-        )
+        settings = EnvSettings(skip=self.skip, actions=self.action_set, stall_frames=NEVER)
+        env = find_course(self.stage).emulators(settings, Emulation(emulator, rom), 1, False)
         env.reset()
         for step, action in enumerate(self.actions, 1):
-            *_, info = env.step([action])
+            *_, info = env.step(np.array([action]))
             if "end" in info:
                 return info["end"][0] == "clear" and step == len(self.actions)
         return False
 
     def in_action_set(self, name: str) -> "Route | None":
         """The same buttons, as that set's actions. None if it lacks some of them."""
-        mine, theirs = ACTION_SETS[self.action_set], ACTION_SETS[name]
+        mine, theirs = map(find_course(self.stage).buttons, (self.action_set, name))
         if not {mine[action] for action in self.actions} <= set(theirs):
             return None
         return replace(

@@ -6,10 +6,8 @@ import pytest
 
 from mario.envs.make import find_task
 from mario.envs.smb import ram
-from mario.envs.smb.targets import Target
 from mario.envs.task import Emulation
 from mario.nes.console import Button
-from mario.nes.rom import load_rom
 from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.practice.progress_reward import DETOUR, ProgressReward
@@ -56,7 +54,7 @@ def demonstrations(*routes):
 
 @pytest.fixture(scope="module")
 def route():
-    search = Search(Target.parse("1-1"), load_rom(), 0, 600, "pipes", shun_pipes=True)
+    search = Search.of(find_task("1-1"), Emulation(), 0, 600, "pipes", shun_pipes=True)
     return list(search.run().actions)
 
 
@@ -241,7 +239,7 @@ def test_half_of_the_emulators_have_exact_buttons_under_hard_alone(route):
     def exact_machines(protocol):
         shown = replace(demonstrations(route), settings=replace(SETTINGS, protocol=protocol))
         mario = Practice([shown], 16, PracticeSettings(true_starts=0.5)).unwrapped
-        pads = np.hstack([mario._buttons_for(np.full(16, step % 2)) for step in range(60)])
+        pads = np.hstack([mario._pads.press(np.full(16, step % 2)) for step in range(60)])
         return np.flatnonzero((pads == np.arange(60).repeat(4) % 2 * Button.RIGHT).all(1)).tolist()
 
     assert exact_machines("hard") == list(range(0, 16, 2))

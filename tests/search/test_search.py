@@ -5,22 +5,22 @@ from pathlib import Path
 import pytest
 
 from mario import MarioError
-from mario.envs.smb.targets import Target
-from mario.nes.rom import load_rom
+from mario.envs.make import find_task
+from mario.envs.task import Emulation
 from mario.search import route
 from mario.search.go_explore import Search
 
 
 @pytest.mark.parametrize("stage", ["1-2", "2-2", "4-4"])
 def test_a_route_through_pipes_water_or_a_maze_clears_on_both_emulators(stage):
-    found = Search(Target.parse(stage), load_rom(), seed=0, seconds=600).run()
+    found = Search.of(find_task(stage), Emulation(), seed=0, seconds=600).run()
     assert found.clears()
     assert found.clears("nes-py")
 
 
 def test_shortening_shortens():
     def search():
-        return Search(Target.parse("2-2"), load_rom(), seed=0, seconds=600)
+        return Search.of(find_task("2-2"), Emulation(), seed=0, seconds=600)
 
     assert len(search().run().actions) < len(search()._explore())
 

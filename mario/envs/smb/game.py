@@ -4,12 +4,12 @@ The start and the cuts are gym-super-mario-bros's, frame for frame, so policies 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from enum import StrEnum
 from functools import partial
 
 import numpy as np
 
-from mario.envs.smb import ram, scripts
+from mario.envs.course import End
+from mario.envs.smb import places, ram, scripts
 from mario.envs.smb.starts import Starts
 from mario.envs.smb.targets import Target
 from mario.nes.console import Button, Bytes, Console, Script, press
@@ -26,15 +26,10 @@ WATCHED = {
 }
 
 
-class End(StrEnum):
-    CLEAR = "clear"
-    DEATH = "death"  # or leaving the stage by a warp zone
-    STALL = "stall"
-    TIMEOUT = "timeout"
-
-
 class Game:
     """A batch of games in play, each at the target's standard start to begin with."""
+
+    forward = Button.RIGHT
 
     def __init__(self, console: Console, rom: Rom, target: Target, uncut: bool = False) -> None:
         """With `uncut`, a whole game's scenes take their own time, and a warp zone ends it."""
@@ -115,6 +110,12 @@ class Game:
             if self.on_frame is None and all(machine in self.ends for machine in stopped):
                 return  # every other machine has played all its frames
             played[list(self.ends)] = frames
+
+    def places(self) -> np.ndarray:
+        return places.places(self.ram)
+
+    def foothold(self, machine: int, finer: bool) -> bytes | None:
+        return places.foothold(self._memories[machine], by_coins=finer)
 
     def idle(self, machine: int, frames: int) -> None:
         """Let one machine run with no button held and no rule applied."""

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from mario.base.errors import MarioError
-from mario.envs.smb.game import End
+from mario.envs.chance import Draws
+from mario.envs.course import End
 from mario.levels.patch import game_pak
 from mario.nes.console import EXPANSION
 from mario.nes.native import GamePak, state_from_bytes
@@ -19,7 +20,6 @@ LARGEST = 1 << 20  # bytes, once unpacked
 
 Byte = Annotated[int, Meta(ge=0, le=255)]
 Number = Annotated[int, Meta(ge=0, lt=1 << 31)]
-Word = Annotated[bytes, Meta(min_length=16, max_length=16)]
 LevelMemory = Annotated[bytes, Meta(min_length=len(EXPANSION), max_length=len(EXPANSION))]
 Area = tuple[Number, ...]
 
@@ -53,15 +53,6 @@ class DropInEpisode(Struct, frozen=True, tag="drop-in"):
     x: Number
     clock: Number
     over: bool
-
-
-class Draws(Struct, frozen=True):
-    """A protocol's noise to come: its PCG64 generator, and the lateness that is already drawn."""
-
-    state: Word
-    increment: Word
-    spare: Annotated[int, Meta(ge=0, lt=1 << 32)] | None  # half of its last number
-    lateness: list[Number]
 
 
 class SaveState(Struct, frozen=True):

@@ -8,18 +8,20 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import VectorEnv
 
-from mario.base.errors import MarioError
+from mario.base.errors import MarioError, require_choice
 from mario.envs.smb import ram
-from mario.envs.smb.actions import ACTION_SETS, name_of
+from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS, name_of
 from mario.envs.smb.game import End, Game
 from mario.envs.smb.own_parts import with_own_parts
 from mario.envs.smb.sets import TargetSet
-from mario.envs.smb.targets import Target, file_stem
+from mario.envs.smb.targets import Target, file_stem, is_stage
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.smb.views import VIEWS
 from mario.envs.task import Emulation, Ending, EnvSettings, Film, Replay, not_pixels
 from mario.envs.wrappers import FrameStack, GreyResize, PreviousAction
 from mario.envs.wrappers.same_step_autoreset import SameStepAutoreset
+from mario.nes.console import Button
+from mario.nes.native import NativeConsole
 from mario.nes.rom import load_rom
 
 # A film runs on, with no buttons held, so that the ending can be seen.
@@ -31,13 +33,14 @@ class MarioTask:
     family, goal = "mario", "clear"
     protocols: tuple[str, ...] = ("fixed", "delayed", "sticky", "varied", "hard")
     threshold: float | None = None
+    all_actions = ALL_ACTIONS
 
     def __init__(self, targets: TargetSet) -> None:
         self.targets, self.name, self.file_stem = targets, targets.name, file_stem(targets.name)
         self.deterministic = targets.size == 1  # or else an episode's seed draws its level
         first = targets.first
         self.level = first if first.level and targets.size == 1 else None  # if it is just that
-        self._game = first.game
+        self._game, self.searchable = first.game, is_stage(self.name)
 
     def make_env(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, one_episode: bool = False
@@ -67,6 +70,14 @@ class MarioTask:
             load_rom(emulation.rom, self._game).frames_per_second,
             self._every_frame(settings, emulation, replay),
         )
+
+    def buttons(self, action_set: str) -> tuple[Button, ...]:
+        require_choice("action set", action_set, ACTION_SETS)
+        return ACTION_SETS[action_set]
+
+    def course(self, emulation: Emulation, machines: int) -> Game:
+        rom = load_rom(emulation.rom, self._game)
+        return Game(NativeConsole(rom, machines), rom, self.targets.first)
 
     def emulators(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, autoreset: bool

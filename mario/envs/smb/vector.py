@@ -10,16 +10,18 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mario.base.errors import MarioError, require_choice, require_range
+from mario.envs.chance import Chance
+from mario.envs.course import End, Moment
+from mario.envs.pads import Pads
 from mario.envs.protocols import PROTOCOLS
+from mario.envs.screen import Screen
 from mario.envs.smb import luck, ram
 from mario.envs.smb.actions import ACTION_SETS
-from mario.envs.smb.chance import Chance
-from mario.envs.smb.game import End, Game
+from mario.envs.smb.game import Game
 from mario.envs.smb.progress import Progress
 from mario.envs.smb.ram import Readings
 from mario.envs.smb.rewards import REWARDS
 from mario.envs.smb.save_state import Episode, SaveState, machine_of
-from mario.envs.smb.screen import Screen
 from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.targets import Target
 from mario.envs.smb.views import VIEWS
@@ -35,7 +37,6 @@ EMULATORS = ("native", "nes-py")
 MOST_ENVS = 4096
 
 Info = dict[str, Any]
-Moment = tuple[Any, int]  # a Console's state, and the buttons that were held
 METADATA: Info = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}
 
 
@@ -114,16 +115,14 @@ class MarioVectorEnv(VectorEnv):
         self._draws_power = self._noise.varied and not (power or target.whole_game)
         self._progress = Progress(self.game.ram)
         self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
-        self._buttons = np.array(ACTION_SETS[actions], np.uint8)[:, None].repeat(skip, 1)
-        self._first_frames = np.tri(skip + 1, skip, -1, bool)  # row n marks a step's first n
-        self._held = np.zeros(num_envs, np.uint8)
-        self.sticky = np.ones(num_envs, bool)  # the machines whose buttons a protocol may hold up
+        self._chance = Chance(self._noise, num_envs)
+        self._pads = Pads(ACTION_SETS[actions], skip, self._chance)
+        self._held, self.sticky = self._pads.held, self._pads.sticky
         self.widths = np.zeros(num_envs, np.int64)  # of each one's level, in pixels. A stage's is 0
         # What each one is playing, unless the world and the stage in `info` say it all.
         is_named = target.level or self._targets.size > 1
         self._names = np.full(num_envs, "", object) if is_named else None
         self._clock = np.zeros(num_envs, np.int64)
-        self._chance = Chance(self._noise, num_envs)
         self._everyone = np.ones(num_envs, bool)
         self._window = Screen() if render_mode == "human" else None
 
@@ -151,7 +150,7 @@ class MarioVectorEnv(VectorEnv):
     def step(self, actions: Any) -> tuple[Bytes, np.ndarray, np.ndarray, np.ndarray, Info]:
         game = self.game
         game.forget_events()
-        observations = self._play(self._buttons_for(actions))
+        observations = self._play(self._pads.press(actions))
         now = ram.read(game.ram)
         self._progress.update(now.x, self._skip, game.cuts)
         ticks = np.maximum(self._clock - now.clock, 0)
@@ -248,21 +247,6 @@ class MarioVectorEnv(VectorEnv):
         if self._window is not None:
             self._window.show(self._console.rgb()[0], self.metadata["render_fps"] / self._skip)
 
-    def _buttons_for(self, actions: Any) -> Bytes:
-        """[num_envs, skip]: what each frame of the step holds."""
-        actions, count = np.asarray(actions), len(self._buttons)
-        valid = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
-        if not (valid and actions[actions.argmin()] >= 0 and actions[actions.argmax()] < count):
-            raise MarioError(
-                f"Each environment takes one action from 0 to {count - 1}, not {actions}."
-            )
-        buttons = self._buttons.take(actions.astype(np.intp, copy=False), 0)
-        if self._noise.stickiness:
-            late = self._first_frames.take(self._chance.late_frames() * self.sticky, 0, mode="clip")
-            np.copyto(buttons, self._held[:, None], where=late)
-            self._held[:] = buttons[:, -1]
-        return buttons
-
     def _play(self, buttons: Bytes) -> Bytes:
         if not self._view.pooled:
             self.game.play(buttons)
@@ -321,7 +305,8 @@ class MarioVectorEnv(VectorEnv):
             if self._noise.varied:
                 self._vary(machine)
             if self._draws_power:
-                powers[machine] = self._chance.power(machine)
+                drawn = self._chance.generators[machine].integers(len(ram.POWERS))
+                powers[machine] = ram.POWERS[drawn]
         self.game.set_up(powers)
         self._delay(targets)
         for machine in targets:

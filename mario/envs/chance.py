@@ -1,20 +1,32 @@
 """All that is drawn for a batch's episodes: levels, luck, powers, delays and late buttons."""
 
+from typing import Annotated
+
 import numpy as np
+from msgspec import Meta, Struct
 
 from mario.base.errors import MarioError
 from mario.envs.protocols import Noise
-from mario.envs.smb import ram
-from mario.envs.smb.save_state import Draws
 
 DRAWN_AHEAD = 64  # steps of sticky noise
+
+Word = Annotated[bytes, Meta(min_length=16, max_length=16)]
+
+
+class Draws(Struct, frozen=True):
+    """A protocol's noise to come: its PCG64 generator, and the lateness that is already drawn."""
+
+    state: Word
+    increment: Word
+    spare: Annotated[int, Meta(ge=0, lt=1 << 32)] | None  # half of its last number
+    lateness: list[Annotated[int, Meta(ge=0, lt=1 << 31)]]
 
 
 class Chance:
     """Each machine has a generator, so an episode's seed decides its noise in any batch."""
 
     def __init__(self, noise: Noise, machines: int) -> None:
-        self._noise = noise
+        self.noise = noise
         self.generators = [np.random.default_rng() for _ in range(machines)]
         self._lateness: list[np.ndarray] = []
 
@@ -24,11 +36,8 @@ class Chance:
         if len(machines) == len(self.generators):
             self._lateness = []
 
-    def power(self, machine: int) -> str:
-        return ram.POWERS[self.generators[machine].integers(len(ram.POWERS))]
-
     def delay(self, machine: int) -> int:
-        delays = self._noise.delays
+        delays = self.noise.delays
         return delays[self.generators[machine].integers(len(delays))]
 
     def late_frames(self) -> np.ndarray:
@@ -37,7 +46,7 @@ class Chance:
         Once the new buttons get through, staying changes nothing, so one draw is enough.
         """
         if not self._lateness:
-            through = 1 - self._noise.stickiness
+            through = 1 - self.noise.stickiness
             draws = [generator.geometric(through, DRAWN_AHEAD) for generator in self.generators]
             self._lateness = list(np.transpose(draws) - 1)
         return self._lateness.pop()
