@@ -37,7 +37,9 @@ def source_of(row: Row) -> Source:
     if row.get("kind") == "update":
         return TRAINING
     group = "whole games" if "lost_in" in row else row.get("group")
-    return Source(str(row.get("protocol", "fixed")), str(group).replace("_", " ") if group else None)
+    return Source(
+        str(row.get("protocol", "fixed")), str(group).replace("_", " ") if group else None
+    )
 
 
 def phase_of(update: Row) -> str | None:
