@@ -10,7 +10,7 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
-file(GLOB SOURCES CONFIGURE_DEPENDS *.cpp nes/*.cpp nn/*.cpp bindings/*.cpp)
+file(GLOB SOURCES CONFIGURE_DEPENDS *.cpp nes/*.cpp nn/*.cpp sound/*.cpp bindings/*.cpp)
 # Without NOMINSIZE nanobind compiles with -Os.
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${SOURCES})
 target_include_directories(_core PRIVATE .)

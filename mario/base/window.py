@@ -1,16 +1,19 @@
-"""A window that shows frames at a steady rate, and reports keys and gamepads."""
+"""A window that shows frames at a steady rate with their sound, and reports keys and gamepads."""
 
 import os
 import sys
+import time
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mario.base.errors import MarioError
+from mario.base.speaker import Speaker
 
 LEAST_HEIGHT = 480  # pixels; a frame is scaled up to this by a whole number, so without blur
 LINE_HEIGHT, MARGIN = 22, 8
+LONGEST_LAG = 0.05  # seconds that later frames make up for, after a late one
 
 
 def require_display(needed_by: str) -> None:
@@ -23,7 +26,7 @@ def require_display(needed_by: str) -> None:
 
 
 class Window:
-    def __init__(self, needed_by: str) -> None:
+    def __init__(self, needed_by: str, mute: bool = False) -> None:
         require_display(needed_by)
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or it would swallow SIGTERM
@@ -35,7 +38,10 @@ class Window:
             raise MarioError(
                 f"{needed_by} can't open the display. `mario eval` records a video without one."
             )
-        self._clock = pygame.time.Clock()
+        self._due = 0.0  # the next frame's time
+        self._speaker: Speaker | None = None  # opened by the first sound
+        self.mute = mute
+        self.can_play = True  # until it turns out that there is no audio device
         self._gamepads: dict[int, Any] = {}
         self.closed = False  # by its user
 
@@ -58,7 +64,21 @@ class Window:
             place = MARGIN, scale * height + MARGIN + number * LINE_HEIGHT
             screen.blit(self._font.render(line, True, "white"), place)
         pygame.display.flip()
-        self._clock.tick(fps)
+        if fps:  # pygame's own clock counts whole milliseconds, and would make 60 into 62.5
+            now = time.perf_counter()
+            self._due = max(self._due + 1 / fps, now - LONGEST_LAG)
+            time.sleep(max(self._due - now, 0))
+
+    def play(self, samples: np.ndarray, rate: int) -> None:
+        """A frame's sound, in 16-bit mono samples. Without an audio device it does nothing."""
+        if self.mute or not self.can_play:
+            return
+        try:
+            self._speaker = self._speaker or Speaker(rate)
+        except self._pygame.error:
+            self.can_play = False
+        else:
+            self._speaker.play(samples)
 
     def events(self) -> list[tuple[str, bool]]:
         """The keys that have gone down (True) or up since the last call, in order, by name.
@@ -82,6 +102,8 @@ class Window:
         return found
 
     def close(self) -> None:
+        if self._speaker is not None:
+            self._speaker.close()
         self._pygame.display.quit()
 
 

@@ -22,6 +22,7 @@ from mario.commands.options import (
 )
 from mario.envs.smb.targets import is_level, is_stage
 from mario.envs.task import Replay
+from mario.evaluation.edit import UNEDITED, Edit, parse_trim
 
 if TYPE_CHECKING:
     from mario.evaluation.episodes import Entrant
@@ -60,6 +61,8 @@ class PlayingOptions(Emulating):
     """auto takes the CPU, where a policy plays fastest."""
     overlay: bool = False
     """Show the buttons, the actions' probabilities, the value and what the network sees."""
+    mute: bool = False
+    """Leave out the game's sound. In a window, M turns it on and off."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,12 @@ class EvalOptions(PlayingOptions):
     """An .mp4 or .gif file. By default videos/mario_1_1.mp4, for stage 1-1."""
     no_video: bool = False
     """Record nothing."""
+    scale: OptionalCount = None
+    """Enlarge the video N times, from 1 to 8, with no blur. By default a small .mp4 is doubled."""
+    speed: float = 1
+    """Play the video so many times as fast, from 0.25 to 64. Its sound keeps its pitch."""
+    trim: Annotated[str | None, arg(metavar="FROM..TO")] = None
+    """Keep only these seconds of the episode: 5..20, 1:30.. or ..10. They count before --speed."""
     strip: Path | None = None
     """A .png file, for a picture of the level with each episode's path and end."""
 
@@ -79,8 +88,15 @@ class EvalOptions(PlayingOptions):
         if self.no_video and self.video is not None:
             raise MarioError("--video records and --no-video does not. Give only one.")
         require_video_name(self.video)
+        if replace(self.edit, mute=False) != UNEDITED and self.no_video:
+            raise MarioError("--scale, --speed and --trim are for a video. Leave out --no-video.")
         if self.strip is not None:
             require_choice("picture format", Path(self.strip).suffix.lower(), (".png",))
+
+    @property
+    def edit(self) -> Edit:
+        start, end = parse_trim(self.trim)
+        return Edit(self.scale, self.speed, start, end, self.mute)
 
 
 def play(options: EvalOptions) -> "EvalResult":
@@ -179,7 +195,7 @@ def _film(
         if film is None:
             say(f"{agent.task.name} has no rgb_array render mode, so there is no video.")
             return None
-        video.write(film, path, comment)
+        video.write(film, path, comment, options.edit)
     return path
 
 

@@ -49,6 +49,8 @@ RANGES: dict[str, tuple[float, float]] = {
     "num_envs": (1, MOST_ENVS),
     "workers": (1, 1024),
     "episodes": (1, 100_000),
+    "scale": (1, 8),
+    "speed": (0.25, 64),
     "port": (0, 65_535),
     "max_lag": (0, 4096),
 }

@@ -26,6 +26,8 @@ class PlayOptions(Emulating):
     out: Path = Path("checkpoints")
     """Where to look for your own run, to hand over to. If this folder has none, it is the shipped
     policy. Any other folder must have one."""
+    mute: bool = False
+    """Begin without sound. M turns it on and off."""
 
 
 def play(options: PlayOptions) -> None:
@@ -33,7 +35,7 @@ def play(options: PlayOptions) -> None:
     if target.whole_game:
         raise MarioError("mario play takes one stage, from 1-1 to 8-4, or a level.")
     record = options.record and route.require_room(options.record)
-    with closing(Window("mario play")) as window:
+    with closing(Window("mario play", options.mute)) as window:
         from mario.agent.agent import Agent
         from mario.commands.choice import choose
         from mario.evaluation.hands_on import HandsOn

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def watch(options: PlayingOptions) -> None:
-    with closing(Window("mario watch")) as window:
+    with closing(Window("mario watch", options.mute)) as window:
         from mario.evaluation.playback import Closed, Playback
 
         with suppress(Closed):
@@ -52,7 +52,7 @@ def _watch(options: PlayingOptions, playback: "Playback") -> None:
         lines = [f"{path.name}{step}: {playing}"]
         say(f"Episode {episode + 1}: {credit(choice).policy}: {playing}")
         for frame in film.frames:
-            playback.show(frame, film.fps, lines)
+            playback.show(frame, film.fps, lines, film.sound())
             playback.wait(lambda: (frame, lines))  # noqa: B023
 
 

@@ -1,7 +1,7 @@
 """The interface that Mario, Atari and other Gymnasium tasks all meet."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -11,6 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from mario.base.errors import MarioError
 from mario.base.limits import Count, Size
+from mario.nes.sound import NO_SOUND, Samples
 
 NEVER = 10**9  # frames to a stall, where a policy that is stuck loses a life to the game's clock
 
@@ -93,6 +94,20 @@ def ending_by_score(
 class Film:
     fps: float
     frames: Iterator[np.ndarray]  # RGB
+    sound: Callable[[], Samples] = lambda: NO_SOUND  # of the frame that `frames` gave last
+
+    @classmethod
+    def with_sound(cls, fps: float, shots: Iterator[tuple[np.ndarray, Samples]]) -> "Film":
+        """A film of pictures that each come with their sound."""
+        latest = NO_SOUND
+
+        def frames() -> Iterator[np.ndarray]:
+            nonlocal latest
+            for picture, samples in shots:
+                latest = samples
+                yield picture
+
+        return cls(fps, frames(), lambda: latest)
 
 
 class Task(Protocol):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -60,4 +61,4 @@ def film_of(
                 side, drawn = overlay.panel(history, names), history[-1]
             yield overlay.beside(frame, side)
 
-    return Film(film.fps, frames())
+    return replace(film, frames=frames())

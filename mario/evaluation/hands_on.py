@@ -11,6 +11,7 @@ from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS, nearest_action
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.evaluation.playback import Playback
 from mario.nes.console import Button
+from mario.nes.sound import Listener
 from mario.search.route import Route
 
 BUTTONS = {
@@ -41,7 +42,10 @@ class HandsOn:
             assert isinstance(env.unwrapped, MarioVectorEnv)
             game, fps = env.unwrapped.game, env.metadata["render_fps"]
             player = agent.player(env, None)
-            game.on_frame = lambda: self._playback.show(game.console.rgb()[0], fps, self._lines())
+            listener = Listener(game.console, 0, fps)
+            game.on_frame = lambda: self._playback.show(
+                game.console.rgb()[0], fps, self._lines(), listener.last_frame()
+            )
             # The agent follows every step, with the player's buttons as the nearest of its own.
             as_its_own = np.array(
                 [nearest_action(b, theirs.actions) for b in ACTION_SETS[ALL_ACTIONS]]

@@ -12,6 +12,7 @@ from mario.base.console import say
 from mario.envs.task import Film, Replay
 from mario.evaluation import overlay, video
 from mario.evaluation.episodes import evaluate
+from mario.nes.sound import Samples
 from mario.training.run import Run
 
 FIRST_GAP = 2048  # steps; each gap is twice the one before
@@ -43,7 +44,8 @@ class Timelapse:
         if films[0] is None:
             say(f"{agents[0].task.name} has no rgb_array render mode, so there is no film.")
             return
-        video.write(Film(films[0].fps, self._frames([film for film in films if film])), path)
+        joined = Film.with_sound(films[0].fps, self._shots([film for film in films if film]))
+        video.write(joined, path)
         say(f"Film of learning: {path}")
 
     def _keep(self, sample: bool) -> None:
@@ -51,10 +53,10 @@ class Timelapse:
         (episode,) = evaluate(agent, agent.env_settings(None).protocol, 1, step, sample).episodes
         self._clips.append((step, agent.task.name, episode.replay))
 
-    def _frames(self, films: list[Film]) -> Iterator[np.ndarray]:
+    def _shots(self, films: list[Film]) -> Iterator[tuple[np.ndarray, Samples]]:
         for film, (step, *_) in zip(films, self._clips, strict=True):
             most = None if film is films[-1] else round(SECONDS_OF_A_FAILURE * film.fps)
             for frame in islice(film.frames, most):
                 captioned = cv2.copyMakeBorder(frame, 0, 24, 0, 0, cv2.BORDER_CONSTANT)
                 overlay.write(captioned, f"after {step:,} steps", 8, len(captioned) - 8)
-                yield captioned
+                yield captioned, film.sound()

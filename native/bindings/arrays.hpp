@@ -15,3 +15,4 @@ inline void require(bool condition, const char* message) {
 
 void bind_convolution(nb::module_& module);
 void bind_encoder(nb::module_& module);
+void bind_sound(nb::module_& module);

@@ -166,6 +166,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // a daemon thread keeps objects alive at exit, which is no leak
   bind_convolution(module);
   bind_encoder(module);
+  bind_sound(module);
 
   nb::class_<Program>(module, "Program")
       .def("__init__", [](Program* program,

@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import closing
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import gymnasium
@@ -17,6 +19,8 @@ from mario.agent import checkpoint
 from mario.base.window import Window
 from mario.envs.smb.actions import ACTION_SETS, name_of, nearest_action
 from mario.envs.task import Replay
+from mario.evaluation.films import film_of
+from mario.evaluation.playback import Playback
 from mario.nes.console import Button
 from mario.recipes.guidance import route_of
 from mario.search import route
@@ -182,6 +186,61 @@ def test_without_a_display_it_says_so_and_names_eval(run_mario, command):
     ended = run_mario(command)
     (line,) = ended.stderr.splitlines()
     assert (ended.returncode, "needs a display" in line, "mario eval" in line) == (1, True, True)
+
+
+@pytest.fixture
+def sound_card(monkeypatch):
+    """SDL's own driver that plays into a file, in real time. Gives what has been played."""
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "disk")
+    monkeypatch.setenv("SDL_DISKAUDIOFILE", str(played := Path("played.raw").absolute()))
+    return lambda: np.fromfile(played, np.int16) if played.exists() else np.empty(0, np.int16)
+
+
+def test_watch_plays_the_films_sound(sound_card, start_mario, wait_for, shipped):
+    agent = mario.load(shipped)
+    film = film_of(agent, agent.env_settings("fixed"), 0)
+    sounds = [film.sound() for _ in islice(film.frames, 200)]
+    loud = [sound.tobytes() for sound in sounds if sound.std() > 1000]
+
+    def frames_heard():
+        played = sound_card().tobytes()
+        return sum(sound in played for sound in loud)
+
+    wait_for(lambda: frames_heard() > 20, start_mario("watch"), seconds=60)
+
+
+@pytest.mark.parametrize(
+    ("mute", "keys", "heard"),
+    [
+        (False, "", True),
+        (False, "m", False),
+        (True, "", False),
+        (True, "m", True),
+        (False, "f", False),
+    ],
+)
+def test_m_turns_the_sound_on_and_off_and_hurrying_is_silent(sound_card, mute, keys, heard):
+    with closing(Window("the test", mute)) as window:
+        import pygame
+
+        playback = Playback(window)
+        for key in keys:
+            pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=ord(key)))
+        for _ in range(15):
+            playback.wait(None)
+            playback.show(np.zeros((8, 8, 3), np.uint8), 50, [], np.full(960, 1234, np.int16))
+    assert (1234 in sound_card()) == heard
+
+
+def test_without_an_audio_device_a_window_is_silent(monkeypatch, capfd):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setenv("SDL_AUDIODRIVER", "alsa")
+    monkeypatch.setenv("AUDIODEV", "no-such-device")
+    with closing(Window("the test")) as window:
+        Playback(window).show(np.zeros((8, 8, 3), np.uint8), 50, [], np.ones(960, np.int16))
+        assert not window.can_play
+    assert capfd.readouterr().err == ""
 
 
 def test_a_gamepads_events_become_keys(monkeypatch):

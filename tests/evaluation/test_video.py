@@ -1,4 +1,5 @@
 import signal
+import subprocess
 from collections import deque
 from pathlib import Path
 
@@ -8,14 +9,115 @@ import pytest
 from PIL import Image, ImageSequence
 
 import mario
+from mario import MarioError
 from mario.envs.task import Film
 from mario.evaluation import video
+from mario.evaluation.edit import Edit, parse_trim
+from mario.nes.sound import SAMPLE_RATE
 
 COMMENT = "-i a=b; 100% $(mine).pt"
 
 
 def one_second(fps):
     return Film(fps, (np.full((16, 16, 3), 4 * number, np.uint8) for number in range(fps)))
+
+
+def flashes_with_beeps(fps, seconds):
+    """Each second has a white picture and a tone of 1,000 Hz from 0.5 to 0.7."""
+
+    def shots():
+        for number in range(round(fps * seconds)):
+            times = np.arange(*(round(n * SAMPLE_RATE / fps) for n in (number, number + 1)))
+            lit = 0.5 <= number / fps % 1 < 0.7
+            tone = 10_000 * lit * np.sin(2 * np.pi * 1000 * times / SAMPLE_RATE)
+            yield np.full((16, 16, 3), 255 * lit, np.uint8), np.int16(tone)
+
+    return Film.with_sound(fps, shots())
+
+
+def decoded(path, *flags):
+    """Nothing, if the file has no such track."""
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-i", Path(path).absolute(), *flags, "-"]
+    return subprocess.run(command, capture_output=True).stdout
+
+
+def sound_of(path):
+    return np.frombuffer(decoded(path, "-f", "s16le"), np.int16).astype(float)
+
+
+def beginnings(is_on, rate):
+    times = np.flatnonzero(is_on) / rate
+    return times[np.diff(times, prepend=-1) > 0.2]
+
+
+@pytest.mark.parametrize(
+    ("fps", "edit", "count"),
+    [
+        (60.0988, Edit(), 20),
+        (50, Edit(start=2.2, end=5), 3),
+        (50, Edit(speed=2), 20),
+        (60, Edit(speed=1.5, start=10), 10),
+        (50, Edit(speed=0.3, end=3), 3),
+    ],
+)
+def test_sound_keeps_its_pitch_and_stays_with_the_picture(fps, edit, count):
+    video.write(flashes_with_beeps(fps, 20), Path("a.mp4"), COMMENT, edit)
+    pictures = decoded("a.mp4", "-vf", "fps=200,scale=1:1", "-pix_fmt", "gray", "-f", "rawvideo")
+    sound = sound_of("a.mp4")
+    loud = np.abs(sound[: len(sound) // 48 * 48]).reshape(-1, 48).max(1) > 2000
+    expected = (np.arange(count) + (0.5 - edit.start) % 1) / edit.speed
+    slack = 0.025 if edit.speed == 1 else 0.05 / min(edit.speed, 1)
+    assert beginnings(np.frombuffer(pictures, np.uint8) > 128, 200) == pytest.approx(
+        expected, abs=slack
+    )
+    assert beginnings(loud, 1000) == pytest.approx(expected, abs=slack)
+    pitch = np.abs(np.fft.rfft(sound)).argmax() * SAMPLE_RATE / len(sound)
+    assert pitch == pytest.approx(1000, abs=5)
+    assert video.comment_of(Path("a.mp4")) == COMMENT
+    assert [path.name for path in Path().iterdir()] == ["a.mp4"]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "size", "seconds", "heard"),
+    [
+        ("a.mp4", {}, (512, 480), 1, True),
+        ("a.mp4", {"overlay": True, "speed": 2}, (768, 480), 0.5, True),
+        ("a.mp4", {"mute": True, "scale": 1}, (256, 240), 1, False),
+        ("a.gif", {"scale": 3, "speed": 10}, (768, 720), 0.1, False),
+    ],
+)
+def test_eval_edits_its_video(name, flags, size, seconds, heard):
+    mario.evaluate(video=name, trim="1..2", **flags)
+    facts = next(imageio_ffmpeg.read_frames(name))
+    assert (facts["size"], facts["duration"]) == (size, pytest.approx(seconds, abs=0.03))
+    assert (np.abs(sound_of(name)).max(initial=0) > 3000) == heard
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("5..20", (5, 20)), ("1:30..", (90, np.inf)), (" .. 7.5s", (0, 7.5))]
+)
+def test_a_trim_is_read_as_people_type_it(text, seconds):
+    assert parse_trim(text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({"trim": "5"}, "such as 5..20"),
+        ({"trim": "-1..nan"}, "such as 5..20"),
+        ({"trim": "9..3"}, "end after it begins"),
+        ({"trim": "5:00.."}, r"only \d+\.\d seconds long"),
+        ({"speed": float("nan")}, "--speed must be between"),
+        ({"scale": 0}, "--scale must be between"),
+        ({"speed": 2, "no_video": True}, "are for a video"),
+    ],
+)
+def test_an_impossible_edit_is_refused_and_spares_the_old_video(flags, message):
+    Path("videos").mkdir()
+    (old := Path("videos/mario_1_1.mp4")).write_text("old")
+    with pytest.raises(MarioError, match=message):
+        mario.evaluate(**flags)
+    assert (list(Path("videos").iterdir()), old.read_text()) == ([old], "old")
 
 
 @pytest.mark.parametrize("fps", [15, 50, 60])

@@ -23,6 +23,7 @@ from mario.envs.wrappers.same_step_autoreset import SameStepAutoreset
 from mario.nes.console import Button
 from mario.nes.native import NativeConsole
 from mario.nes.rom import load_rom
+from mario.nes.sound import Listener, Samples
 
 # A film runs on, with no buttons held, so that the ending can be seen.
 SECONDS_AFTER_CLEAR, SECONDS_AFTER_FAILURE = 4, 1
@@ -66,10 +67,8 @@ class MarioTask:
         return load_rom(emulation.rom, self._game).sha1
 
     def film(self, settings: EnvSettings, emulation: Emulation, replay: Replay) -> Film:
-        return Film(
-            load_rom(emulation.rom, self._game).frames_per_second,
-            self._every_frame(settings, emulation, replay),
-        )
+        fps = load_rom(emulation.rom, self._game).frames_per_second
+        return Film.with_sound(fps, self._every_frame(settings, emulation, replay))
 
     def buttons(self, action_set: str) -> tuple[Button, ...]:
         require_choice("action set", action_set, ACTION_SETS)
@@ -106,14 +105,16 @@ class MarioTask:
 
     def _every_frame(
         self, settings: EnvSettings, emulation: Emulation, replay: Replay
-    ) -> Iterator[np.ndarray]:
+    ) -> Iterator[tuple[np.ndarray, Samples]]:
         with closing(self.emulators(settings, emulation, 1, autoreset=False)) as env:
             game, frames, distinct = env.game, [], dict[bytes, np.ndarray]()
+            listener = Listener(game.console, 0, env.metadata["render_fps"])
 
             def keep_frame() -> None:
                 """The step in which the game locks up has thousands, nearly all alike."""
                 frame = game.console.rgb()[0]
-                frames.append(distinct.setdefault(hashlib.sha1(frame.data).digest(), frame))
+                frame = distinct.setdefault(hashlib.sha1(frame.data).digest(), frame)
+                frames.append((frame, listener.last_frame()))
 
             game.on_frame = keep_frame
             played = with_own_parts(env, settings)
