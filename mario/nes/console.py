@@ -101,6 +101,9 @@ class Console(Protocol):
         This lets rules written in Python see every frame that matters without looking at each.
         """
 
+    def frames(self, machine: int) -> int:
+        """How many it has run since power-on: part of the state."""
+
     def track(self, marks: Sequence[Mark]) -> None:
         """Look in every whole picture, from the first, for a figure's feet: part of the state.
 

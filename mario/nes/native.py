@@ -83,6 +83,9 @@ class NativeConsole:
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
         self._batch.watch(_listed(values_by_address))
 
+    def frames(self, machine: int) -> int:
+        return self._batch.frames(machine)
+
     def track(self, marks: Sequence[Mark]) -> None:
         self._batch.track(list(marks))
 

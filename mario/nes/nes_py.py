@@ -144,6 +144,7 @@ class NesPyConsole:
         self._screens = [emulator.screen_buffer() for emulator in self._emulators]
         self._saved: list[Any] = [None] * size
         self._watches: dict[int, set[int]] = {}
+        self._frames = [0] * size
         self._marks: Sequence[Mark] = ()
         self._tracked = [(0, 0)] * size
         self._untorn = [Untorn.at_power_on()] * size  # kept up only while there are marks
@@ -151,6 +152,9 @@ class NesPyConsole:
 
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
         self._watches = {address: set(values) for address, values in values_by_address.items()}
+
+    def frames(self, machine: int) -> int:
+        return self._frames[machine]
 
     def track(self, marks: Sequence[Mark]) -> None:
         self._marks = marks
@@ -207,14 +211,14 @@ class NesPyConsole:
     def save(self, machine: int) -> object:
         self._rams[machine][:] = self.ram[machine]
         self._emulators[machine].backup()
-        self._saved[machine] = self._tracked[machine], self._untorn[machine]
+        self._saved[machine] = self._tracked[machine], self._untorn[machine], self._frames[machine]
         return self._saved[machine]
 
     def load(self, machine: int, state: Any) -> None:
         if state is None or state is not self._saved[machine]:
             raise ValueError("nes-py has one save slot: it can load only a machine's latest state")
         self._emulators[machine].restore()
-        self._tracked[machine], self._untorn[machine] = state
+        self._tracked[machine], self._untorn[machine], self._frames[machine] = state
         self.ram[machine] = self._rams[machine]
 
     def close(self) -> None:
@@ -222,6 +226,7 @@ class NesPyConsole:
 
     def _run_frame(self, machine: int, buttons: int) -> None:
         self._emulators[machine].frame_advance(buttons)
+        self._frames[machine] += 1
         if self._marks:
             whole = self._untorn[machine] = self._untorn[machine].after(self._screens[machine])
             self._tracked[machine] = _track(whole.picture, self._marks, self._tracked[machine])

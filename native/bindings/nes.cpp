@@ -207,6 +207,7 @@ NB_MODULE(_core, module) {
            "top"_a, "out"_a.noconvert(), "machines"_a = nb::none())
       .def("draw_tracked", window<&Batch::draw_tracked>, "shades"_a, "shade"_a, "left"_a, "above"_a,
            "top"_a, "out"_a.noconvert(), "machines"_a = nb::none())
+      .def("frames", [](Batch& batch, int index) { return batch.state(index).frames; })
       .def("track", follow)
       .def("tracked",
            [](Batch& batch, int index) {
