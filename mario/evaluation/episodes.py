@@ -11,8 +11,10 @@ from gymnasium.vector import VectorEnv
 
 from mario.agent.agent import Agent
 from mario.algorithms.games import info_of
+from mario.envs.smb import ram
 from mario.envs.smb.targets import Target
 from mario.envs.smb.task import MarioTask
+from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Replay, Task
 from mario.evaluation.per_stage import PerStageAgent, PerStagePlayer
 from mario.evaluation.results import Episode, EvalResult
@@ -99,12 +101,29 @@ def _wave(coming: list[Entrant]) -> list[Entrant]:
     return list(takewhile(lambda agent: agent is first, coming[: NATIVE_WAVE if native else WAVE]))
 
 
+class _Tally:
+    """What a speedrunner would note of each game of Mario in a batch that has just been reset."""
+
+    def __init__(self, env: VectorEnv) -> None:
+        self._mario = env.unwrapped if isinstance(env.unwrapped, MarioVectorEnv) else None
+        if self._mario is not None:
+            self._starts = [*map(self._mario.game.console.frames, range(env.num_envs))]
+
+    def of(self, machine: int) -> dict[str, Any]:
+        """Its seconds and its points so far. Other tasks have neither."""
+        if self._mario is None:
+            return {}
+        game, fps = self._mario.game, self._mario.metadata["render_fps"]
+        frames = game.console.frames(machine) - self._starts[machine]
+        return {"seconds": frames / fps, "points": ram.points(game.ram[machine])}
+
+
 def _play_wave(
     player: Player | PerStagePlayer, tasks: list[Task], env: VectorEnv, seed: int
 ) -> list[Episode]:
     levels = {"targets": [_level(task) for task in tasks]} if _level(tasks[0]) else None
     observation, _ = env.reset(seed=seed, options=levels)
-    playing = list(range(env.num_envs))
+    playing, tally = list(range(env.num_envs)), _Tally(env)
     actions: list[list[Any]] = [[] for _ in playing]
     scores, fingerprints = np.zeros(env.num_envs), [0] * env.num_envs
     finished = {}
@@ -125,6 +144,7 @@ def _play_wave(
                 )
                 finished[i] = Episode(
                     **vars(ending),
+                    **tally.of(i),
                     target=tasks[i].name,
                     score=score,
                     replay=replay,

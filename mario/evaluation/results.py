@@ -1,6 +1,6 @@
 """What an evaluation found: its episodes, their sums, and those in words and in JSON."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -21,6 +21,8 @@ class Episode(Ending):
     score: float  # the sum of the task's own rewards
     replay: Replay = field(repr=False)
     fingerprint: int = field(repr=False)  # of all that the policy saw
+    seconds: float | None = None  # these two in Mario: the time that it would take on a console
+    points: int | None = None  # the game's own
 
     @property
     def cleared(self) -> bool:
@@ -66,18 +68,19 @@ class EvalResult:
     @property
     def stage_rates(self) -> dict[str, float]:
         """Each stage's clear rate, if several were played."""
-        played = Counter(episode.target for episode in self.episodes)
-        cleared = Counter(episode.target for episode in self.episodes if episode.cleared)
-        return (
-            {stage: cleared[stage] / played[stage] for stage in played} if len(played) > 1 else {}
-        )
+        return {stage: each.clear_rate for stage, each in self._by_stage().items()}
 
     @property
     def stages(self) -> list[dict[str, Any]]:
-        return [{"stage": stage, "clear_rate": rate} for stage, rate in self.stage_rates.items()]
+        return [
+            {"stage": stage, "clear_rate": each.clear_rate, "interval": list(each.interval)}
+            for stage, each in self._by_stage().items()
+        ]
 
     def as_json(self) -> dict[str, Any]:
         keys = ["cleared", "end", "x", "steps", "score", "stage"]
+        if self.episodes[0].seconds is not None:
+            keys += ["seconds", "points"]
         if self.episodes[0].stages_cleared is not None:
             keys += ["stages_cleared", "lives_lost"]
         return ({"stages": self.stages} if self.stages else {}) | {
@@ -102,14 +105,22 @@ class EvalResult:
         count, in_mario, lines = len(self.episodes), self.episodes[0].stage is not None, []
         for number, episode in enumerate(self.episodes if count <= MOST_EPISODES_LISTED else (), 1):
             place = f"{episode.end} at x {episode.x} of {episode.stage}, " if in_mario else ""
-            lines.append(f"Episode {number}: {place}{episode.steps} steps, score {episode.score:g}")
-        if self.stage_rates:
-            lines.append(stage_table(self.stage_rates))
+            line = f"Episode {number}: {place}{episode.steps} steps, score {episode.score:g}"
+            if episode.seconds is not None:
+                line += f", time {_clock(episode.seconds)}, {episode.points:,} points"
+            lines.append(line)
+        if stages := self._by_stage():
+            spans = {stage: each._span() for stage, each in stages.items()}
+            lines.append(stage_table(self.stage_rates, spans))
+            if any(spans.values()):
+                lines.append("In brackets is each rate's 95% interval.")
         if self.episodes[0].stages_cleared is not None:
-            stages = [episode.stages_cleared or 0 for episode in self.episodes]
+            counts = [episode.stages_cleared or 0 for episode in self.episodes]
             lines.append(
-                f"A game cleared {fmean(stages):.1f} stages on average, and {max(stages)} at best."
+                f"A game cleared {fmean(counts):.1f} stages on average, and {max(counts)} at best."
             )
+        if count > 1 and not stages:
+            lines += self._records()
         low, high = self.interval
         varies = self.distinct > 1  # or else an interval would tell nothing
         mean = f"Mean score {self.mean_score:g}."
@@ -131,17 +142,52 @@ class EvalResult:
             lines.append(f"Video: {self.video}")
         return "\n".join(lines)
 
+    def _by_stage(self) -> dict[str, "EvalResult"]:
+        """Nothing, unless several were played."""
+        played = defaultdict[str, list[Episode]](list)
+        for episode in self.episodes:
+            played[episode.target].append(episode)
+        return {stage: EvalResult(each) for stage, each in played.items() if len(played) > 1}
 
-def stage_table(rates: dict[str, float]) -> str:
+    def _span(self) -> str:
+        """The clear rate's interval, for a table. One trajectory's would tell nothing."""
+        low, high = self.interval
+        if low is None or self.distinct == 1 or self.episodes[0].stage is None:
+            return ""
+        return f" ({100 * low:.0f}-{high:.0%})"
+
+    def _records(self) -> list[str]:
+        """Time is of the clears alone, since a failure is quick for the wrong reason."""
+        lines = []
+        if times := [each.seconds for each in self.episodes if each.cleared and each.seconds]:
+            mean, least = _clock(fmean(times)), _clock(min(times))
+            lines.append(f"A clear took {mean} of play on average, and {least} at best.")
+        if points := [each.points for each in self.episodes if each.points is not None]:
+            lines.append(
+                f"Points were {fmean(points):,.0f} on average, and {max(points):,} at best."
+            )
+        return lines
+
+
+def _clock(seconds: float) -> str:
+    """As in 4:54.6."""
+    minutes, tenths = divmod(round(10 * seconds), 600)
+    return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def stage_table(rates: dict[str, float], notes: dict[str, str] | None = None) -> str:
     """A line for each world. Levels follow in their own order, as many to a line as fit."""
+    notes = notes or {}
+    room = max(map(len, notes.values()), default=0)
+    shown = {stage: f"{rate:>4.0%}{notes.get(stage, ''):<{room}}" for stage, rate in rates.items()}
     worlds: dict[str, list[str]] = {}
-    for stage, rate in sorted(rates.items()):
+    for stage in sorted(rates):
         if not is_level(stage):
-            worlds.setdefault(stage.partition("-")[0], []).append(f"{stage} {rate:>4.0%}")
+            worlds.setdefault(stage.partition("-")[0], []).append(f"{stage} {shown[stage]}")
     rows = list(worlds.values())
     if levels := [level for level in rates if is_level(level)]:
         width = max(map(len, levels))
-        cells = [f"{level:<{width}} {rates[level]:>4.0%}" for level in levels]
+        cells = [f"{level:<{width}} {shown[level]}" for level in levels]
         across = max(TABLE_WIDTH // (len(cells[0]) + 3), 1)
         rows += [cells[first : first + across] for first in range(0, len(cells), across)]
-    return "\n".join("   ".join(cells) for cells in rows)
+    return "\n".join("   ".join(cells).rstrip() for cells in rows)

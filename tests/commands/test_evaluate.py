@@ -9,6 +9,7 @@ import pytest
 
 import mario
 from mario import MarioError
+from mario.base.intervals import wilson
 from mario.envs.make import find_task
 from mario.envs.smb import ram
 from mario.envs.smb.survey import survey
@@ -147,6 +148,39 @@ def test_a_varied_game_is_filmed_with_its_title_cards_and_counts_stages_and_live
     frames = find_task("game").film(settings, Emulation(), result.episodes[0].replay).frames
     black = [(frame[40::8, ::8] == 0).mean() > 0.95 for frame in islice(frames, 3500)]
     assert max(len(list(run)) for is_card, run in groupby(black) if is_card) > 100
+
+
+@pytest.mark.parametrize(("emulator", "target"), [("native", "game"), ("nes-py", "1-1")])
+def test_a_games_time_counts_its_scenes_and_its_points_are_the_screens(emulator, target, shipped):
+    result = mario.evaluate(shipped, target=target, emulator=emulator, no_video=True)
+    (game,), frames = result.episodes, []
+    actions = mario.load(shipped).settings.env.actions
+    env = MarioVectorEnv(stage=target, actions=actions, skip=4, autoreset=False)
+    env.reset()
+    env.game.on_frame = lambda: frames.append(None)
+    for action in game.replay.actions:
+        env.step([action])
+    digits = "".join(map(str, env.ram[0, ram.SCORE : ram.SCORE + 6]))
+    assert (game.seconds, game.points) == (len(frames) / 50, int(digits))
+    assert (len(frames) > 4 * game.steps + 200) == (target == "game")
+    (reported,) = result.as_json()["episodes"]
+    assert (reported["seconds"], reported["points"]) == (game.seconds, game.points)
+    minutes, seconds = divmod(game.seconds, 60)
+    assert f"time {minutes:.0f}:{seconds:04.1f}, {game.points:,} points" in result.describe()
+
+
+def test_points_go_past_a_million():
+    memory = np.zeros(2048, np.uint8)
+    memory[0x7DD:0x7E3] = 1, 2, 3, 4, 5, 6
+    assert ram.points(memory) == 1_234_560
+
+
+def test_each_stages_rate_has_its_interval(shipped):
+    result = mario.evaluate(shipped, target="1-1,1-3", protocol="sticky", episodes=8, no_video=True)
+    first, second = result.as_json()["stages"]
+    assert first["interval"] == [*wilson(round(8 * first["clear_rate"]), 8)]
+    assert second == {"stage": "1-3", "clear_rate": 0, "interval": [*wilson(0, 8)]}
+    assert "1-3   0% (0-32%)" in result.describe()
 
 
 def test_the_shipped_network_is_small(shipped):

@@ -36,6 +36,7 @@ INTERVAL_TIMER = 0x077F  # counts down the frames to the slow timers' next tick
 INJURY_TIMER, STAR_TIMER, SCREEN_TIMER = 0x079E, 0x079F, 0x07A0
 RANDOM = 0x07A7  # seven bytes
 SCORE, COINS_SHOWN, CLOCK = 0x07DE, 0x07ED, 0x07F8  # six, two and three decimal digits
+TENS_OF_POINTS = 0x07DD  # six decimal digits. SCORE, as gym-super-mario-bros has it, lacks millions
 
 # Values of PLAYER_STATE
 ON_FLAGPOLE, LEAVING_FLAGPOLE = 0x04, 0x05
@@ -102,6 +103,11 @@ def clock_of(ram: Bytes) -> int:
 
 def clock_digits(ram: memoryview) -> memoryview:
     return ram[CLOCK : CLOCK + 3]
+
+
+def points(ram: Bytes) -> int:
+    """The number under MARIO on one machine's screen."""
+    return int(ram[TENS_OF_POINTS : TENS_OF_POINTS + 6] @ 10 ** np.arange(6, 0, -1))
 
 
 def level(ram: Bytes) -> tuple[int, int]:
