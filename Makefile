@@ -59,9 +59,9 @@ bench: setup $(if $(findstring --no-peers,$(ARGS)),,$(PEERS)/.packages) ## Measu
 bench-gpu: setup $(VENV)/.tools ## Check that a GPU works, and time it beside the CPU
 	$(BIN)/python -m benchmarks.gpu table $(ARGS)
 
-extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,export,hub (by default all)
+extras: setup ## Install optional parts: EXTRAS=atari,cluster,server,dashboard,export,hub,tuning,datasets,wandb (by default all)
 	$(BIN)/pip install --quiet -c requirements.txt -c requirements-dev.txt \
-		--editable ".[$${EXTRAS:-atari,cluster,server,dashboard,export,hub}]"
+		--editable ".[$${EXTRAS:-atari,cluster,server,dashboard,export,hub,tuning,datasets,wandb}]"
 
 setup: $(VENV)/.built ## Create .venv and build the emulator; the other targets do this themselves
 

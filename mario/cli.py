@@ -13,6 +13,7 @@ from mario.base.errors import MarioError
 from mario.base.imports import load_torch
 from mario.base.openmp import spin_briefly
 from mario.commands import (
+    compare,
     dashboard,
     evaluate,
     export,
@@ -26,6 +27,7 @@ from mario.commands import (
     work,
 )
 from mario.commands.options import RunOptions
+from mario.commands.sweep_options import SweepOptions
 from mario.commands.train_help import train_help
 from mario.commands.train_options import TrainOptions
 from mario.training import history
@@ -56,6 +58,29 @@ class Train(Reporting, TrainOptions):
         names = [each.name for each in fields(TrainOptions)]
         plain = [TrainOptions(**{name: getattr(each, name) for name in names}) for each in commands]
         commands[0].report(train_in_turn(plain), words_too=False)
+
+
+@dataclass(frozen=True)
+class Sweep(Reporting, SweepOptions):
+    """Train every combination of seeds and settings, or search them. Run it again to carry on."""
+
+    def run(self) -> None:
+        options = self.whole(_typed_on_command_line(self))
+        load_torch("mario.commands.sweep")
+        from mario.commands.sweep import sweep
+
+        options.report(result := sweep(options), words_too=False)
+        if result.failed:
+            sys.exit(1)
+
+
+@dataclass(frozen=True)
+class Compare(Reporting, compare.CompareOptions):
+    """Plot and score groups of runs, and say whether they differ by more than their seeds do."""
+
+    def run(self) -> None:
+        load_torch("mario.agent.checkpoint")
+        self.report(compare.compare(self), words_too=False)
 
 
 @dataclass(frozen=True)
@@ -158,6 +183,8 @@ COMMANDS: dict[str, Any] = {
     command.__name__.lower(): command
     for command in (
         Train,
+        Sweep,
+        Compare,
         Eval,
         Info,
         Watch,

@@ -9,8 +9,11 @@ MODULES = {
     "cluster": ("ray",),
     "server": ("fastapi", "httpx", "safetensors", "uvicorn", "zstandard"),
     "dashboard": ("gradio",),
+    "datasets": ("h5py", "minari"),
     "export": ("onnx", "onnxscript"),
     "hub": ("huggingface_hub",),
+    "tuning": ("optuna",),
+    "wandb": ("wandb",),
 }
 
 

@@ -195,7 +195,7 @@ class RunOptions(Emulating):
         where = {name: document[name] for name in ("out", "allow_import") if name in document}
         later = [where | each for each in later]
         carrying_on = {name: given[name] for name in given if name not in ("fresh", "resume")}
-        return [typed._over(document, given), *(typed._over(each, carrying_on) for each in later)]
+        return [typed.over(document, given), *(typed.over(each, carrying_on) for each in later)]
 
     @property
     def source(self) -> str:
@@ -204,7 +204,8 @@ class RunOptions(Emulating):
             return "--set" if self.set else "settings"
         return f"{self.config} or --set" if self.set else str(self.config)
 
-    def _over(self, document: file.Document, given: dict[str, Any]) -> Self:
+    def over(self, document: file.Document, given: dict[str, Any]) -> Self:
+        """The options of a document, with these options' settings over it, and then `given`."""
         for change in (self.settings, *map(file.assignment, self.set)):
             document = file.merged(document, change)
         kinds = get_type_hints(type(self))

@@ -1,6 +1,7 @@
 """Groups: the runs whose commands differ only by their seed.
 
-A run is known by its commands and not by its settings, which change if search joins in.
+A run is known by its commands and not by its settings, which change if search joins in. Its budget
+does not count, since a run that has met its goal records no later command.
 """
 
 from collections import defaultdict
@@ -20,7 +21,9 @@ MOST_NAMED = 8  # differences in a group's name, past which it is named after it
 class Member:
     metrics: Path
     seed: int
-    flags: tuple[tuple[str, str], ...]  # each flag and setting that it was given, but for the seed
+    flags: tuple[
+        tuple[str, str], ...
+    ]  # each flag and setting that it was given, but for seed and budget
     recorded: bool  # its release recorded commands. Otherwise `flags` are all its settings
 
 
@@ -82,6 +85,6 @@ def _member(metrics: Path, modified: int) -> Member:
     pairs = [
         (key, value if isinstance(value, str) else file.literal(value))
         for key, value in file.flattened(flags)
-        if key != "seed"
+        if key not in ("seed", "steps", "minutes")
     ]
     return Member(metrics, stored.settings.seed, tuple(sorted(pairs)), bool(stored.history))

@@ -36,6 +36,11 @@ def row_of(kind: str, step: int, figures: Row) -> Row:
     return {"version": VERSION, "kind": kind, "step": step} | figures
 
 
+def section_of(row: Row) -> str:
+    """What comes before the slash in the names of a row's figures, as in `update/entropy`."""
+    return "_".join(str(row[key]) for key in ("kind", "protocol", "group") if key in row)
+
+
 class MetricsLog:
     def __init__(self, path: Path, tensorboard_folder: Path, start_step: int) -> None:
         """Rows from after `start_step` are dropped: that training was lost, and is done again."""
@@ -59,7 +64,7 @@ class MetricsLog:
     def write(self, row: Row) -> None:
         with writing(self._path):
             self._lines.write(json.dumps(row) + "\n")
-        section = "_".join(row[key] for key in ("kind", "protocol", "group") if key in row)
+        section = section_of(row)
         event = Event(wall_time=time.time(), step=row["step"])
         for name, value in row.items():
             if isinstance(value, int | float) and name not in ("version", "step"):

@@ -4,7 +4,7 @@ import itertools
 import shutil
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -18,6 +18,28 @@ LONGEST_STEM = 150
 
 def metrics_beside(checkpoint: Path) -> Path:
     return checkpoint.with_name(checkpoint.stem.removesuffix("_clear") + ".jsonl")
+
+
+@contextmanager
+def locked(folder: Path, name: str, taken: str) -> Iterator[None]:
+    """The system holds the lock, and drops it however the process ends. `taken` is the refusal."""
+    lock = FileLock(folder / f".{name}.lock", blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise MarioError(
+            f"{taken} in {folder}. Wait for it, or choose another folder with --out."
+        ) from None
+    except OSError as error:
+        raise MarioError(
+            f"{folder} can't be used as the run's folder: {error.strerror}. "
+            "Choose another with --out."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class RunFiles:
@@ -41,27 +63,8 @@ class RunFiles:
         self.curve = folder / f"{stem}.png"
         self.tensorboard = folder / "tensorboard" / stem
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system holds the lock, and drops it however the process ends."""
-        lock = FileLock(self.folder / f".{self._stem}.lock", blocking=False)
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            lock.acquire()
-        except Timeout:
-            raise MarioError(
-                f"Another run is already training {self.target} in {self.folder}. "
-                "Wait for it, or choose another folder with --out."
-            ) from None
-        except OSError as error:
-            raise MarioError(
-                f"{self.folder} can't be used as the run's folder: {error.strerror}. "
-                "Choose another with --out."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.folder, self._stem, f"Another run is already training {self.target}")
 
     def existing(self) -> Path | None:
         """The run's best checkpoint, if it has any."""

@@ -52,7 +52,7 @@ def run_job(train_stage: TrainStage, job: StageJob) -> bool:
             os._exit(0)
 
 
-def _serve_parent(lifeline: Connection) -> None:
+def serve_parent(lifeline: Connection) -> None:
     """A worker saves and ends when the main process closes the line, or dies."""
 
     def watch() -> None:
@@ -71,7 +71,7 @@ class LocalStageWorkers:
         self.size, self._train_stage = size, train_stage
         context = multiprocessing.get_context("spawn")
         theirs, self._lifeline = context.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(size, context, _serve_parent, (theirs,))
+        self._pool = ProcessPoolExecutor(size, context, serve_parent, (theirs,))
 
     def start(self, job: StageJob, files: RunFiles) -> Future:
         return self._pool.submit(run_job, self._train_stage, job)

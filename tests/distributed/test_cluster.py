@@ -15,6 +15,8 @@ from two_nodes import two_nodes
 
 import mario
 from mario.agent import checkpoint
+from mario.commands.sweep import sweep
+from mario.commands.sweep_options import SweepOptions
 from mario.commands.train import train
 from mario.commands.train_all import train_all
 from mario.commands.train_options import TrainOptions
@@ -101,3 +103,12 @@ def test_all_spreads_stages_and_their_files_come_back(cluster):
     assert checkpoint.read(Path("checkpoints/mario_1_4_clear.pt")).settings.target == "1-4"
     assert list(read_rows(Path("checkpoints/mario_1_1.jsonl")))[-1]["clear_rate"] == 1
     assert list(Path("checkpoints/tensorboard/mario_1_4").iterdir())
+
+
+def test_a_sweeps_runs_come_back_from_the_cluster_and_carry_on_there(cluster):
+    flags = {"target": "CartPole-v1", "seeds": (4,), "cluster": cluster, "out": "runs"}
+    for steps in (512, 1024):
+        assert not sweep(SweepOptions.whole(flags | {"steps": steps})).failed
+    stored = checkpoint.read(Path("runs/default/seed-4/cartpole_v1.pt"))
+    assert [(each.start_step, each.stop_step) for each in stored.history] == [(0, 512), (512, 1024)]
+    assert updates(Path("runs/default/seed-4/cartpole_v1.jsonl")) == 2
