@@ -9,7 +9,6 @@ from benchmarks.processes import run_json
 
 HIDDEN_MODULE = "benchmarks.hidden_velocity"
 HIDDEN = f"{HIDDEN_MODULE}:CartPoleNoVelocity-v1"
-SEEDS = (0, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,8 @@ class Trial:
     steps: int
     score: float  # that the final evaluation must reach
     episodes: int = 100
+    seeds: tuple[int, ...] = (0, 1, 2)
+    measure: str = "mean_score"  # the key of `mario eval --json` that is the score
 
 
 TRIALS = {
@@ -28,6 +29,9 @@ TRIALS = {
     "q": Trial("CartPole-v1 --algo q --workers 2 --until-score 495", 500_000, 475),
     "sarsa": Trial("CartPole-v1 --algo sarsa --workers 2 --until-score 495", 500_000, 475),
     "pong": Trial("ALE/Pong-v5 --until-score 19 --workers 1", 3_000_000, 18, episodes=32),
+    "dqn-cartpole": Trial("CartPole-v1 --algo dqn --until-score 495", 100_000, 475),
+    "dqn-1-1": Trial("1-1 --algo dqn", 500_000, 1, 1, (0, 1, 2, 3, 4), measure="clear_rate"),
+    "dqn-pong": Trial("ALE/Pong-v5 --algo dqn --until-score 18.5", 1_500_000, 18, 32, (0,)),
 }
 
 
@@ -36,13 +40,13 @@ def main(only: tuple[str, ...] = tuple(TRIALS), out: Path = Path("checkpoints/be
     print("| trial | seed | steps | score | must reach | reached |\n|---|---|---|---|---|---|")
     for name in only:
         trial = TRIALS[name]
-        for seed in SEEDS:
+        for seed in trial.seeds:
             folder = out.resolve() / f"{name}-{seed}"
             flags = "--seed", seed, "--steps", trial.steps, "--out", folder, "--device", "cpu"
             run = run_json("-m", "mario", "train", *trial.flags.split(), *flags, "--json")
             command = "-m", "mario", "eval", run["checkpoint"], "--allow-import", HIDDEN_MODULE
             result = run_json(*command, "--episodes", trial.episodes, "--no-video", "--json")
-            score = result["mean_score"]
+            score = result[trial.measure]
             reached = "yes" if score >= trial.score else "no"
             row = name, seed, f"{run['steps']:,}", f"{score:.1f}", trial.score, reached
             print("|", " | ".join(map(str, row)), "|", flush=True)

@@ -11,7 +11,7 @@ from mario.config.classic import CLASSIC
 from mario.config.settings import Lesson, Settings
 from mario.config.tables import DERIVED
 from mario.envs.smb.targets import STAGES
-from mario.recipes import generated, guided, many_levels, one_network, plain
+from mario.recipes import dqn, generated, guided, many_levels, one_network, plain
 from mario.recipes.choice import RECIPES
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -60,6 +60,7 @@ PRESETS: dict[str, dict[str, Settings]] = {
         "vectors": plain.FAST_VECTOR,
         "vectors, continuous actions": plain.FAST_CONTINUOUS,
     },
+    "`--algo dqn`": {"Mario": dqn.DQN_MARIO, "pixels": dqn.DQN_PIXELS, "vectors": dqn.DQN_VECTOR},
 }
 
 

@@ -37,7 +37,7 @@ class Update:
     episodes: list[FinishedEpisode]
     statistics: dict[str, float]
     worth_checking: bool = False  # the policy may meet the goal now, whatever the schedule says
-    algorithm: str = "ppo"  # or imitation, q or sarsa
+    algorithm: str = "ppo"  # or imitation, dqn, q or sarsa
 
 
 class Phase(Protocol):

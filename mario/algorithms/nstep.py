@@ -8,6 +8,7 @@ import torch
 from gymnasium.vector import VectorEnv
 from torch import Tensor
 
+from mario.algorithms.dqn import duelling
 from mario.algorithms.gae import gae
 from mario.algorithms.interface import Update
 from mario.algorithms.rollout import EnvCollector, Rollout
@@ -22,8 +23,7 @@ def action_values(policy: Policy, output: tuple[Any, Tensor, Tensor]) -> Tensor:
     The critic gives the state's value, and the head each action's advantage (Wang et al., 2016).
     """
     distribution, values, _ = output
-    advantages = distribution.logits - distribution.logits.mean(-1, keepdim=True)
-    return values.unsqueeze(-1) + policy.value_scale * advantages
+    return duelling(values, policy.value_scale * distribution.logits)
 
 
 def _rollout_values(policy: Policy, rollout: Rollout, steps: int | None = None) -> Tensor:

@@ -158,3 +158,40 @@ class NStepSettings:
     """Steps over which epsilon falls in a line from 1."""
     round_steps: Count = 2048
     """Steps between the pauses in which the run reports, checks and saves."""
+
+
+@dataclass(frozen=True)
+class DQNSettings:
+    capacity: Count = 100_000
+    """Frames that the replay holds, which is a little more than its steps; the oldest go first."""
+    warm_up_steps: Count = 2000
+    """Steps that the replay must hold before learning begins, unless it is full sooner."""
+    rollout_steps: Size = 16
+    """Steps that each environment plays between two updates."""
+    replay_ratio: Positive = 4.0
+    """Steps that are drawn from the replay and learned from, for each step that is played."""
+    minibatch: Count = 256
+    """Steps of experience in one gradient step."""
+    optimizer: Literal["adam", "shampoo"] = "adam"
+    """Shampoo costs more for a gradient step and learns more from it, in large minibatches."""
+    learning_rate: Positive = 1e-3
+    """The optimiser's step size."""
+    max_gradient_norm: Positive = 10.0
+    """A gradient that is longer than this is scaled down to it."""
+    gamma: Share = 0.99
+    """The discount on a reward for each step that it lies ahead."""
+    n: Size = 3
+    """The most steps of reward that a target sums before it takes the target network's value."""
+    target_every: Count = 1000
+    """Steps of play between copies of the network to the target network."""
+    reward_clip: Positive | None = None
+    """Rewards are clipped to this size for learning, though never in scores."""
+    priority_exponent: Share = 0.6
+    """A step's chance of being drawn is in proportion to its error to this power (alpha); 0 is
+    uniform replay."""
+    importance_exponent: Share = 0.4
+    """How much of the bias that priorities bring is undone by weights in the loss (beta)."""
+    final_epsilon: Share = 0.01
+    """The chance of a random action at which epsilon stops."""
+    epsilon_steps: Count = 20_000
+    """Steps over which epsilon falls in a line from 1, in each lesson."""

@@ -7,7 +7,7 @@ from mario.base.errors import MarioError
 MODULES = {
     "atari": ("ale_py",),
     "cluster": ("ray",),
-    "server": ("fastapi", "httpx", "safetensors", "uvicorn", "zstandard"),
+    "server": ("fastapi", "httpx", "safetensors", "uvicorn"),
     "dashboard": ("gradio",),
     "datasets": ("h5py", "minari"),
     "export": ("onnx", "onnxscript"),

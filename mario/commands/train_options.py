@@ -42,7 +42,8 @@ class TrainOptions(RunOptions):
     film: Annotated[Path | None, arg(metavar="FILE")] = None
     """An .mp4 or .gif of the policy at several points of this command, from first to last."""
     algo: AlgorithmName | None = None
-    """By default ppo. The others are asynchronous n-step learners."""
+    """By default ppo. dqn learns from a replay, and q and sarsa are asynchronous n-step
+    learners."""
     recurrent: bool = False
     """Give the policy an LSTM core."""
     workers: int | None = None

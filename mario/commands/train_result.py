@@ -13,6 +13,7 @@ METHODS = {
     "search+ppo": "PPO along a route",
     "imitation": "imitating a route",
     "distillation+ppo": "distillation and PPO",
+    "dqn": "DQN",
     "q": "n-step Q-learning",
     "sarsa": "n-step Sarsa",
 }

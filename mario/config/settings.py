@@ -14,7 +14,7 @@ from mario.base.limits import Count, Size
 from mario.envs.task import EnvSettings
 from mario.models.settings import NetworkSettings
 
-AlgorithmName = Literal["ppo", "q", "sarsa"]
+AlgorithmName = Literal["ppo", "dqn", "q", "sarsa"]
 GuideName = Literal["auto", "search", "none"]
 
 
@@ -64,7 +64,7 @@ class Settings:
     lesson: Annotated[int, Meta(ge=0)] = 0
     """The current lesson's number, from 0."""
     algo: AlgorithmName = "ppo"
-    """The learning algorithm: ppo, or the n-step q or sarsa."""
+    """The learning algorithm: ppo, dqn, or the n-step q or sarsa."""
     guide: GuideName | Literal["teachers"] = "none"
     """What helps PPO: none, search, auto (search once PPO is stuck), or one network's teachers."""
     stages: tuple[str, ...] = ()
@@ -94,7 +94,7 @@ class Settings:
     @property
     def epsilon_greedy(self) -> bool:
         """Whether the policy's outputs are the values of actions, and not their probabilities."""
-        return self.algo in ("q", "sarsa")
+        return self.algo in ("dqn", "q", "sarsa")
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from mario.agent.checkpoint import Checkpoint
 from mario.base import plugins
 from mario.base.console import say
 from mario.base.errors import MarioError, require_choice
+from mario.recipes.dqn import DeepQ
 from mario.recipes.generated import Generated
 from mario.recipes.guided import Guided
 from mario.recipes.many_levels import ManyLevels
@@ -19,6 +20,7 @@ from mario.training.request import Request
 
 # The first that claims a command gets it.
 RECIPES: tuple[type[Recipe[Any, Any]], ...] = (
+    DeepQ,
     Generated,
     ManyLevels,
     OneNetwork,

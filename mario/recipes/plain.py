@@ -9,7 +9,7 @@ from mario.agent.checkpoint import Checkpoint
 from mario.algorithms.settings import PPOSettings
 from mario.base.errors import MarioError
 from mario.config.classic import CLASSIC
-from mario.config.settings import EvaluationSettings, PPORunSettings, recast
+from mario.config.settings import EvaluationSettings, PPORunSettings, Settings, recast
 from mario.envs.task import Emulation, EnvSettings
 from mario.models.settings import NetworkSettings
 from mario.recipes.fine_tuning import fine_tuning, is_generalist
@@ -102,6 +102,11 @@ def plain_preset(request: Request) -> PPORunSettings:
     return replace(settings, env=env_settings, ppo=replace(settings.ppo, reward_clip=clip))
 
 
+def reads_large_pictures(settings: Settings, request: Request) -> bool:
+    """Only the networks that do gain from a GPU."""
+    return settings.preset == "classic" or request.task.family == "atari"
+
+
 class Plain(PPORecipe[PPORunSettings, Stateless]):
     name, settings_type = "plain", PPORunSettings
 
@@ -121,6 +126,5 @@ class Plain(PPORecipe[PPORunSettings, Stateless]):
         return super().adjusted(practising_as_judged(settings, self.request))
 
     def device(self, settings: PPORunSettings) -> str:
-        """Only the networks that read large pictures gain from a GPU."""
-        large = settings.preset == "classic" or self.request.task.family == "atari"
+        large = reads_large_pictures(settings, self.request)
         return self.request.device if large else super().device(settings)

@@ -1,5 +1,7 @@
 """Phases: the part that tells the runner what to spend each iteration on."""
 
+from pathlib import Path
+
 from mario.algorithms.interface import Algorithm, Phase, Update
 
 
@@ -21,3 +23,9 @@ class Phases:
     def review(self, update: Update) -> Update:
         """Follow up that iteration's update, and give what the run should count of it."""
         return update
+
+    def load_replay(self, path: Path) -> None:
+        """Take back the experience that was saved there, if the algorithm learns from a replay."""
+
+    def save_replay(self, path: Path, last: bool) -> None:
+        """It is asked after each save of the checkpoint, and need only heed the command's last."""

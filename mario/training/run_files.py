@@ -42,6 +42,10 @@ def locked(folder: Path, name: str, taken: str) -> Iterator[None]:
         lock.release()
 
 
+def replay_beside(checkpoint: Path) -> Path:
+    return metrics_beside(checkpoint).with_suffix(".replay")
+
+
 class RunFiles:
     def __init__(self, folder: Path, tasks: Sequence[Task], one_network: bool = False) -> None:
         """A run is named after its task, or after all those that it learns."""
@@ -59,6 +63,7 @@ class RunFiles:
         self.clear = folder / f"{stem}_clear.pt"
         self.before_restore = folder / f"{stem}_before_restore.pt"
         self.metrics = folder / f"{stem}.jsonl"
+        self.replay = folder / f"{stem}.replay"
         self.outcome = folder / f"{stem}.outcome"
         self.curve = folder / f"{stem}.png"
         self.tensorboard = folder / "tensorboard" / stem
@@ -87,7 +92,8 @@ class RunFiles:
         if self.existing():
             kept = self.new_replaced_folder()
             needed = {path.resolve() for path in (resumed, history) if path}
-            for path in (self.latest, self.clear, self.metrics, self.curve, self.tensorboard):
+            logs = self.metrics, self.curve, self.tensorboard
+            for path in (self.latest, self.clear, self.replay, *logs):
                 if path.resolve() in needed and path.exists():
                     shutil.copy2(path, kept)
                 elif path.exists():

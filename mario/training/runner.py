@@ -21,7 +21,7 @@ from mario.training.learners import Learners
 from mario.training.logger import Logger
 from mario.training.recipe import Recipe
 from mario.training.run import Run
-from mario.training.run_files import RunFiles
+from mario.training.run_files import RunFiles, replay_beside
 from mario.training.uploader import Uploader
 
 # Steps after which the kept policy is challenged anyway, in case the command is killed.
@@ -47,6 +47,8 @@ class Runner:
         self._phases = recipe.phases(run)
         if run.start and (state := recipe.algorithm_state(run.start, run.settings)):
             self._phases.algorithm.load_state_dict(state)
+        if run.start and run.start.source:
+            self._phases.load_replay(replay_beside(run.start.source))
         if moved := files.make_way(run.start.source if run.start else None):
             say(f"The earlier run of {files.target} is now in {moved}.")
         self.kept = KeptPolicy(files, run, self.goal.yardstick)
@@ -178,13 +180,14 @@ class Runner:
         timed_out = self.run.seconds >= self._budget.seconds
         cut_short = timed_out or self._logger.asked_to_stop
         self._command = replace(self._command, ran_its_course=not cut_short)
-        self._save()
+        self._save(last=True)
         self._logger.finish("solved" if self.solved else "out of budget")
 
     def _stop(self) -> None:
         self._phases.algorithm.close()  # first, so that no worker changes what is being saved
         if self._writing:
             checkpoint.write(self._checkpoint(), self._files.latest)
+            self._phases.save_replay(self._files.replay, last=True)
         self._logger.finish("interrupted")
         say(f"Interrupted. Step {self.counters.steps:,} is saved in {self._files.latest}.")
 
@@ -221,10 +224,11 @@ class Runner:
         since = self.counters.steps - self._saved_step, self.run.seconds - self._saved_seconds
         return self._unsaved and self._budget.save_due(*since)
 
-    def _save(self) -> None:
+    def _save(self, last: bool = False) -> None:
         if self._writing:
             with self._signals.deferred():
                 checkpoint.write(self._checkpoint(), self._files.latest)
+                self._phases.save_replay(self._files.replay, last)
         self._saved_step, self._saved_seconds = self.counters.steps, self.run.seconds
         self._unsaved = False
 

@@ -32,6 +32,8 @@ def recipe_for(start=None, **flags):
         ({"guide": "none"}, "plain", False),
         ({"target": "CartPole-v1"}, "plain", False),
         ({"algo": "sarsa"}, "n-step", False),
+        ({"algo": "dqn"}, "dqn", False),
+        ({"algo": "dqn", "target": "generated", "preset": "classic"}, "dqn", False),
         ({"target": "lost:all"}, "many-levels", False),
         ({"target": "1-1,2-1", "one_network": True, "guide": "none"}, "many-levels", False),
         ({"target": "all", "one_network": True}, "one-network", True),
@@ -78,7 +80,7 @@ def test_a_recipe_from_outside_learns_resumes_and_needs_no_import_to_be_played(m
     assert latest.optimizer["state"][0]["step"] == latest.counters.steps / 128
 
 
-@pytest.mark.parametrize("recipe", ["users_parts:Flat", "dqn"])
+@pytest.mark.parametrize("recipe", ["users_parts:Flat", "sac"])
 def test_what_is_not_a_recipe_is_refused(recipe):
     with pytest.raises(MarioError, match=r"not a subclass|Unknown recipe"):
         mario.train(recipe=recipe)
