@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "nes/batch.hpp"
+#include "nes/snapshot.hpp"
 #include "nn/encoder.hpp"
 
 namespace {
@@ -41,6 +42,7 @@ void print_size(const std::vector<float>& numbers) {
 
 constexpr uint8_t kOfficial[] = {
 #define OP(code, name, mode, cycles) code,
+#define UNOFFICIAL(...)
 #define JAM(code)
 #include "nes/opcodes.def"
 };
@@ -50,23 +52,27 @@ uint8_t any_opcode() { return kOfficial[next_random() % std::size(kOfficial)]; }
 // Prints a hash of the states that random programs reach, translated and then interpreted. Any byte
 // is an opcode, wherever a jump lands.
 void run_random_programs() {
+  constexpr nes::Mapper kMappers[] = {nes::kNrom, nes::kCnrom, nes::kMmc1, nes::kMmc3};
   uint64_t sums[2] = {};
   const auto start = std::make_unique<nes::State>(), state = std::make_unique<nes::State>();
   for (int i = 0; i < 4; ++i) {
+    const bool nes_py_timing = i == 0;
     std::string rom("NES\x1a\x02\x01");
     rom.resize(16 + 0x8000 + 0x2000);
+    rom[6] = kMappers[i] << 4;
     std::generate_n(rom.begin() + 16, 0x8000, any_opcode);
-    const nes::Program program(rom);
+    const nes::Program program(rom, nes_py_timing);
+    const size_t size = nes::state_size(program.cartridge);
     for (int run = 0; run < 2000; ++run) {
-      nes::Machine{program.cartridge, nullptr, {}, *start}.power_on();
+      nes::Machine{program.cartridge, nullptr, *start}.power_on();
       std::generate_n(start->ram, nes::kRamSize, any_opcode);
-      start->cpu.pc = nes::Cartridge::kProgramStart | next_random();
+      start->cpu.pc = nes::kProgramStart | next_random();
       start->cpu.sp = next_random();
       for (const bool interpreted : {false, true}) {
         *state = *start;
         const nes::Translation* translation = interpreted ? nullptr : program.translation.get();
-        nes::Machine{program.cartridge, translation, {}, *state}.run_cpu(50 + run);
-        sums[interpreted] = hash(sums[interpreted], state.get(), sizeof *state);
+        nes::Machine{program.cartridge, translation, *state}.run_cpu(50 + run);
+        sums[interpreted] = hash(sums[interpreted], state.get(), size);
       }
     }
   }
@@ -92,7 +98,7 @@ std::vector<uint8_t> play(const nes::Program& program) {
     batch.draw_tracked(batch.all(), shades, {0, 32, 95, 4 * kColumns, 4 * kRows, 32},
                        pictures.data());
     sum = hash(sum, pictures.data(), pictures.size());
-    for (int i = 0; i < kMachines; ++i) sum = hash(sum, &batch.state(i), sizeof(nes::State));
+    for (int i = 0; i < kMachines; ++i) sum = hash(sum, &batch.state(i), nes::kNesPyStateSize);
   }
   print_hash(sum);
   return pictures;
@@ -127,7 +133,7 @@ void encode(const std::vector<uint8_t>& pictures) {
 void play_between_marks(const nes::Program& program, int frames) {
   constexpr int kStartPressed = 50, kStageBegun = 300;
   const auto state = std::make_unique<nes::State>();
-  nes::Machine machine{program.cartridge, program.translation.get(), {}, *state};
+  nes::Machine machine{program.cartridge, program.translation.get(), *state};
   machine.power_on();
   for (int i = 0; i < kStageBegun; ++i) machine.run_frame(i == kStartPressed ? kStart : 0);
   std::fputs("mark\n", stderr);
@@ -140,7 +146,7 @@ void play_between_marks(const nes::Program& program, int frames) {
 // Takes the ROM and, to have its instructions counted, a number of frames.
 int main(int count, char** arguments) {
   std::ifstream file(arguments[1], std::ios::binary);
-  const nes::Program program(std::string{std::istreambuf_iterator<char>(file), {}});
+  const nes::Program program(std::string{std::istreambuf_iterator<char>(file), {}}, true);
   if (!program.translation) return std::fputs("The program was not translated.\n", stderr), 1;
   if (count > 2) return play_between_marks(program, std::stoi(arguments[2])), 0;
   run_random_programs();

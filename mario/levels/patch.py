@@ -64,7 +64,7 @@ PATCHES = {
 
 def game_pak(rom: Rom, level_memory: bytes, name: str = "") -> GamePak:
     """What plays a level, which `memory.level_memory` has laid out, by this ROM's physics."""
-    return GamePak(rom, program(patched(rom)), level_memory, name)
+    return GamePak(rom, program(patched(rom), rom.nes_py_timing), level_memory, name)
 
 
 @cache

@@ -11,8 +11,10 @@ from mario import _core
 from mario.base.cores import usable_cores
 from mario.nes import palette
 from mario.nes.console import HEIGHT, SHRINK, WIDTH, Bytes, Machines, Mark, Script, Window
+from mario.nes.parts import Parts
 from mario.nes.rom import Rom, program
 
+ADDRESSES = 0x10000  # of the CPU
 # In a sound log: a byte that the DMC fetched, and the end of a frame.
 SAMPLE_FETCH, FRAME_END = 0x4018, 0x4019
 
@@ -20,9 +22,14 @@ SAMPLE_FETCH, FRAME_END = 0x4018, 0x4019
 def state_from_bytes(data: bytes, pak: _core.GamePak | None = None) -> _core.State:
     """The reverse of `bytes(state)`. A ValueError says why these are not safe to run.
 
-    Without a game pak, the machine that loads it keeps its own.
+    Under nes-py's timing the game pak may be left out: the machine that loads it keeps its own.
     """
     return _core.State(data, pak)
+
+
+def state_from_parts(pak: _core.GamePak, parts: Parts) -> _core.State:
+    """A ValueError names the part that does not fit. The picture is blank until a frame has run."""
+    return _core.State.from_parts(pak, parts)
 
 
 class GamePak(_core.GamePak):
@@ -31,7 +38,7 @@ class GamePak(_core.GamePak):
     def __init__(
         self, rom: Rom, code: _core.Program | None = None, expansion: bytes = b"", label: str = ""
     ) -> None:
-        super().__init__(code or program(rom.data), expansion)
+        super().__init__(code or program(rom.data, rom.nes_py_timing), expansion)
         self.rom, self.label = rom, label
 
 
@@ -63,9 +70,12 @@ class NativeConsole:
         translate: bool = True,
     ) -> None:
         self._rom, threads = rom, threads or usable_cores()
-        self._batch = _core.Batch(program(rom.data), size, threads, skip_idle, translate)
+        self._batch = _core.Batch(
+            program(rom.data, rom.nes_py_timing), size, threads, skip_idle, translate
+        )
         self._stopped = np.zeros(size, bool)
         self.ram = self._batch.ram
+        self.work_ram = self._batch.work_ram  # [machines, 8192], from $6000 on
         pak = GamePak(rom)
         for machine in range(size):
             self.insert(machine, pak)
@@ -79,6 +89,20 @@ class NativeConsole:
 
     def power_on(self, machine: int) -> None:
         self._batch.power_on(machine)
+
+    def read(self, machine: int, address: int, count: int) -> bytes:
+        """Bytes of the CPU's address space, with no side effect. A device's registers give 0."""
+        if not 0 <= address <= address + count <= ADDRESSES:
+            raise ValueError(f"the CPU has no {count} bytes from address {address}")
+        out = np.empty((1, count), np.uint8)
+        self._batch.gather(np.arange(address, address + count).astype(np.uint16), out, machine)
+        return out.tobytes()
+
+    def gather(self, addresses: NDArray[np.uint16]) -> Bytes:
+        """As `read`, of every machine: [machines, addresses]."""
+        out = self._blank(None, len(addresses))
+        self._batch.gather(addresses, out)
+        return out
 
     def watch(self, values_by_address: Mapping[int, Iterable[int]]) -> None:
         self._batch.watch(_listed(values_by_address))

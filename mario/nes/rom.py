@@ -61,9 +61,9 @@ class Rom:
 
 
 @lru_cache(maxsize=4)
-def program(data: bytes) -> _core.Program:
+def program(data: bytes, nes_py_timing: bool) -> _core.Program:
     """A ROM's bytes, made ready for the native core. A ValueError says why they can't be."""
-    return _core.Program(data)
+    return _core.Program(data, nes_py_timing)
 
 
 def read_rom(file: Path, nes_py_timing: bool = False) -> Rom:
@@ -74,7 +74,7 @@ def read_rom(file: Path, nes_py_timing: bool = False) -> Rom:
     except OSError as error:
         raise Rom(file, b"").unplayable(error.strerror) from None
     try:
-        program(rom.data)
+        program(rom.data, nes_py_timing)
     except ValueError as error:
         raise rom.unplayable(error) from None
     return rom

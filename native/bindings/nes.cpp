@@ -2,6 +2,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -30,9 +31,56 @@ void create(Batch* batch, const Program& program, int size, int threads, bool sk
   new (batch) Batch(program, size, threads, skip_idle, translate);
 }
 
-auto ram(Batch& batch) {
-  return nb::ndarray<nb::numpy, uint8_t>(batch.state(0).ram, {size_t(batch.size()), kRamSize},
-                                         nb::handle(), {sizeof(Snapshot), 1});
+auto view_of_each(Batch& batch, uint8_t* first, size_t size) {
+  return nb::ndarray<nb::numpy, uint8_t>(first, {size_t(batch.size()), size}, nb::handle(),
+                                         {Batch::stride(), 1});
+}
+auto ram(Batch& batch) { return view_of_each(batch, batch.state(0).ram, kRamSize); }
+auto work_ram(Batch& batch) {
+  return view_of_each(batch, batch.state(0).board.work_ram, kWorkRamSize);
+}
+
+void gather(Batch& batch, Array<const uint16_t, -1> addresses, Array<uint8_t, -1, -1> out,
+            const std::optional<int>& only) {
+  const size_t count = addresses.shape(0), rows = only ? 1 : batch.size();
+  require(out.shape(0) == rows && out.shape(1) == count, "each machine needs one row");
+  for (size_t row = 0; row < rows; ++row) {
+    batch.peek(only.value_or(row), addresses.data(), count, out.data() + row * count);
+  }
+}
+
+// Without a game pak, the bytes must be of a state under nes-py's timing, which fit any such pak.
+void create_state(Snapshot* snapshot, nb::bytes data, std::shared_ptr<GamePak> pak) {
+  Layout any_of_nes_py{};
+  any_of_nes_py.nes_py_timing = true;
+  const std::string_view bytes(data.c_str(), data.size());
+  check_state(bytes, pak ? Layout(pak->program.cartridge) : any_of_nes_py);
+  new (snapshot) Snapshot{std::string(bytes), pak};
+}
+
+Snapshot state_from_parts(std::shared_ptr<GamePak> pak, nb::handle given) {
+  Parts parts;
+  const auto memory = [&](const char* name) {
+    const auto bytes = nb::cast<nb::bytes>(given.attr(name));  // which `given` keeps alive
+    return std::string_view(bytes.c_str(), bytes.size());
+  };
+  const auto take = [&](const char* name, auto& field) {
+    if (nb::try_cast(given.attr(name), field)) return;
+    throw nb::value_error(("its " + std::string(name) + " is out of range").c_str());
+  };
+#define MEMORY(name) parts.name = memory(#name)
+#define TAKE(name) take(#name, parts.name)
+  MEMORY(ram), MEMORY(work_ram), MEMORY(pattern_ram);
+  MEMORY(nametables), MEMORY(palette), MEMORY(sprites);
+  TAKE(pc), TAKE(a), TAKE(x), TAKE(y), TAKE(sp), TAKE(flags), TAKE(overshoot);
+  TAKE(control), TAKE(mask), TAKE(status), TAKE(sprite_address), TAKE(address), TAKE(next_address);
+  TAKE(fine_x), TAKE(second_write), TAKE(read_buffer), TAKE(odd_frame);
+  TAKE(writes), TAKE(irq_counter), TAKE(lengths), TAKE(sample_bytes);
+  const auto state = std::make_unique<State>();
+  const Cartridge& cartridge = pak->program.cartridge;
+  Machine machine{cartridge, nullptr, *state};
+  set_from_parts(machine, parts);
+  return {{reinterpret_cast<const char*>(state.get()), state_size(cartridge)}, pak};
 }
 
 void create_pak(GamePak* pak, const Program& program, nb::bytes expansion) {
@@ -42,16 +90,21 @@ void create_pak(GamePak* pak, const Program& program, nb::bytes expansion) {
   new (pak) GamePak{program, {bytes, bytes + expansion.size()}};
 }
 
+// Its place in a State.
 int in_ram(int address) {
-  require(address >= 0 && address < kRamSize, "a watched or written address must be in RAM");
+  if (address >= kWorkRamStart && address < kProgramStart) {
+    return kWorkRamOffset + address - kWorkRamStart;
+  }
+  require(address >= 0 && address < kRamSize,
+          "a watched or written address must be in RAM or work RAM");
   return address;
 }
 
 using ValueByAddress = std::map<int, uint8_t>;
 using ValuesByAddress = std::map<int, std::vector<uint8_t>>;
 
-std::vector<Write> writes_of(const ValueByAddress& value_by_address) {
-  std::vector<Write> writes;
+std::vector<Poke> writes_of(const ValueByAddress& value_by_address) {
+  std::vector<Poke> writes;
   for (const auto& [address, value] : value_by_address) writes.push_back({in_ram(address), value});
   return writes;
 }
@@ -141,13 +194,12 @@ void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, 
                 out.data());
 }
 
-// Runs a program from `pc` with the 6502's own timing. Gives the registers at the start, and then
+// Runs a program from `pc`. Gives the registers at the start, and then
 // at the first instruction that begins at least `stride` cycles after the one before.
 std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, int cycle,
                                           int stride, int count) {
-  const auto translation = Translation::make(program.cartridge, false);
   const auto state = std::make_unique<State>();
-  Machine machine{program.cartridge, translation.get(), Options{false, false}, *state};
+  Machine machine{program.cartridge, program.translation.get(), *state, false};
   machine.power_on();
   Cpu& cpu = state->cpu;
   cpu.pc = pc;
@@ -155,7 +207,8 @@ std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, i
   std::vector<std::array<int64_t, 7>> rows;
   while (count-- > 0) {
     rows.push_back({cpu.pc, cpu.a, cpu.x, cpu.y, cpu.flags, cpu.sp, cpu.cycle});
-    machine.run_cpu(cpu.cycle + stride);
+    const int64_t until = cpu.cycle + stride;
+    while (cpu.cycle < until && !cpu.jammed) machine.run_cpu(until);
   }
   return rows;
 }
@@ -169,8 +222,12 @@ NB_MODULE(_core, module) {
   bind_sound(module);
 
   nb::class_<Program>(module, "Program")
-      .def("__init__", [](Program* program,
-                          nb::bytes rom) { new (program) Program({rom.c_str(), rom.size()}); })
+      .def(
+          "__init__",
+          [](Program* program, nb::bytes rom, bool nes_py_timing) {
+            new (program) Program({rom.c_str(), rom.size()}, nes_py_timing);
+          },
+          "rom"_a, "nes_py_timing"_a = false)
       .def_prop_ro("translated", [](const Program& program) { return bool(program.translation); })
       .def("trace", trace, "pc"_a, "cycle"_a, "stride"_a, "count"_a);
 
@@ -184,19 +241,18 @@ NB_MODULE(_core, module) {
 
   // Opaque, so that no state can be loaded unchecked. Its bytes leave the game pak out.
   nb::class_<Snapshot>(module, "State")
-      .def(
-          "__init__",
-          [](Snapshot* snapshot, nb::bytes bytes, std::shared_ptr<GamePak> pak) {
-            new (snapshot) Snapshot{state_from_bytes({bytes.c_str(), bytes.size()}), pak};
-          },
-          "data"_a, "pak"_a = nb::none())
-      .def("__bytes__",
-           [](const Snapshot& snapshot) { return nb::bytes(&snapshot.state, sizeof(State)); });
+      .def("__init__", create_state, "data"_a, "pak"_a = nb::none())
+      .def_static("from_parts", state_from_parts)
+      .def("__bytes__", [](const Snapshot& snapshot) {
+        return nb::bytes(snapshot.bytes.data(), snapshot.bytes.size());
+      });
 
   nb::class_<Batch>(module, "Batch")
       .def("__init__", create, "program"_a, "size"_a, "threads"_a, "skip_idle"_a, "translate"_a,
            nb::keep_alive<1, 2>())
       .def_prop_ro("ram", ram, nb::rv_policy::reference_internal)
+      .def_prop_ro("work_ram", work_ram, nb::rv_policy::reference_internal)
+      .def("gather", gather, "addresses"_a, "out"_a.noconvert(), "machine"_a = nb::none())
       .def("watch", [](Batch& batch,
                        const ValuesByAddress& values) { batch.set_watches(watches_of(values)); })
       .def("perform", perform)
@@ -220,9 +276,9 @@ NB_MODULE(_core, module) {
              const auto events = batch.heard(index);
              return nb::bytes(events.data(), events.size() * sizeof(SoundEvent));
            })
-      .def("save", &Batch::save, nb::rv_policy::copy)
+      .def("save", &Batch::save)
       .def("load", &Batch::load)
       .def("insert", &Batch::insert)
-      .def("pak", [](Batch& batch, int index) { return batch.save(index).pak; })
+      .def("pak", &Batch::pak)
       .def("power_on", &Batch::power_on);
 }

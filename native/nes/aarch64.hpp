@@ -35,7 +35,11 @@ class Assembler : public Code {
   void add_to_byte(Reg to, Reg from, int value) {
     add_constant(to, from, value), bits(to, to, 0, 8);
   }
+  void shift_right(Reg to, Reg from, int count) { bits(to, from, count, 32 - count); }
 
+  void load_pointer(Reg to, Operand from) {
+    access(from.index == kNone ? kLoad : kLoad | kScaled, 3, to, from);
+  }
   void load_byte(Reg to, Operand from) {
     from.is_constant() ? set(to, from.offset) : access(kLoad, 0, to, from);
   }
@@ -72,6 +76,7 @@ class Assembler : public Code {
 
   void test_byte(Reg reg) { emit_small(kTest, kZero, reg, kLowByte); }
   void test_sign(Reg reg) { emit_small(kTest, kZero, reg, kTopOfEachByte); }
+  void test_pointer(Reg reg) { emit_small(kSubConstant | kSetsFlags | kWide, kZero, reg, 0); }
   void test_against(Reg reg, int value) {  // which is below 4096, or else a multiple of it
     const uint32_t op = kSubConstant | kSetsFlags;
     value >> 12 ? emit_small(op | kTimes4096, kZero, reg, value >> 12)

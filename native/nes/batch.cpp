@@ -3,14 +3,18 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <cstring>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
 
+#include "nes/snapshot.hpp"
 #include "pool.hpp"
 
 namespace nes {
 namespace {
+
+constexpr char kAnotherKind[] = "it is of another kind of cartridge";
 
 // A job can't throw, so it leaves word of a jammed processor here.
 class Jams {
@@ -22,7 +26,8 @@ class Jams {
   void report() const {
     if (address_ < 0) return;
     char message[80];
-    std::snprintf(message, sizeof message, "it runs into an unknown opcode at $%04X", +address_);
+    std::snprintf(message, sizeof message,
+                  "it runs into an opcode that halts the processor at $%04X", +address_);
     throw std::runtime_error(message);
   }
 
@@ -30,22 +35,37 @@ class Jams {
   std::atomic<int> address_{-1};
 };
 
+uint8_t* memory_of(State& state) { return reinterpret_cast<uint8_t*>(&state); }
+
 }  // namespace
 
 Batch::Batch(const Program& program, int size, int threads, bool skip_idle, bool translate)
-    : translate_(translate),
-      options_{skip_idle},
+    : layout_(program.cartridge),
+      translate_(translate),
+      skip_idle_(skip_idle),
       threads_(threads),
-      machines_(size, Snapshot{{}, std::make_shared<GamePak>(GamePak{program, {}})}),
+      machines_(size, Slot{{}, std::make_shared<GamePak>(GamePak{program, {}})}),
       all_(size),
       sound_logs_(size) {
   std::iota(all_.begin(), all_.end(), 0);
   for (int index : all_) power_on(index);
 }
 
+Snapshot Batch::save(int index) const {
+  const auto& [state, pak] = machines_.at(index);
+  return {{reinterpret_cast<const char*>(&state), state_size(layout_)}, pak};
+}
+
 void Batch::load(int index, const Snapshot& snapshot) {
-  state(index) = snapshot.state;
+  if (snapshot.bytes.size() != state_size(layout_)) throw std::invalid_argument(kAnotherKind);
   if (snapshot.pak) insert(index, snapshot.pak);
+  std::memcpy(&state(index), snapshot.bytes.data(), snapshot.bytes.size());
+  log_sound_settings(index);
+}
+
+void Batch::insert(int index, std::shared_ptr<GamePak> pak) {
+  if (!(layout_ == pak->program.cartridge)) throw std::invalid_argument(kAnotherKind);
+  machines_.at(index).pak = std::move(pak);
 }
 
 Machine Batch::machine(int index) {
@@ -53,7 +73,26 @@ Machine Batch::machine(int index) {
   SoundLog* const log = sound_logs_[index] ? &*sound_logs_[index] : nullptr;
   const auto* translation = translate_ && !log ? pak->program.translation.get() : nullptr;
   const uint8_t* expansion = pak->expansion.empty() ? nullptr : pak->expansion.data();
-  return {pak->program.cartridge, translation, options_, state, expansion, log};
+  return {pak->program.cartridge, translation, state, skip_idle_, expansion, log};
+}
+
+void Batch::peek(int index, const uint16_t* addresses, size_t count, uint8_t* out) {
+  const Machine machine = this->machine(index);
+  std::transform(addresses, addresses + count, out, [&](int at) { return machine.peek(at); });
+}
+
+void Batch::listen(int index) {
+  sound_logs_.at(index) = SoundLog{};
+  log_sound_settings(index);
+}
+
+// A listener has missed what the game set earlier. Registers that would start a note are left out.
+void Batch::log_sound_settings(int index) {
+  if (!sound_logs_[index] || layout_.nes_py_timing) return;
+  for (const int reg :
+       {0x15, 0x17, 0x00, 0x01, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0c, 0x0e, 0x10}) {
+    sound_logs_[index]->events.push_back({0, kApuStart + reg, state(index).apu.written[reg]});
+  }
 }
 
 std::vector<SoundEvent> Batch::heard(int index) {
@@ -64,7 +103,8 @@ std::vector<SoundEvent> Batch::heard(int index) {
 void Batch::run_frame(Machine& machine, uint8_t buttons) const {
   State& state = machine.state;
   machine.run_frame(buttons);
-  state.tracked = track(machine.cartridge, state.ppu.finished, marks_, state.tracked);
+  state.tracked =
+      track({machine.cartridge, state.board, state.ppu.finished}, marks_, state.tracked);
 }
 
 bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopped) {
@@ -75,7 +115,7 @@ bool Batch::run(const uint8_t* buttons, int frames, int32_t* played, bool* stopp
     bool fired = false;
     while (frame < frames && !fired) {
       run_frame(machine, buttons[size_t(i) * frames + frame++]);
-      fired = any_fires(watches_, machine.state.ram);
+      fired = any_fires(watches_, memory_of(machine.state));
     }
     played[i] = frame;
     stopped[i] = fired;
@@ -89,7 +129,7 @@ void Batch::perform(const Machines& machines, const std::vector<const Script*>& 
   Jams jams;
   pool::run(threads_, machines.size(), [&](int i) {
     Machine machine = this->machine(machines[i]);
-    scripts[i]->follow(machine.state.ram, [&] { run_frame(machine, 0); });
+    scripts[i]->follow(memory_of(machine.state), [&] { run_frame(machine, 0); });
     jams.look_at(machine.state.cpu);
   });
   jams.report();
@@ -99,39 +139,39 @@ template <class Draw>
 void Batch::draw_each(const Machines& machines, size_t bytes, uint8_t* out, Draw draw) {
   pool::run(threads_, machines.size(), [&](int i) {
     const auto& [state, pak] = machines_[machines[i]];
-    draw(pak->program.cartridge, state, out + i * bytes);
+    draw(Screen{pak->program.cartridge, state.board, state.ppu.finished}, state, out + i * bytes);
   });
 }
 
 void Batch::draw_rgb(const Machines& machines, const uint8_t* rgb, bool torn, uint8_t* out) {
-  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
-    nes::draw_rgb(cartridge, state.ppu.finished, rgb, picture);
-    if (!torn) return;
+  const auto draw = [&](const Screen& screen, const State& state, uint8_t* picture) {
+    nes::draw_rgb(screen, rgb, picture);
+    if (!torn || !layout_.nes_py_timing) return;
     const int drawn = state.ppu.pixels_drawn(state.frames * kCyclesPerFrame * kDotsPerCycle);
-    nes::draw_rgb(cartridge, state.ppu.live, rgb, picture, drawn);
+    nes::draw_rgb({screen.cartridge, screen.board, state.ppu.live}, rgb, picture, drawn);
   };
   draw_each(machines, kHeight * kWidth * 3, out, draw);
 }
 
 void Batch::draw_small(const Machines& machines, const uint8_t* shades, int top, uint8_t* out) {
-  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
-    nes::draw_small(cartridge, state.ppu.finished, shades, top, picture);
+  const auto draw = [&](const Screen& screen, const State&, uint8_t* picture) {
+    nes::draw_small(screen, shades, top, picture);
   };
   draw_each(machines, (kHeight - top) * kWidth / (kShrink * kShrink), out, draw);
 }
 
 void Batch::draw_window(const Machines& machines, const uint8_t* shades, Window window,
                         uint8_t* out) {
-  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
-    nes::draw_window(cartridge, state.ppu.finished, shades, window, picture);
+  const auto draw = [&](const Screen& screen, const State&, uint8_t* picture) {
+    nes::draw_window(screen, shades, window, picture);
   };
   draw_each(machines, window.bytes(), out, draw);
 }
 
 void Batch::draw_tracked(const Machines& machines, const uint8_t* shades, Window window,
                          uint8_t* out) {
-  const auto draw = [&](const Cartridge& cartridge, const State& state, uint8_t* picture) {
-    draw_around(cartridge, state.ppu.finished, shades, window, state.tracked, picture);
+  const auto draw = [&](const Screen& screen, const State& state, uint8_t* picture) {
+    draw_around(screen, shades, window, state.tracked, picture);
   };
   draw_each(machines, window.bytes(), out, draw);
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,8 +17,8 @@ namespace nes {
 
 // A cartridge with its translation, which takes a few milliseconds to make, so batches share it.
 struct Program {
-  explicit Program(std::string_view rom)
-      : cartridge(rom), translation(Translation::make(cartridge, Options{}.nes_py_timing)) {}
+  Program(std::string_view rom, bool nes_py_timing)
+      : cartridge(rom, nes_py_timing), translation(Translation::make(cartridge)) {}
 
   const Cartridge cartridge;
   const std::unique_ptr<Translation> translation;
@@ -31,7 +32,7 @@ struct GamePak {
 
 // A machine's state with what it plays. A copy shares the game pak.
 struct Snapshot {
-  State state;
+  std::string bytes;  // as many of the State's as `state_size` says
   std::shared_ptr<GamePak> pak;
 };
 
@@ -39,21 +40,26 @@ class Batch {
  public:
   using Machines = std::vector<int>;
 
-  // The program must outlive the batch. Every machine begins with it.
+  // The program must outlive the batch. Every machine begins with it, and can take
+  // only game paks of the same layout: others throw std::invalid_argument.
   Batch(const Program& program, int size, int threads, bool skip_idle, bool translate);
 
   int size() const { return machines_.size(); }
   const Machines& all() const { return all_; }
   State& state(int index) { return machines_.at(index).state; }
-  const Snapshot& save(int index) const { return machines_.at(index); }
+  const std::shared_ptr<GamePak>& pak(int index) const { return machines_.at(index).pak; }
+  static constexpr size_t stride() { return sizeof(Slot); }  // from one state to the next
+  Snapshot save(int index) const;
   // A snapshot with no game pak leaves the machine its own.
   void load(int index, const Snapshot& snapshot);
   // Changes the game pak under a running machine.
-  void insert(int index, std::shared_ptr<GamePak> pak) { machines_.at(index).pak = std::move(pak); }
+  void insert(int index, std::shared_ptr<GamePak> pak);
+  // Bytes of the CPU's address space, with no side effect. Devices give 0.
+  void peek(int index, const uint16_t* addresses, size_t count, uint8_t* out);
   void power_on(int index) { machine(index).power_on(); }
 
   // From now on the machine logs what it tells its sound chip, and is interpreted.
-  void listen(int index) { sound_logs_.at(index) = SoundLog{}; }
+  void listen(int index);
   // Takes what has been logged since the last call.
   std::vector<SoundEvent> heard(int index);
 
@@ -76,15 +82,21 @@ class Batch {
   void draw_tracked(const Machines& machines, const uint8_t* shades, Window window, uint8_t* out);
 
  private:
+  struct Slot {
+    State state;
+    std::shared_ptr<GamePak> pak;
+  };
+
   Machine machine(int index);
+  void log_sound_settings(int index);
   void run_frame(Machine& machine, uint8_t buttons) const;
   template <class Draw>
   void draw_each(const Machines& machines, size_t bytes, uint8_t* out, Draw draw);
 
-  const bool translate_;
-  const Options options_;
+  const Layout layout_;
+  const bool translate_, skip_idle_;
   const int threads_;
-  std::vector<Snapshot> machines_;
+  std::vector<Slot> machines_;
   Machines all_;
   std::vector<std::optional<SoundLog>> sound_logs_;
   std::vector<Watch> watches_;

@@ -1,42 +1,42 @@
-// A mapper 0 cartridge: everything about a game that never changes.
+// A cartridge: everything about a game that never changes.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
+#include <vector>
+
+#include "nes/banks.hpp"
+#include "nes/tile.hpp"
 
 namespace nes {
 
-// Eight pixels of a tile. In each bit plane a pixel is a byte, 0 or 0xff, the leftmost lowest, so
-// colouring a row takes a few ANDs and XORs.
-struct TileRow {
-  uint64_t low, high;
+enum Mapper { kNrom = 0, kMmc1 = 1, kUxrom = 2, kCnrom = 3, kMmc3 = 4, kAxrom = 7 };
 
-  int pixel(int column) const { return (low >> column * 8 & 1) | (high >> column * 8 & 2); }
+// How a cartridge is wired. A state is safe to run with any cartridge of the same layout.
+struct Layout {
+  Mapper mapper;
+  int program_banks, pattern_banks;  // each a power of two
+  Mirroring mirroring;               // until a mapper changes it
+  bool pattern_ram;
+  bool bus_conflicts;  // the mapper gets what is written, ANDed with the program's byte there
+  // Whether it runs as in nes-py, and not as on a real NES. Super Mario Bros. does, because its
+  // policies were trained so. docs/emulator.md lists the differences.
+  bool nes_py_timing;
+
+  bool switches_program() const { return mapper != kNrom && mapper != kCnrom; }
+  bool operator==(const Layout& other) const;
 };
 
-static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+struct Cartridge : Layout {
+  // Reads an iNES or NES 2.0 file. Throws std::invalid_argument, saying what is wrong with it.
+  Cartridge(std::string_view file, bool nes_py_timing);
 
-struct Tile {
-  TileRow rows[8];
-  bool blank;
-};
+  const uint8_t* program_bank(int bank) const { return program.data() + bank * kProgramBank; }
 
-struct Cartridge {
-  static constexpr int kProgramStart = 0x8000;
-
-  // Reads an iNES file. Throws std::invalid_argument, saying what is wrong with it.
-  explicit Cartridge(std::string_view file);
-
-  // Where a PPU address in $2000-$3EFF lies in the console's 2 KB of video RAM.
-  int nametable_offset(int address) const {
-    return (address & 0x3ff) | ((vertical_mirroring ? address : address >> 1) & 0x400);
-  }
-
-  std::array<uint8_t, 0x8000 + 4> program{};  // padded, so that a fetch may read a whole word
-  std::array<uint8_t, 0x2000> patterns{};
-  std::array<Tile, 512> tiles{};
-  bool vertical_mirroring;
+  std::vector<uint8_t> program;   // padded, so that a fetch may read a whole word
+  std::vector<uint8_t> patterns;  // empty with pattern RAM
+  std::vector<Tile> tiles;        // the same, decoded
+  std::vector<uint8_t> trainer;   // empty, or what work RAM holds at $7000 to begin with
 };
 
 }  // namespace nes

@@ -1,7 +1,9 @@
-// The 6502, run by instruction. As in nes-py, an instruction takes effect on its first cycle.
+// The 6502, run by instruction. Only accesses to devices have a cycle of their own: the true one,
+// or under nes-py's timing the instruction's first.
 #include <algorithm>
 #include <cstring>
 
+#include "nes/idle.hpp"
 #include "nes/machine.hpp"
 #include "nes/opcodes.hpp"
 #include "nes/translation.hpp"
@@ -14,40 +16,27 @@
 namespace nes {
 namespace {
 
-constexpr int kNmiVector = 0xfffa, kBreakVector = 0xfffe, kInterruptCycles = 7;
+using namespace flag;
 
-enum Flag : unsigned {
-  kCarry = 0x01,
-  kZero = 0x02,
-  kNoInterrupts = 0x04,
-  kDecimal = 0x08,
-  kBreak = 0x10,
-  kAlwaysSet = 0x20,
-  kOverflow = 0x40,
-  kNegative = 0x80,
-};
+constexpr int kInterruptCycles = 7;
 
 constexpr bool in_zero_page(Mode mode) { return mode >= ZeroPage && mode <= ZeroPageY; }
 
-// The CPU has just read `status` from the PPU at `cycle`, and goes on at `pc`. If that is in a loop
-// of LDA $2002, AND #bits, BEQ or BNE, returns the cycles of the turns that must read the same.
-int idle_polling_cycles(const Machine& machine, int pc, int status, int64_t cycle, int64_t until) {
-  constexpr int kAndImmediate = 0x29, kBne = 0xd0, kBeq = 0xf0, kBackToLoad = 0xf9, kPeriod = 9;
-  const int loops_on = status & machine.peek(pc + 1) ? kBne : kBeq;
-  const bool polling = machine.peek(pc) == kAndImmediate && machine.peek(pc + 2) == loops_on &&
-                       machine.peek(pc + 3) == kBackToLoad && (pc - 3) >> 8 == (pc + 4) >> 8;
-  if (!polling || (status & Ppu::kVblank)) return 0;
-  const int64_t change = machine.state.ppu.earliest_status_change() / kDotsPerCycle;
-  return (std::min(change, until) - 1 - cycle) / kPeriod * kPeriod;
+// The instruction at `address` began at `cycle`, and has just read. If it is a Poll's, returns the
+// cycles of the further turns that would begin before `until`.
+int idle_cycles(const Machine& machine, unsigned address, unsigned a, unsigned flags, int64_t cycle,
+                int64_t until) {
+  if (address - kProgramStart >= 0x8000) return 0;
+  const Poll poll = Poll::at(machine.in_program(address), address);
+  if (!poll.period || !poll.repeats(a, flags)) return 0;
+  return std::max<int>(until - 1 - cycle, 0) / poll.period * poll.period;
 }
 
 // A working copy of the registers, with the instructions as methods.
+template <bool kTranslated>
 struct Core : Registers {
   INLINE Core(Machine& machine, int64_t until)
-      : machine(machine),
-        ram(machine.state.ram),
-        program(machine.cartridge.program.data()),
-        until(until) {
+      : machine(machine), ram(machine.state.ram), until(until) {
     const Cpu& cpu = machine.state.cpu;
     left = until - cpu.cycle;
     pc = cpu.pc, a = cpu.a, x = cpu.x, y = cpu.y, sp = cpu.sp;
@@ -62,6 +51,17 @@ struct Core : Registers {
   }
 
   INLINE int64_t now() const { return until - left; }
+  INLINE bool nes_py_timing() const { return machine.cartridge.nes_py_timing; }
+
+  // When the current instruction makes an access, which is so many cycles before its last.
+  INLINE int64_t access_cycle(int early) const {
+    return nes_py_timing() ? now() : now() + cycles + extra - 1 - early;
+  }
+
+  INLINE void end_run() { until -= left, left = 0; }
+  INLINE void end_run_to_replan() {
+    if (UNLIKELY(machine.replan)) machine.replan = false, end_run();
+  }
 
   // Flags
 
@@ -82,8 +82,9 @@ struct Core : Registers {
 
   INLINE unsigned fetch() {
     uint8_t bytes[4];
-    if (LIKELY(pc - Cartridge::kProgramStart < 0x8000 - 2)) {  // or the operand may wrap
-      std::memcpy(bytes, program + (pc - Cartridge::kProgramStart), 4);
+    // Near the end of a bank, the operand may lie in another.
+    if (LIKELY(pc - kProgramStart < 0x8000 && pc % kProgramBank < kProgramBank - 2)) {
+      std::memcpy(bytes, machine.in_program(pc), 4);
       operand = bytes[1] | bytes[2] << 8;
       return bytes[0];
     }
@@ -92,17 +93,20 @@ struct Core : Registers {
     return machine.peek(pc);
   }
 
-  INLINE unsigned read(unsigned at) {
+  INLINE unsigned read(unsigned at, int early = 0) {
     if (LIKELY(at < kRamEnd)) return ram[at % kRamSize];
-    if (LIKELY(at >= Cartridge::kProgramStart)) return program[at - Cartridge::kProgramStart];
-    return machine.read_io(at, now());
+    if (LIKELY(at >= kProgramStart)) return *machine.in_program(at);
+    const unsigned value = machine.read_io(at, access_cycle(early));
+    return end_run_to_replan(), value;
   }
 
-  INLINE void write(unsigned at, unsigned value) {
+  INLINE void write(unsigned at, unsigned value, int early = 0) {
     if (LIKELY(at < kRamEnd)) {
       ram[at % kRamSize] = value;
     } else {
-      left -= machine.write_io(at, value, now());
+      const int stalled = machine.write_io(at, value, access_cycle(early));
+      end_run_to_replan();
+      left -= stalled;
     }
   }
 
@@ -118,46 +122,72 @@ struct Core : Registers {
 
   INLINE unsigned pointer(uint8_t at) const { return ram[at] | ram[uint8_t(at + 1)] << 8; }
 
-  INLINE unsigned indexed(unsigned base, unsigned index, int crossing_cycles) {
-    extra = (((base & 0xff) + index) >> 8) * crossing_cycles;
-    return (base + index) & 0xffff;
+  // Before it has carried into the high byte, a 6502 reads the address that it has so far. Only a
+  // Read that crosses no page is content with that.
+  INLINE unsigned indexed(unsigned base, unsigned index, Access access) {
+    const unsigned sum = (base + index) & 0xffff, uncarried = (base & 0xff00) | (sum & 0xff);
+    const bool crosses = sum != uncarried;
+    extra = crosses && (access == Read || (access == Modify && nes_py_timing()));
+    if (UNLIKELY(uncarried - kRamEnd <= kPad2 - kRamEnd) && !nes_py_timing()) {
+      if (crosses || access != Read) read(uncarried, access == Modify ? 3 : 1);
+    }
+    return sum;
   }
 
   template <Mode M>
-  INLINE unsigned address(int crossing_cycles) {
+  INLINE unsigned address(Access access) {
     if constexpr (M == ZeroPage) return operand & 0xff;
     if constexpr (M == ZeroPageX) return (operand + x) & 0xff;
     if constexpr (M == ZeroPageY) return (operand + y) & 0xff;
     if constexpr (M == IndirectX) return pointer(operand + x);
-    if constexpr (M == IndirectY) return indexed(pointer(operand), y, crossing_cycles);
-    if constexpr (M == AbsoluteX) return indexed(operand, x, crossing_cycles);
-    if constexpr (M == AbsoluteY) return indexed(operand, y, crossing_cycles);
+    if constexpr (M == IndirectY) return indexed(pointer(operand), y, access);
+    if constexpr (M == AbsoluteX) return indexed(operand, x, access);
+    if constexpr (M == AbsoluteY) return indexed(operand, y, access);
     return operand;
   }
 
   template <Mode M>
   INLINE unsigned load() {
     if constexpr (M == Immediate) return operand & 0xff;
-    if constexpr (in_zero_page(M)) return ram[address<M>(1)];
-    return read(address<M>(1));
+    if constexpr (in_zero_page(M)) return ram[address<M>(Read)];
+    return read(address<M>(Read));
   }
 
-  // A read-modify-write is take, then put.
+  // A read-modify-write is take, then put. In between, a 6502 writes the old value back.
   template <Mode M>
   INLINE unsigned take() {
     if constexpr (M == Accumulator) return a;
-    operand = address<M>(machine.options.nes_py_timing);
-    return in_zero_page(M) ? ram[operand] : read(operand);
+    operand = address<M>(Modify);
+    if constexpr (in_zero_page(M)) return ram[operand];
+    const unsigned value = read(operand, 2);
+    if (UNLIKELY(operand >= kRamEnd) && !nes_py_timing()) write(operand, value, 1);
+    return value;
   }
 
   template <Mode M>
-  INLINE void put(unsigned value) {
+  INLINE unsigned put(unsigned value) {
     result = value & 0xff;
     if constexpr (M == Accumulator) {
       a = result;
-    } else {
-      write(operand, result);
+    } else if (operand < kProgramStart || machine.cartridge.mapper != kMmc1) {
+      write(operand, result);  // an MMC1 misses the second of two writes in a row
     }
+    return result;
+  }
+
+  // For an instruction that may begin a Poll, once it has read `value`. Without a translation to
+  // find the polls of RAM beforehand, to look for them would cost more than it saves.
+  template <Mode M>
+  INLINE void may_poll(unsigned value) {
+    if constexpr (M != ZeroPage && M != Absolute) return;
+    const bool of_ppu = M == Absolute && operand == kPpuStatus;
+    if (LIKELY(!of_ppu && !kTranslated) || !machine.skip_idle) return;
+    if (of_ppu && (value & Ppu::kVblank)) return;  // the read has cleared it
+    const Ppu& ppu = machine.state.ppu;
+    const int64_t change = of_ppu ? ppu.earliest_status_change() / kDotsPerCycle : kNever;
+    // A whole turn is left to run, so that the flags end as they would have.
+    const int64_t limit = std::min(change - (nes_py_timing() ? 0 : cycles), until - Poll::kSlowest);
+    extra = idle_cycles(machine, pc - length(M), a, flags(), now(), limit);
   }
 
   // Shared parts of instructions
@@ -188,7 +218,7 @@ struct Core : Registers {
     if (!taken) return;
     const unsigned target = pc + int8_t(operand);
     --left;
-    if (UNLIKELY((target ^ pc) >> 8)) left -= 1 + machine.options.nes_py_timing;
+    if (UNLIKELY((target ^ pc) >> 8)) left -= 1 + nes_py_timing();
     pc = target;
   }
 
@@ -199,23 +229,37 @@ struct Core : Registers {
     pc = machine.peek_word(vector);
   }
 
+  // CLI, SEI and PLP begin with this, and those that may clear the flag end with the other.
+  INLINE void delay_mask() {
+    if (nes_py_timing()) return;
+    machine.state.latches.mask_cycle = now() + cycles;
+    machine.state.latches.old_mask = modes & kNoInterrupts;
+  }
+  INLINE void admit_irq() {
+    if (UNLIKELY(machine.irq_is_masked) && !(modes & kNoInterrupts)) end_run();
+  }
+
+  // These stores AND their value with the address's high byte plus one. On crossing a page, that
+  // value takes the high byte's place.
+  template <Mode M>
+  INLINE void store_with_high_byte(unsigned value) {
+    const unsigned base = M == IndirectY ? pointer(operand) : operand, at = address<M>(Write);
+    value &= (base >> 8) + 1;
+    write((base ^ at) >> 8 ? value << 8 | (at & 0xff) : at, value);
+  }
+
   // Instructions. When one runs, pc is already past it.
 
 #define INSTRUCTION(name) \
   template <Mode M>       \
   INLINE void name()
 
-  INSTRUCTION(lda) {
-    a = result = load<M>();
-    if (M == Absolute && UNLIKELY(operand == kPpuStatus) && machine.options.skip_idle) {
-      extra = idle_polling_cycles(machine, pc, a, now(), until);
-    }
-  }
-  INSTRUCTION(ldx) { x = result = load<M>(); }
-  INSTRUCTION(ldy) { y = result = load<M>(); }
-  INSTRUCTION(sta) { write(address<M>(0), a); }
-  INSTRUCTION(stx) { write(address<M>(0), x); }
-  INSTRUCTION(sty) { write(address<M>(0), y); }
+  INSTRUCTION(lda) { a = result = load<M>(), may_poll<M>(a); }
+  INSTRUCTION(ldx) { x = result = load<M>(), may_poll<M>(x); }
+  INSTRUCTION(ldy) { y = result = load<M>(), may_poll<M>(y); }
+  INSTRUCTION(sta) { write(address<M>(Write), a); }
+  INSTRUCTION(stx) { write(address<M>(Write), x); }
+  INSTRUCTION(sty) { write(address<M>(Write), y); }
   INSTRUCTION(tax) { x = result = a; }
   INSTRUCTION(tay) { y = result = a; }
   INSTRUCTION(txa) { a = result = x; }
@@ -225,20 +269,24 @@ struct Core : Registers {
   INSTRUCTION(pha) { push(a); }
   INSTRUCTION(pla) { a = result = pop(); }
   INSTRUCTION(php) { push(flags() | kBreak); }
-  INSTRUCTION(plp) { set_flags(pop()); }
+  INSTRUCTION(plp) { delay_mask(), set_flags(pop()), admit_irq(); }
 
   INSTRUCTION(ora) { a = result = a | load<M>(); }
   INSTRUCTION(and_) { a = result = a & load<M>(); }
   INSTRUCTION(eor) { a = result = a ^ load<M>(); }
   INSTRUCTION(adc) { add(load<M>()); }
   INSTRUCTION(sbc) { add(load<M>() ^ 0xff); }
-  INSTRUCTION(cmp) { compare(a, load<M>()); }
+  INSTRUCTION(cmp) {
+    const unsigned value = load<M>();
+    compare(a, value), may_poll<M>(value);
+  }
   INSTRUCTION(cpx) { compare(x, load<M>()); }
   INSTRUCTION(cpy) { compare(y, load<M>()); }
   INSTRUCTION(bit) {
     const unsigned value = load<M>();
     overflow = (value & kOverflow) != 0;
     result = value << 8 | (a & value);
+    may_poll<M>(value);
   }
 
   INSTRUCTION(inx) { x = result = (x + 1) & 0xff; }
@@ -267,29 +315,54 @@ struct Core : Registers {
     } else {
       constexpr int kCycles = 3;
       const bool to_itself = operand == pc - length(M);
-      if (UNLIKELY(to_itself) && machine.options.skip_idle) extra = (left - 1) / kCycles * kCycles;
+      if (UNLIKELY(to_itself) && machine.skip_idle) extra = (left - 1) / kCycles * kCycles;
       pc = operand;
     }
   }
   INSTRUCTION(jsr) { push_word(pc - 1), pc = operand; }
   INSTRUCTION(rts) { pc = pop_word() + 1; }
-  INSTRUCTION(brk) { ++pc, interrupt(kBreakVector, kBreak); }
-  INSTRUCTION(rti) { set_flags(pop()), pc = pop_word(); }
+  INSTRUCTION(brk) { ++pc, interrupt(kIrqVector, kBreak); }
+  INSTRUCTION(rti) { set_flags(pop()), pc = pop_word(), admit_irq(); }
 
   INSTRUCTION(clc) { carry = 0; }
   INSTRUCTION(sec) { carry = 1; }
   INSTRUCTION(clv) { overflow = 0; }
-  INSTRUCTION(cli) { modes &= ~kNoInterrupts; }
-  INSTRUCTION(sei) { modes |= kNoInterrupts; }
+  INSTRUCTION(cli) { delay_mask(), modes &= ~kNoInterrupts, admit_irq(); }
+  INSTRUCTION(sei) { delay_mask(), modes |= kNoInterrupts; }
   INSTRUCTION(cld) { modes &= ~kDecimal; }
   INSTRUCTION(sed) { modes |= kDecimal; }
   INSTRUCTION(nop) {}
 
+  // Unofficial instructions, most of which are two official ones at once.
+
+  INSTRUCTION(slo) { a = result = a | put<M>(shift_left(take<M>(), 0)); }
+  INSTRUCTION(rla) { a = result = a & put<M>(shift_left(take<M>(), carry)); }
+  INSTRUCTION(sre) { a = result = a ^ put<M>(shift_right(take<M>(), 0)); }
+  INSTRUCTION(rra) { add(put<M>(shift_right(take<M>(), carry))); }
+  INSTRUCTION(dcp) { compare(a, put<M>(take<M>() - 1)); }
+  INSTRUCTION(isc) { add(put<M>(take<M>() + 1) ^ 0xff); }
+  INSTRUCTION(sax) { write(address<M>(Write), a & x); }
+  INSTRUCTION(lax) { a = x = result = load<M>(); }
+  INSTRUCTION(las) { a = x = sp = result = sp & load<M>(); }
+  INSTRUCTION(anc) { and_<M>(), carry = a >> 7; }
+  INSTRUCTION(alr) { a = result = shift_right(a & load<M>(), 0); }
+  INSTRUCTION(arr) {
+    a = result = shift_right(a & load<M>(), carry);
+    carry = a >> 6 & 1, overflow = carry ^ (a >> 5 & 1);
+  }
+  INSTRUCTION(axs) { compare(a & x, load<M>()), x = result; }
+  INSTRUCTION(ign) { load<M>(); }
+  // These vary from chip to chip.
+  INSTRUCTION(xaa) { a = result = x & load<M>(); }
+  INSTRUCTION(sha) { store_with_high_byte<M>(a & x); }
+  INSTRUCTION(shx) { store_with_high_byte<M>(x); }
+  INSTRUCTION(shy) { store_with_high_byte<M>(y); }
+  INSTRUCTION(tas) { sp = a & x, store_with_high_byte<M>(sp); }
+
   Machine& machine;
   uint8_t* const ram;
-  const uint8_t* const program;
-  const int64_t until;
-  int extra;  // cycles that the current instruction takes beyond its usual count
+  int64_t until;
+  int cycles, extra;  // the current instruction's usual count, and what it takes beyond that
   unsigned operand, modes;
 };
 
@@ -299,28 +372,31 @@ template <bool kTranslated>
 void interpret(Machine& machine, int64_t until) {
   static const void* const kOpcodes[256] = {
 #define OP(code, name, mode, cycles) &&op_##code,
+#define UNOFFICIAL OP
 #define JAM(code) &&jam,
 #include "nes/opcodes.def"
 #undef OP
 #undef JAM
   };
-  Core core(machine, until);
+  Core<kTranslated> core(machine, until);
+  Context context(machine);
 
 #define DISPATCH                           \
   if (UNLIKELY(core.left <= 0)) goto done; \
   goto* kOpcodes[core.fetch()];
-#define OP(code, name, mode, cycles)   \
+#define OP(code, name, mode, count)    \
   op_##code : core.pc += length(mode); \
-  core.extra = 0;                      \
-  core.name<mode>();                   \
-  core.left -= cycles + core.extra;    \
+  core.cycles = count, core.extra = 0; \
+  core.template name<mode>();          \
+  core.left -= count + core.extra;     \
   if (kTranslated) goto hand_over;     \
   DISPATCH
 #define JAM(code)
 
 hand_over:
   if (kTranslated) {
-    static_cast<Registers&>(core) = machine.translation->run(core, machine, until);
+    static_cast<Registers&>(core) = machine.translation->run(core, core.until, context);
+    core.end_run_to_replan();
   }
   DISPATCH;
 #include "nes/opcodes.def"
@@ -338,10 +414,10 @@ void Machine::run_cpu(int64_t until) {
   translation ? interpret<true>(*this, until) : interpret<false>(*this, until);
 }
 
-void Machine::take_nmi() {
+void Machine::interrupt(Vector vector) {
   if (state.cpu.jammed) return;
-  Core core(*this, state.cpu.cycle);
-  core.interrupt(kNmiVector, 0);
+  Core<false> core(*this, state.cpu.cycle);
+  core.interrupt(vector, 0);
   core.left -= kInterruptCycles;
   core.store();
 }

@@ -42,14 +42,14 @@ struct Box {
 // A picture of one byte a pixel, of which only a box is sure to be drawn.
 class Canvas {
  public:
-  Canvas(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, Box box)
-      : cartridge_(cartridge), scene_(scene), box_(box) {
-    for (int i = 0; i < 32; ++i) ink_[i] = shades[scene.palette[i] % kColours];
+  Canvas(const Screen& screen, const uint8_t* shades, Box box)
+      : screen_(screen), scene_(screen.scene), box_(box) {
+    for (int i = 0; i < 32; ++i) ink_[i] = shades[scene_.palette[i] % kColours];
     for (int i = 0; i < 8; ++i) brushes_[i] = Brush(ink_[0], ink_ + i * 4);
     std::memset(row(box.top) - kMargin, ink_[0], (box.bottom - box.top) * kPitch);
     for (int y = box.top, rows; y < box.bottom; y += rows) {
       rows = band_height(y);
-      draw_band(y, rows);
+      screen.cartridge.pattern_ram ? draw_band<true>(y, rows) : draw_band<false>(y, rows);
     }
     draw_sprites();
   }
@@ -65,20 +65,26 @@ class Canvas {
     for (; rows < most; ++rows) {
       const Line& line = scene_.lines[y + rows];
       if (line.address != first.address + rows * 0x1000 || line.fine_x != first.fine_x ||
-          line.control != first.control || line.mask != first.mask) {
+          line.control != first.control || line.mask != first.mask || line.banks != first.banks) {
         break;
       }
     }
     return rows;
   }
 
+  template <bool kPatternRam>
   void draw_band(int y, int rows) {
     const Line line = scene_.lines[y];
     if (!(line.mask & kShowBackground)) return;
+    const BackgroundRow background(screen_, line);
+    const Tile* const tiles = screen_.cartridge.tiles.data();
+    Tile decoded;
     for (int column = box_.left / 8; column <= (box_.right + 7) / 8; ++column) {
-      const auto [tile, palette] = background_tile(cartridge_, scene_, line, column);
+      const unsigned number = screen_.tile_number(line, background.tile(column));
+      if (kPatternRam) decode_tile(screen_.board.pattern_ram + number * kTileBytes, decoded);
+      const Tile& tile = kPatternRam ? decoded : tiles[number];
       if (tile.blank) continue;
-      const Brush brush = brushes_[palette];
+      const Brush brush = brushes_[background.palette(column)];
       const TileRow* from = tile.rows + line.fine_y();
       uint8_t* to = row(y) + column * 8 - (line.fine_x & 7);
       for (int i = 0; i < rows; ++i, to += kPitch) {
@@ -111,7 +117,7 @@ class Canvas {
 
   void draw_strip(Sprite sprite, int y) {
     const Line line = scene_.lines[y];
-    const TileRow pixels = sprite_row(cartridge_, line, sprite, y);
+    const TileRow pixels = sprite_row(screen_, line, sprite, y);
     const int palette = palette_of(sprite);
     const bool behind = sprite.attributes & Sprite::kBehind;
     uint8_t* to = row(y) + sprite.x;
@@ -125,12 +131,12 @@ class Canvas {
     for (int column = 0; column < 8; ++column) {
       const int x = sprite.x + column, colour = pixels.pixel(column);
       if (!colour || !shows_sprites_at(line, x)) continue;
-      const int in_front = behind ? background_pixel(cartridge_, scene_, x, y) : 0;
+      const int in_front = behind ? background_pixel(screen_, x, y) : 0;
       to[column] = ink_[in_front ? in_front : palette * 4 + colour];
     }
   }
 
-  const Cartridge& cartridge_;
+  const Screen screen_;
   const Scene& scene_;
   const Box box_;
   uint8_t ink_[32];
@@ -204,11 +210,10 @@ struct Sighting {
 };
 
 // Of the pixels of a shade in a box.
-Sighting sight(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int shade,
-               Box box) {
+Sighting sight(const Screen& screen, const uint8_t* shades, int shade, Box box) {
   Sighting seen;
   if (box.top >= box.bottom || box.left >= box.right) return seen;
-  Canvas canvas(cartridge, scene, shades, box);
+  Canvas canvas(screen, shades, box);
   for (int y = box.top; y < box.bottom; ++y) {
     int count = 0;
     for (int x = box.left; x < box.right; ++x) {
@@ -228,8 +233,8 @@ const auto kIdentity = [] {
   return shades;
 }();
 
-void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, Window window,
-             Point centre, uint8_t* out) {
+void cut_out(const Screen& screen, const uint8_t* shades, Window window, Point centre,
+             uint8_t* out) {
   const int left = centre.x - window.left, top = centre.y - window.above;
   const int columns = window.width / kShrink, channels = window.channels;
   std::memset(out, 0, window.bytes());
@@ -238,7 +243,7 @@ void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shad
   if (seen.top == seen.bottom) return;
 
   // A black rim, for the blocks that lie partly outside.
-  Canvas canvas(cartridge, scene, shades, seen);
+  Canvas canvas(screen, shades, seen);
   std::memset(canvas.row(seen.top - kShrink) - kMargin, 0, kShrink * kPitch);
   std::memset(canvas.row(seen.bottom) - kMargin, 0, (kShrink + 1) * kPitch);
   for (int y = seen.top; y < seen.bottom; ++y) {
@@ -258,11 +263,10 @@ void cut_out(const Cartridge& cartridge, const Scene& scene, const uint8_t* shad
 
 }  // namespace
 
-void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out,
-              int pixels) {
+void draw_rgb(const Screen& screen, const uint8_t* rgb, uint8_t* out, int pixels) {
   uint32_t words[kColours] = {};
   for (int i = 0; i < kColours; ++i) std::memcpy(words + i, rgb + i * 3, 3);
-  Canvas canvas(cartridge, scene, kIdentity.data(), {0, 0, kWidth, (pixels + kWidth - 1) / kWidth});
+  Canvas canvas(screen, kIdentity.data(), {0, 0, kWidth, (pixels + kWidth - 1) / kWidth});
   for (int y = 0; y * kWidth < pixels; ++y) {
     // A whole word is quicker to write than three bytes, and the next pixel covers its fourth.
     const uint8_t* colour = canvas.row(y);
@@ -273,43 +277,40 @@ void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb
   }
 }
 
-void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
-                uint8_t* out) {
-  Canvas canvas(cartridge, scene, shades, {0, top, kWidth, kHeight});
+void draw_small(const Screen& screen, const uint8_t* shades, int top, uint8_t* out) {
+  Canvas canvas(screen, shades, {0, top, kWidth, kHeight});
   for (int y = top; y < kHeight; y += kShrink) {
     for (int x = 0; x < kWidth; x += kHalf, out += kHalf / kShrink) shrink(canvas.row(y) + x, out);
   }
 }
 
-void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
-                 Window window, uint8_t* out) {
-  const Box box = where_to_look(scene, shades, window.shade);
-  const Sighting seen = sight(cartridge, scene, shades, window.shade, box);
+void draw_window(const Screen& screen, const uint8_t* shades, Window window, uint8_t* out) {
+  const Box box = where_to_look(screen.scene, shades, window.shade);
+  const Sighting seen = sight(screen, shades, window.shade, box);
   const Point centre = seen.count ? Point{seen.x_sum / seen.count, seen.y_sum / seen.count}
                                   : Point{kWidth / 2, kHeight / 2};
-  cut_out(cartridge, scene, shades, window, centre, out);
+  cut_out(screen, shades, window, centre, out);
 }
 
-Point track(const Cartridge& cartridge, const Scene& scene, const std::vector<Mark>& marks,
-            Point last) {
+Point track(const Screen& screen, const std::vector<Mark>& marks, Point last) {
   for (const int reach : {kNear, 2 * kWidth}) {
     for (const auto [colour, drop] : marks) {
-      const Box any = where_to_look(scene, kIdentity.data(), colour);
+      const Box any = where_to_look(screen.scene, kIdentity.data(), colour);
       const Box box{std::max(any.left, last.x - reach), std::max(any.top, last.y - reach),
                     std::min(any.right, last.x + reach), std::min(any.bottom, last.y + reach)};
-      const Sighting seen = sight(cartridge, scene, kIdentity.data(), colour, box);
+      const Sighting seen = sight(screen, kIdentity.data(), colour, box);
       if (seen.count) return {seen.x_sum / seen.count, seen.lowest + drop};
     }
   }
   return last;
 }
 
-void draw_around(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
-                 Window window, Point centre, uint8_t* out) {
+void draw_around(const Screen& screen, const uint8_t* shades, Window window, Point centre,
+                 uint8_t* out) {
   uint8_t keyed[kColours];
   std::copy_n(shades, kColours, keyed);
-  keyed[scene.palette[background_pixel(cartridge, scene, 0, 0)] % kColours] = 0;
-  cut_out(cartridge, scene, keyed, window, centre, out);
+  keyed[screen.scene.palette[background_pixel(screen, 0, 0)] % kColours] = 0;
+  cut_out(screen, keyed, window, centre, out);
 }
 
 }  // namespace nes

@@ -13,13 +13,12 @@ constexpr int kShrink = 4;
 constexpr int kChannels = 4;
 
 // Writes three bytes for each of a picture's first `pixels`, given three for each NES colour.
-void draw_rgb(const Cartridge& cartridge, const Scene& scene, const uint8_t* rgb, uint8_t* out,
+void draw_rgb(const Screen& screen, const uint8_t* rgb, uint8_t* out,
               int pixels = kHeight * kWidth);
 
 // Gives each NES colour a shade, and writes the mean, rounded down, of each kShrink x kShrink
 // block from line `top` on. `top` is a multiple of kShrink.
-void draw_small(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades, int top,
-                uint8_t* out);
+void draw_small(const Screen& screen, const uint8_t* shades, int top, uint8_t* out);
 
 // A part of the picture that follows the pixels of one shade. Lengths are in pixels.
 struct Window {
@@ -36,8 +35,7 @@ struct Window {
 
 // As draw_small, of a window. What lies outside the picture is 0. With no pixel of the shade in
 // sight, the window is around the picture's centre.
-void draw_window(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
-                 Window window, uint8_t* out);
+void draw_window(const Screen& screen, const uint8_t* shades, Window window, uint8_t* out);
 
 // A colour that only one figure has, and the lines from its lowest pixel down to the figure's feet.
 struct Mark {
@@ -47,11 +45,10 @@ struct Mark {
 // Where the figure's feet are, or `last` if no mark is in sight. Marks within kNear pixels of
 // `last` count before any others, and earlier marks before later ones.
 constexpr int kNear = 32;
-Point track(const Cartridge& cartridge, const Scene& scene, const std::vector<Mark>& marks,
-            Point last);
+Point track(const Screen& screen, const std::vector<Mark>& marks, Point last);
 
 // As draw_window, around a given place. The colour of the picture's first pixel gets shade 0.
-void draw_around(const Cartridge& cartridge, const Scene& scene, const uint8_t* shades,
-                 Window window, Point centre, uint8_t* out);
+void draw_around(const Screen& screen, const uint8_t* shades, Window window, Point centre,
+                 uint8_t* out);
 
 }  // namespace nes

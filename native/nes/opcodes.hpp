@@ -23,6 +23,8 @@ enum Mode {
   Indirect,
 };
 
+enum Access { Read, Write, Modify };
+
 constexpr int length(Mode mode) { return mode <= Accumulator ? 1 : mode < Absolute ? 2 : 3; }
 
 // The registers in the form that is quickest to work on.

@@ -7,13 +7,15 @@
 namespace nes {
 namespace {
 
-constexpr int kDotsPerLine = 341, kVblankLine = 241, kVblankLines = 20;
+constexpr int kVblankLine = 241;
 // Dots within a line, counted from 1.
-constexpr int kResetXDot = 258, kResetYDot = 304, kLastPreRenderDot = 340;
+constexpr int kResetXDot = 258, kResetYDot = 304;
+// When a PPU decides whether to drop a dot from the line before the picture, and when nes-py does.
+constexpr int kDropDot = 338, kNesPyDropDot = 340;
+// When it first fetches a sprite's pattern, and the next line's background's.
+constexpr int kSpriteFetchDot = 260, kBackgroundFetchDot = 324;
 constexpr int kLineDown = 0x1000;  // one step of the fine y
 constexpr int kNametablesStart = 0x2000, kPaletteStart = 0x3f00;
-
-enum Register { kControl, kMask, kStatus, kSpriteAddress, kSpriteData, kScroll, kAddress, kData };
 
 uint16_t one_line_down(uint16_t address) {
   if ((address & kFineY) != kFineY) return address + kLineDown;
@@ -33,18 +35,20 @@ Line* fill_row_of_tiles(Line* at, Line first) {
 
 }  // namespace
 
-void Ppu::power_on() {
-  event = kClearFlags;
-  event_dot = 1;
+void Ppu::power_on(bool nes_py_timing) {
   hit_dot = kNever;
-  // nes-py powers on with rendering enabled, which makes its second frame a dot shorter.
-  mask = kShowBackground | kShowSprites;
+  if (nes_py_timing) {
+    event = kClearFlags, event_dot = 1;
+    mask = kShowBackground | kShowSprites;  // which makes its second frame a dot shorter
+  } else {
+    event = kBeginVblank, event_dot = kDotsPerLine, line = kHeight;  // as between any two frames
+  }
 }
 
-void Ppu::run_events(const Cartridge& cartridge, int64_t dot) {
+void Ppu::run_events(VideoBus bus, int64_t dot) {
   while (event_dot < dot) {
-    if (event == kBeginLine) run_plain_lines(dot);
-    handle_event(cartridge);
+    if (event == kBeginLine) run_plain_lines(bus, dot);
+    handle_event(bus);
   }
 }
 
@@ -53,26 +57,32 @@ void Ppu::schedule(Event next, int dots_later) {
   event_dot += dots_later;
 }
 
-inline void Ppu::handle_event(const Cartridge& cartridge) {
+inline void Ppu::handle_event(VideoBus bus) {
+  const auto drop_dot = [&] { return bus.cartridge.nes_py_timing ? kNesPyDropDot : kDropDot; };
   switch (event) {
     case kClearFlags:
       status = 0;
       hit_dot = kNever;
+      clock_mapper_after_vblank(bus);
       return schedule(kResetX, kResetXDot - 1);
     case kResetX:
       copy_scroll(kHorizontal);
+      clock_mapper(bus, event_dot, 1);
+      if (rendering() && !bus.cartridge.nes_py_timing) sprite_address = 0;
       return schedule(kResetY, kResetYDot - kResetXDot);
     case kResetY:
       copy_scroll(kVertical);
-      return schedule(kEndPreRender, kLastPreRenderDot - kResetYDot);
+      return schedule(kEndPreRender, drop_dot() - kResetYDot);
     case kEndPreRender:
-      line = 0;
-      return schedule(kBeginLine, odd_frame && rendering() ? 1 : 2);
+      line = banks = 0;
+      bus.board.banks_from_line[0] = bus.board.banks.video;
+      return schedule(kBeginLine, kDotsPerLine + 1 - drop_dot() - (odd_frame && rendering()));
     case kBeginLine:
-      begin_line(cartridge);
+      begin_line(bus);
       return schedule(kEndLine, kResetXDot - 1);
     case kEndLine:
       end_line();
+      clock_mapper(bus, event_dot, 1);
       return schedule(line < kHeight ? kBeginLine : kFinishPicture, kDotsPerLine - kResetXDot + 1);
     case kFinishPicture:
       finished = live;
@@ -87,13 +97,13 @@ inline void Ppu::handle_event(const Cartridge& cartridge) {
 
 // Most of the time goes by in whole lines that can't hit sprite 0. This does those in a tight loop,
 // and stops at a line that also begins before `dot`.
-inline void Ppu::run_plain_lines(int64_t dot) {
+inline void Ppu::run_plain_lines(VideoBus bus, int64_t dot) {
   const int sprite_top = live.sprites[0].y + 1;
   const bool past_sprite = (status & kSpriteZeroHit) || line >= sprite_top + 16;
   const int last = std::min(past_sprite ? kHeight : sprite_top, kHeight - 1);
   const int count = std::min<int64_t>((dot - 1 - event_dot) / kDotsPerLine, last - line);
   if (count <= 0) return;
-  Line registers{address, fine_x, control, mask, 0};
+  Line registers{address, fine_x, control, mask, banks, 0};
   const uint16_t horizontal = next_address & kHorizontal;
   const bool moving = rendering();
   for (Line *at = live.lines + line, *end = at + count; at < end;) {
@@ -106,20 +116,23 @@ inline void Ppu::run_plain_lines(int64_t dot) {
     if (moving) registers.address = (one_line_down(registers.address) & kVertical) | horizontal;
   }
   address = registers.address;
+  clock_mapper(bus, event_dot + kResetXDot - 1, count);
   line += count;
   event_dot += count * kDotsPerLine;
 }
 
-inline void Ppu::begin_line(const Cartridge& cartridge) {
-  const Line registers{address, fine_x, control, mask, 0};
+inline void Ppu::begin_line(VideoBus bus) {
+  const Line registers{address, fine_x, control, mask, banks, 0};
   live.lines[line] = registers;
   if (!covers(live.sprites[0], registers, line) || (status & kSpriteZeroHit)) return;
-  const TileRow pixels = sprite_row(cartridge, registers, live.sprites[0], line);
+  const Screen screen{bus.cartridge, bus.board, live};
+  const TileRow pixels = sprite_row(screen, registers, live.sprites[0], line);
   if (!(pixels.low | pixels.high)) return;
   for (int column = 0; column < 8 && hit_dot == kNever; ++column) {
     const int x = live.sprites[0].x + column;
+    if (x == kWidth - 1 && !bus.cartridge.nes_py_timing) return;  // the last pixel never hits
     const bool drawn = pixels.pixel(column) && shows_sprites_at(registers, x);
-    if (drawn && background_pixel(cartridge, live, x, line)) hit_dot = event_dot + x;
+    if (drawn && background_pixel(screen, x, line)) hit_dot = event_dot + x;
   }
 }
 
@@ -127,6 +140,28 @@ inline void Ppu::end_line() {
   if (rendering()) address = one_line_down(address);
   copy_scroll(kHorizontal);
   ++line;
+}
+
+// A12 rises once a line, if the background and the sprites are fetched from different halves of
+// the patterns. Unused tall sprites are fetched from the second half.
+inline void Ppu::clock_mapper(VideoBus bus, int64_t line_end, int lines) {
+  if (bus.cartridge.mapper != kMmc3 || !rendering()) return;
+  const bool background_high = control & kBackgroundPatterns;
+  if (!(control & kTallSprites) && background_high == bool(control & kSpritePatterns)) return;
+  const int rise = background_high ? kBackgroundFetchDot : kSpriteFetchDot;
+  bus.board.mmc3.clock(line_end + rise - kResetXDot, lines);
+}
+
+// It rises once more as the first tile is fetched, unless the address register has kept it high.
+inline void Ppu::clock_mapper_after_vblank(VideoBus bus) {
+  if (bus.cartridge.mapper != kMmc3 || !rendering()) return;
+  if ((control & kBackgroundPatterns) && !(address & kA12)) bus.board.mmc3.clock(event_dot + 3);
+}
+
+void Ppu::note_banks(Board& board) {
+  if (!on_a_line()) return;
+  banks = line + (event == kEndLine);
+  board.banks_from_line[banks] = board.banks.video;
 }
 
 void Ppu::copy_scroll(uint16_t fields) {
@@ -148,8 +183,13 @@ int64_t Ppu::earliest_vblank() const {
   }
 }
 
+int64_t Ppu::earliest_clock(int count) const {
+  if (event == kBeginLine) return event_dot + kResetXDot - 1 + (count - 1) * kDotsPerLine;
+  return event_dot + std::max(count - (event == kEndLine ? 1 : 2), 0) * kDotsPerLine;
+}
+
 int64_t Ppu::earliest_status_change() const {
-  if (event != kBeginLine && event != kEndLine) return std::min(event_dot, hit_dot);
+  if (!on_a_line()) return std::min(event_dot, hit_dot);
   const int64_t vblank = earliest_vblank();
   const int top = live.sprites[0].y + 1;
   const int next_line = std::max(line + (event == kEndLine), top);
@@ -163,15 +203,19 @@ int Ppu::pixels_drawn(int64_t dot) const {
   return line * kWidth + std::clamp<int64_t>(dot - (event_dot - (kResetXDot - 1)), 0, kWidth);
 }
 
-uint8_t& Ppu::video_memory(const Cartridge& cartridge, int at) {
-  if (at < kPaletteStart) return live.nametables[cartridge.nametable_offset(at)];
+uint8_t& Ppu::video_memory(VideoBus bus, int at) {
+  if (at < kPaletteStart) {
+    const int table = bus.board.banks.video.nametable(at);
+    uint8_t* const tables = table < 2 ? live.nametables : bus.board.nametables;
+    return tables[(table & 1) * kNametableSize + at % kNametableSize];
+  }
   // The sprite palettes share their transparent entries with the background's.
   return live.palette[at & (at & 3 ? 0x1f : 0x0f)];
 }
 
 void Ppu::step_address() { address = (address + (control & kStepDown ? 32 : 1)) & 0x7fff; }
 
-uint8_t Ppu::read(const Cartridge& cartridge, int reg) {
+uint8_t Ppu::read(VideoBus bus, int reg) {
   switch (reg) {
     case kStatus: {
       const uint8_t value = status;
@@ -183,8 +227,15 @@ uint8_t Ppu::read(const Cartridge& cartridge, int reg) {
       return sprite_bytes()[sprite_address];
     case kData: {
       const int at = address & 0x3fff;
-      uint8_t value = at < kNametablesStart ? cartridge.patterns[at] : video_memory(cartridge, at);
-      if (at < kPaletteStart) std::swap(value, read_buffer);
+      const uint8_t* patterns =
+          bus.cartridge.pattern_ram ? bus.board.pattern_ram : bus.cartridge.patterns.data();
+      uint8_t value = at < kNametablesStart ? patterns[bus.board.banks.video.pattern_offset(at)]
+                                            : video_memory(bus, at);
+      if (at < kPaletteStart) {
+        std::swap(value, read_buffer);
+      } else if (!bus.cartridge.nes_py_timing) {  // the buffer gets the nametable beneath
+        value &= 0x3f, read_buffer = video_memory(bus, at - 0x1000);
+      }
       step_address();
       return value;
     }
@@ -193,7 +244,7 @@ uint8_t Ppu::read(const Cartridge& cartridge, int reg) {
   }
 }
 
-void Ppu::write(const Cartridge& cartridge, int reg, uint8_t value) {
+void Ppu::write(VideoBus bus, int reg, uint8_t value) {
   const auto set = [this](int fields, int bits) { next_address = (next_address & ~fields) | bits; };
   switch (reg) {
     case kControl:
@@ -226,7 +277,11 @@ void Ppu::write(const Cartridge& cartridge, int reg, uint8_t value) {
       second_write ^= 1;
       return;
     case kData:
-      if ((address & 0x3fff) >= kNametablesStart) video_memory(cartridge, address & 0x3fff) = value;
+      if (const int at = address & 0x3fff; at >= kNametablesStart) {
+        video_memory(bus, at) = value;
+      } else if (bus.cartridge.pattern_ram) {
+        bus.board.pattern_ram[bus.board.banks.video.pattern_offset(at)] = value;
+      }
       return step_address();
   }
 }

@@ -1,16 +1,21 @@
 // The picture processor, run by event: it does nothing until the CPU looks, then catches up.
-// Time is counted in dots, three to a CPU cycle.
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
-#include "nes/cartridge.hpp"
+#include "nes/clock.hpp"
 #include "nes/scene.hpp"
 
 namespace nes {
 
+// The cartridge, as the PPU is wired to it.
+struct VideoBus {
+  const Cartridge& cartridge;
+  Board& board;
+};
+
 struct Ppu {
+  enum Register { kControl, kMask, kStatus, kSpriteAddress, kSpriteData, kScroll, kAddress, kData };
   enum Status : uint8_t { kSpriteZeroHit = 0x40, kVblank = 0x80 };
   enum Event : uint8_t {
     kClearFlags,
@@ -23,25 +28,39 @@ struct Ppu {
     kBeginVblank,
   };
 
-  static constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+  static constexpr int kVblankLines = 20;
 
-  void power_on();
+  void power_on(bool nes_py_timing);
 
   // Runs every dot before `dot`.
-  void catch_up(const Cartridge& cartridge, int64_t dot) {
-    if (event_dot < dot) run_events(cartridge, dot);
+  void catch_up(VideoBus bus, int64_t dot) {
+    if (event_dot < dot) run_events(bus, dot);
     if (hit_dot < dot) status |= kSpriteZeroHit, hit_dot = kNever;
   }
 
-  // Neither can happen before the dot returned, unless the CPU writes to a register.
+  // None of these can happen before the dot returned, unless the CPU writes to a register.
   int64_t earliest_vblank() const;
   int64_t earliest_status_change() const;
+  int64_t earliest_clock(int count) const;  // of an MMC3's counter, the last of so many
+
+  bool in_vblank() const { return event == kClearFlags; }
+  bool on_a_line() const { return event == kBeginLine || event == kEndLine; }
+  bool is_drawing() const { return rendering() && !in_vblank() && event != kBeginVblank; }
+  // While in vblank, the dot at which it began.
+  int64_t vblank_began() const { return event_dot - kVblankLines * kDotsPerLine; }
+  // Between a picture's end and vblank, the dot by which the next picture will have ended.
+  int64_t next_picture_end() const {
+    return event_dot + (kVblankLines + 1 + kHeight) * kDotsPerLine;
+  }
+
+  // The mapper has switched banks, which the lines from the next on are to be drawn with.
+  void note_banks(Board& board);
 
   // How many pixels of `live`, counted along its lines, have been drawn before `dot`.
   int pixels_drawn(int64_t dot) const;
 
-  uint8_t read(const Cartridge& cartridge, int reg);
-  void write(const Cartridge& cartridge, int reg, uint8_t value);
+  uint8_t read(VideoBus bus, int reg);
+  void write(VideoBus bus, int reg, uint8_t value);
   void write_sprite_byte(uint8_t value) { sprite_bytes()[sprite_address++] = value; }
 
   Scene live;      // video memory, and the lines of the frame being drawn
@@ -62,19 +81,21 @@ struct Ppu {
   uint8_t second_write;
   uint8_t odd_frame;
   uint8_t nmi_pending;
-  uint8_t unused;
+  uint8_t banks;  // as in Line
 
  private:
   bool rendering() const { return mask & (kShowBackground | kShowSprites); }
   uint8_t* sprite_bytes() { return reinterpret_cast<uint8_t*>(live.sprites); }
   void schedule(Event next, int dots_later);
-  void run_events(const Cartridge& cartridge, int64_t dot);
-  void handle_event(const Cartridge& cartridge);
-  void run_plain_lines(int64_t dot);
-  void begin_line(const Cartridge& cartridge);
+  void run_events(VideoBus bus, int64_t dot);
+  void handle_event(VideoBus bus);
+  void run_plain_lines(VideoBus bus, int64_t dot);
+  void begin_line(VideoBus bus);
   void end_line();
+  void clock_mapper(VideoBus bus, int64_t line_end, int lines);
+  void clock_mapper_after_vblank(VideoBus bus);
   void copy_scroll(uint16_t fields);
-  uint8_t& video_memory(const Cartridge& cartridge, int at);
+  uint8_t& video_memory(VideoBus bus, int at);
   void step_address();
 };
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "nes/cartridge.hpp"
+#include "nes/board.hpp"
 
 namespace nes {
 
@@ -41,7 +41,8 @@ struct Line {
   uint16_t fine_x;
   uint8_t control;
   uint8_t mask;
-  uint16_t unused;
+  uint8_t banks;  // its entry in Board::banks_from_line
+  uint8_t unused;
 
   int fine_y() const { return (address >> 12) & 7; }
   int sprite_height() const { return control & kTallSprites ? 16 : 8; }
@@ -66,42 +67,74 @@ struct Scene {
   uint8_t palette[32];
 };
 
-struct BackgroundTile {
-  const Tile& tile;
-  int palette;
+// A scene, with the cartridge that holds its patterns.
+struct Screen {
+  const Cartridge& cartridge;
+  const Board& board;
+  const Scene& scene;
+
+  const VideoBanks& banks(const Line& line) const { return board.banks_from_line[line.banks]; }
+
+  const uint8_t* nametable(const Line& line, int address) const {
+    const int table = banks(line).nametable(address);
+    return (table < 2 ? scene.nametables : board.nametables) + (table & 1) * kNametableSize;
+  }
+
+  // The cartridge's number for one of the 512 tiles that a line can show.
+  unsigned tile_number(const Line& line, unsigned tile) const {
+    constexpr unsigned kInBank = kPatternBank / kTileBytes;
+    return banks(line).patterns[tile / kInBank] * kInBank + tile % kInBank;
+  }
+
+  TileRow tile_row(const Line& line, unsigned tile, int row) const {
+    const unsigned number = tile_number(line, tile);
+    if (cartridge.pattern_ram) return decode_row(board.pattern_ram + number * kTileBytes, row);
+    return cartridge.tiles[number].rows[row];
+  }
 };
 
-// The background tile that a line shows `column` tiles after its first.
-inline BackgroundTile background_tile(const Cartridge& cartridge, const Scene& scene,
-                                      const Line& line, int column) {
-  const int x = (line.address & kCoarseX) + column, y = (line.address & kCoarseY) >> 5;
-  const int table = cartridge.nametable_offset((line.address ^ (x << 5)) & kNametableX) |
-                    cartridge.nametable_offset(line.address & kNametableY);
-  const uint8_t* names = scene.nametables + table;
-  const int attribute = names[0x3c0 + (y >> 2) * 8 + ((x & 31) >> 2)];
-  const int bank = line.control & kBackgroundPatterns ? 256 : 0;
-  return {cartridge.tiles[bank + names[y * 32 + (x & 31)]],
-          (attribute >> ((y & 2) * 2 + (x & 2))) & 3};
-}
+// The row of background tiles that a line crosses. Columns count from the first that it shows.
+class BackgroundRow {
+ public:
+  BackgroundRow(const Screen& screen, const Line& line)
+      : tables_{screen.nametable(line, line.address),
+                screen.nametable(line, line.address ^ kNametableX)},
+        x_(line.address & kCoarseX),
+        y_((line.address & kCoarseY) >> 5),
+        first_tile_(line.control & kBackgroundPatterns ? 256 : 0) {}
+
+  unsigned tile(int column) const { return first_tile_ + table(column)[y_ * 32 + x(column)]; }
+  int palette(int column) const {
+    const int attribute = table(column)[0x3c0 + (y_ >> 2) * 8 + (x(column) >> 2)];
+    return (attribute >> ((y_ & 2) * 2 + (x(column) & 2))) & 3;
+  }
+
+ private:
+  const uint8_t* table(int column) const { return tables_[(x_ + column) >> 5 & 1]; }
+  int x(int column) const { return (x_ + column) & 31; }
+
+  const uint8_t* const tables_[2];
+  const int x_, y_, first_tile_;
+};
 
 // The background's entry in the palette at a pixel, or 0 where it is transparent.
-inline int background_pixel(const Cartridge& cartridge, const Scene& scene, int x, int y) {
-  const Line& line = scene.lines[y];
+inline int background_pixel(const Screen& screen, int x, int y) {
+  const Line& line = screen.scene.lines[y];
   if (!(line.mask & kShowBackground) || (x < 8 && !(line.mask & kBackgroundAtEdge))) return 0;
-  const int offset = x + (line.fine_x & 7);
-  const auto [tile, palette] = background_tile(cartridge, scene, line, offset >> 3);
-  const int colour = tile.rows[line.fine_y()].pixel(offset & 7);
-  return colour ? palette * 4 + colour : 0;
+  const int offset = x + (line.fine_x & 7), column = offset >> 3;
+  const BackgroundRow row(screen, line);
+  const int colour = screen.tile_row(line, row.tile(column), line.fine_y()).pixel(offset & 7);
+  return colour ? row.palette(column) * 4 + colour : 0;
 }
 
 // What a sprite shows on a line that it covers, before any clipping.
-inline TileRow sprite_row(const Cartridge& cartridge, const Line& line, Sprite sprite, int y) {
+inline TileRow sprite_row(const Screen& screen, const Line& line, Sprite sprite, int y) {
   int row = y - sprite.y - 1;
   if (sprite.attributes & Sprite::kFlipY) row = line.sprite_height() - 1 - row;
-  const int index = line.control & kTallSprites
-                        ? (sprite.tile & 1) * 256 + (sprite.tile & 0xfe) + (row >> 3)
-                        : (line.control & kSpritePatterns ? 256 : 0) + sprite.tile;
-  TileRow pixels = cartridge.tiles[index].rows[row & 7];
+  const int tile = line.control & kTallSprites
+                       ? (sprite.tile & 1) * 256 + (sprite.tile & 0xfe) + (row >> 3)
+                       : (line.control & kSpritePatterns ? 256 : 0) + sprite.tile;
+  TileRow pixels = screen.tile_row(line, tile, row & 7);
   if (sprite.attributes & Sprite::kFlipX) {
     pixels.low = __builtin_bswap64(pixels.low);
     pixels.high = __builtin_bswap64(pixels.high);

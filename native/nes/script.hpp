@@ -1,4 +1,5 @@
 // What a machine can do with no player: write to its RAM, and wait on what the game writes there.
+// An address here is an offset into the State: RAM comes first, and work RAM lies further on.
 #pragma once
 
 #include <algorithm>
@@ -19,7 +20,7 @@ inline bool any_fires(const std::vector<Watch>& watches, const uint8_t* ram) {
                      [&](const Watch& watch) { return watch.values[ram[watch.address]]; });
 }
 
-struct Write {
+struct Poke {
   int address;
   uint8_t value;
 };
@@ -27,7 +28,7 @@ struct Write {
 // One part of a script. `Wait` in mario/nes/console.py describes the fields.
 struct Wait {
   int frames;
-  std::vector<Write> first, held;
+  std::vector<Poke> first, held;
   std::vector<Watch> during, until;
 
   bool is_over(const uint8_t* ram) const {

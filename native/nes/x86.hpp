@@ -40,7 +40,11 @@ class Assembler : public Code {
     if (to == from) return apply_constant(Add, Byte, to, value);
     add_constant(to, from, value), emit(0x0fb6, Byte, to, to);
   }
+  void shift_right(Reg to, Reg from, int bits) {
+    copy(to, from), emit(0xc1, Long, Shr, to), byte(bits);
+  }
 
+  void load_pointer(Reg to, Operand from) { emit(0x8b, Quad, to, from, kInPointers); }
   void load_byte(Reg to, Operand from) {
     from.is_constant() ? set(to, from.offset) : emit(0x0fb6, Byte, to, from);
   }
@@ -78,6 +82,7 @@ class Assembler : public Code {
 
   void test_byte(Reg reg) { emit(0x84, Byte, reg, reg); }
   void test_sign(Reg reg) { test(reg, nes::kSignBits); }
+  void test_pointer(Reg reg) { emit(0x85, Quad, reg, reg); }
   void test_against(Reg reg, int value) { apply_constant(Cmp, Long, reg, value); }
 
   int charge() { return apply_constant(Sub, Long, kLeft, 0), here() - 1; }
@@ -95,8 +100,7 @@ class Assembler : public Code {
   }
   void aim(int jump, int target) { patch<int32_t>(jump - 4, target - jump); }
   void jump_through_table(Reg table, Reg index) {
-    emit(0xff, Long, 4, {table, index, 0});
-    patch<uint8_t>(here() - 2, read<uint8_t>(here() - 2) | 3 << 6);  // the index counts in eights
+    emit(0xff, Long, 4, {table, index, 0}, kInPointers);
   }
   void call(int target) { byte(0xe8), dword(target - (here() + 4)); }
   void call_function(uint64_t address) {  // through rax
@@ -111,6 +115,7 @@ class Assembler : public Code {
   enum Size { Byte, Long, Quad };
   enum Arithmetic { Add, BitOr, Adc, Sbb, BitAnd, Sub, BitXor, Cmp };
   enum ShiftDigit { Rcl = 2, Rcr, Shl, Shr };
+  static constexpr int kInPointers = 3 << 6;  // the scale of an index
 
   template <class Place>  // a Reg or an Operand
   void apply(Arithmetic op, Size size, Reg to, Place from) {
@@ -142,14 +147,14 @@ class Assembler : public Code {
   void emit(int code, Size size, int reg, Reg other) {
     prefix(size, reg, other), opcode(code), byte(0xc0 | (reg & 7) << 3 | (other & 7));
   }
-  void emit(int code, Size size, int reg, Operand memory) {
+  void emit(int code, Size size, int reg, Operand memory, int scale = 0) {
     const Reg index = memory.index == kNone ? rsp : memory.index;  // as an index, rsp means none
     const int base = memory.base & 7;
     const bool brief = memory.offset == int8_t(memory.offset);
     const bool needs_sib = index != rsp || base == rsp;
     prefix(size, reg, memory.base, index), opcode(code);
     byte((brief ? 0x40 : 0x80) | (reg & 7) << 3 | (needs_sib ? rsp : base));
-    if (needs_sib) byte((index & 7) << 3 | base);
+    if (needs_sib) byte(scale | (index & 7) << 3 | base);
     brief ? byte(memory.offset) : dword(memory.offset);
   }
 };

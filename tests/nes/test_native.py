@@ -70,7 +70,7 @@ def test_translation_agrees_with_the_interpreter_on_random_programs(seed):
     official = [int(code, 16) for code in re.findall(r"OP\((0x\w+)", OPCODES.read_text())]
     program = generator.choice(official, 0x8000).astype(np.uint8)  # valid wherever a jump lands
     program[-6:] = 0x81, 0x91, 0x81, 0xA1, 0x81, 0xB1
-    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program.tobytes() + bytes(0x2000))
+    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program.tobytes() + bytes(0x2000), True)
     assert rom.translated == (platform.machine().lower() in ("x86_64", "amd64", "aarch64", "arm64"))
     memory = generator.choice(official, (50, 2048))
     states = []
@@ -87,7 +87,7 @@ def test_translation_agrees_with_the_interpreter_on_random_programs(seed):
 @pytest.mark.parametrize("translate", [True, False])
 def test_an_instruction_at_the_last_address_takes_its_operand_from_the_first(translate):
     program = bytes(0x7FFC) + b"\xfe\xff\xea\xa9"  # it starts at a NOP and an LDA #
-    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program + bytes(0x2000))
+    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program + bytes(0x2000), True)
     batch = _core.Batch(rom, 1, 1, skip_idle=True, translate=translate)
     batch.ram[0, :6] = 42, 0x85, 0x10, 0x4C, 3, 0  # the operand, STA $10, and a jump to itself
     batch.run(np.zeros((1, 1), np.uint8), np.zeros(1, np.int32), np.zeros(1, bool))
@@ -107,7 +107,7 @@ def test_translation_agrees_with_the_interpreter_on_the_devices(seed):
         program += address.to_bytes(2, "little")
         program += bytes([generator.choice([0x85, 0x86, 0x84, 0xD0]), place % 2 * 7])
     program = (program + b"\xea" * 7 + b"\x4c\x00\x80").ljust(0x7FFA) + b"\x00\x80" * 3
-    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program + bytes(0x2000))
+    rom = _core.Program(b"NES\x1a\x02\x01" + bytes(10) + program + bytes(0x2000), True)
     batches = [_core.Batch(rom, 1, 1, skip_idle=True, translate=each) for each in (True, False)]
     for buttons in generator.integers(256, size=(100, 1, 1), dtype=np.uint8):
         for batch in batches:

@@ -22,10 +22,10 @@ def hacked(data):
     [
         (lambda data: b"", "no iNES header"),
         (lambda data: data[:20_000], "cut short: 20000 bytes of 40976"),
-        (lambda data: patched(hacked(data), 6, b"\x41"), "mapper 4, and only mapper 0"),
+        (lambda data: patched(hacked(data), 6, b"\x41"), "not like that of Super Mario Bros"),
         (lambda data: patched(hacked(data), 4, b"\x00"), "header does not describe"),
         (lambda data: patched(hacked(data), 6, b"\x00"), "says horizontal mirroring"),
-        (lambda data: patched(data, RESET_CODE, b"\x02"), r"unknown opcode at \$8000"),
+        (lambda data: patched(data, RESET_CODE, b"\x02"), r"halts the processor at \$8000"),
         (lambda data: patched(data, RESET_CODE, b"\x4c\x00\x80"), "does not behave like"),
     ],
 )
