@@ -77,7 +77,7 @@ def wait_for():
     return wait
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def address_of():
     """Waits for a server's process to say where it listens."""
 

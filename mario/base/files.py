@@ -1,5 +1,6 @@
 """Writing a file so that a crash leaves either the old one or the new one."""
 
+import hashlib
 import os
 import sys
 import tempfile
@@ -20,6 +21,11 @@ class WriteError(MarioError, OSError):
 def user_path(path: str | Path) -> Path:
     """A path as a user gave it. No shell expands the `~` of `--out=~/runs`, or of a script."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises at a name like ~old.pt)
+
+
+def short_digest(path: Path) -> str:
+    """The start of the file's SHA-256, by which a video names the checkpoint that played it."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
 
 
 @contextmanager

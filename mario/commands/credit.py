@@ -1,10 +1,10 @@
 """The words that say whose policy played: in a result, and in its video."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from mario.agent import checkpoint
+from mario.base.files import short_digest
 from mario.commands.choice import Choice
 from mario.recipes.finding import SHIPPED_FOLDERS, stage_policies
 
@@ -24,7 +24,7 @@ def credit(choice: Choice) -> Credit:
     owner = " (the shipped policy)" if shipped else found
     step = f"at step {checkpoint.read(path).counters.steps:,}"
     shown = str(choice.named or path).replace("hf:/", "hf://")
-    digest = hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+    digest = short_digest(path)
     return Credit(f"{shown}{owner} {step}", f"{path.name}{owner} {step}, SHA-256 {digest}", shipped)
 
 

@@ -1,5 +1,6 @@
 """The learning curve, drawn from a run's metrics."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +25,8 @@ PANELS = {
 # A source's looks depend on nothing else, so they are the same in every run and after a resume.
 COLOURS = {None: "C0", "fixed": "C1", "sticky": "C2", "varied": "C3", "delayed": "C4", "hard": "C5"}
 STYLES = {None: "o-", "held out": "s--", "whole games": "*:"}
-LABEL_WIDTH = 0.035  # of a phase's name, as a share of the axis
+LETTER_WIDTH = 0.018  # in a phase's name, as a share of the axis
+LONGEST_LABEL = 40
 
 
 def draw_curve(metrics: Path, title: str, path: Path) -> None:
@@ -36,17 +38,19 @@ def draw_curve(metrics: Path, title: str, path: Path) -> None:
         series.add(row)
     figure = Figure(figsize=(10, 6))
     # By hand, since a layout engine would take as long as the drawing.
-    figure.subplots_adjust(left=0.07, bottom=0.09, right=0.98, top=0.85, wspace=0.16, hspace=0.18)
+    figure.subplots_adjust(left=0.08, bottom=0.09, right=0.97, top=0.85, wspace=0.2, hspace=0.08)
     figure.suptitle(title, parse_math=False)
     legend: dict[Source, Any] = {}
     panels = figure.subplots(2, 2, sharex=True).flatten()
     for name, panel in zip(_figures(series), panels, strict=False):
         legend |= {source: _plot(panel, series, name, source) for source in series.sources(name)}
-        panel.set_title(PANELS[name], fontsize="medium")
+        panel.set_ylabel(PANELS[name])
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
         panel.grid(alpha=0.3, axis="y")
-    for panel in panels:
-        _mark_changes(panel, series.changes)
+        for step, _ in series.changes:
+            panel.axvline(step, color="0.5", ls=":", lw=1)
+    for panel in panels[:2]:
+        _name_changes(panel, series.changes)
     if sources := sorted(legend, key=lambda source: (source != TRAINING, str(source))):
         entries = [legend[source] for source in sources], list(map(str, sources))
         figure.legend(*entries, loc="center", bbox_to_anchor=(0.5, 0.92), ncols=5, frameon=False)
@@ -70,25 +74,16 @@ def _plot(panel: "Axes", series: Series, figure: str, source: Source) -> Any:
     return panel.plot(*series.smoothed(figure), color=colour, lw=2, zorder=3)[0]
 
 
-def _mark_changes(panel: "Axes", changes: list[tuple[int, str]]) -> None:
-    """A line where each phase or lesson begins. Names that would overlap share one label."""
+def _name_changes(panel: "Axes", changes: list[tuple[int, str]]) -> None:
+    """Above the panel, where each phase or lesson begins. Names that would overlap are joined."""
     left, right = panel.get_xlim()
-    labels: dict[int, list[str]] = {}
+    labels: dict[int, str] = {}
+    start, names = 0, dict[str, None]()
     for step, name in changes:
-        panel.axvline(step, color="0.5", ls=":", lw=1)
-        near = (each for each in labels if step - each < LABEL_WIDTH * (right - left))
-        labels.setdefault(next(near, step), []).append(name)
-    for step, names in labels.items():
-        panel.annotate(
-            ", ".join(dict.fromkeys(names)),
-            (step, 1),
-            (3, -4),
-            xycoords=("data", "axes fraction"),
-            textcoords="offset points",
-            rotation=90,
-            va="top",
-            fontsize="small",
-            color="0.3",
-            parse_math=False,
-            bbox={"fc": "white", "ec": "none", "alpha": 0.7, "pad": 1},
-        )
+        if step > start + len(labels.get(start, "")) * LETTER_WIDTH * (right - left):
+            start, names = step, {}
+        names[name] = None
+        labels[start] = textwrap.shorten(", ".join(names), LONGEST_LABEL, placeholder="...")
+    for step, label in labels.items():
+        where = panel.get_xaxis_transform()
+        panel.text(step, 1.02, label, transform=where, size="small", color="0.3", parse_math=False)

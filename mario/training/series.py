@@ -1,7 +1,6 @@
 """A run's metrics as lines to draw, in memory that does not grow with the run."""
 
 from collections import defaultdict
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ SMOOTHING = 0.02  # the deviation of the Gaussian window, as a share of the run'
 FEWEST_SMOOTHED = 8  # points
 LARGEST = 1e30  # a larger number is damage, and would overflow an axis
 NOT_FIGURES = {"version", "step", "seconds", "seconds_left", "episodes", "search_steps"}
+OF_EPISODES = {"clear_rate", "mean_x", "mean_score", "mean_reward", "mean_steps"}
 
 
 class Source(NamedTuple):
@@ -53,7 +53,7 @@ class Series:
     def __init__(self) -> None:
         self.changes: list[tuple[int, str]] = []  # the step at which a phase or a lesson began
         self._stretch = 1
-        # For each source, figure and stretch: the sums of the step, the value and 1.
+        # For each source, figure and stretch: the weighted sums of the step, the value and 1.
         self._sums: dict[Source, dict[str, dict[int, list[float]]]] = defaultdict(dict)
         self._update: Row = {}  # the latest
 
@@ -61,17 +61,19 @@ class Series:
         source, step = source_of(row), row["step"]
         while step >= self._stretch * POINTS:
             self._coarsen()
-        figures, stretch, left_out = self._sums[source], step // self._stretch, NOT_FIGURES
-        if source is TRAINING:
+        episodes = row.get("episodes", 0)
+        if source is TRAINING:  # whose count runs on from row to row
+            episodes -= self._update.get("episodes", 0)
             self._note_changes(row)
-            if "mean_steps" not in row:  # no episode has ended, so the rate is stale, or is of none
-                left_out = left_out | {"clear_rate", "best_x"}
+            row = _with_own_clear_rate(row)
+        figures, stretch = self._sums[source], step // self._stretch
         for figure, value in row.items():
-            if type(value) in (int, float) and figure not in left_out and abs(value) < LARGEST:
+            if type(value) in (int, float) and figure not in NOT_FIGURES and abs(value) < LARGEST:
+                weight = max(episodes, 1) if figure in OF_EPISODES else 1
                 sums = figures.setdefault(figure, {}).setdefault(stretch, [0, 0, 0])
-                sums[0] += step
-                sums[1] += value
-                sums[2] += 1
+                sums[0] += weight * step
+                sums[1] += weight * value
+                sums[2] += weight
 
     def sources(self, figure: str) -> list[Source]:
         return [source for source, figures in self._sums.items() if figure in figures]
@@ -81,20 +83,22 @@ class Series:
 
     def line(self, figure: str, source: Source = TRAINING) -> Line:
         """The line has no points if the run has no such figure."""
-        sums = self._sums.get(source, {}).get(figure, {})
-        steps, values, counts = np.array([sums[each] for each in sorted(sums)]).reshape(-1, 3).T
-        return Line(steps / counts, values / counts)
+        steps, values, weights = self._stretches(figure, source).T
+        return Line(steps / weights, values / weights)
 
     def smoothed(self, figure: str, source: Source = TRAINING) -> Line:
         """Each phase is smoothed by itself, so a jump between two stays. Checks are left as is."""
-        steps, values = self.line(figure, source)
-        if source != TRAINING or len(steps) < FEWEST_SMOOTHED:
-            return Line(steps, values)
-        width = max(SMOOTHING * np.ptp(steps), 1.5 * np.median(np.diff(steps)))
-        cuts = np.searchsorted(steps, [step for step, _ in self.changes], side="right")
-        phases = [slice(*ends) for ends in pairwise([0, *cuts, len(steps)])]
-        parts = [local_regression(Line(steps[each], values[each]), width) for each in phases]
-        return Line(steps, np.concatenate(parts))
+        line = self.line(figure, source)
+        if source != TRAINING or not len(line.steps):
+            return line
+        cuts = np.searchsorted(line.steps, [step for step, _ in self.changes], side="right")
+        phases, width = np.split(self._stretches(figure, source), cuts), np.ptp(line.steps)
+        parts = [_moving_average(phase, SMOOTHING * width) for phase in phases]
+        return Line(line.steps, np.concatenate(parts))
+
+    def _stretches(self, figure: str, source: Source) -> np.ndarray:
+        sums = self._sums.get(source, {}).get(figure, {})
+        return np.array([sums[each] for each in sorted(sums)], float).reshape(-1, 3)
 
     def _note_changes(self, update: Row) -> None:
         before, self._update = self._update, update
@@ -114,17 +118,18 @@ class Series:
                     coarse[number // 2] = [a + b for a, b in zip(before, sums, strict=True)]
 
 
-def local_regression(line: Line, width: float) -> np.ndarray:
-    """Each value from a straight line through its neighbours, weighted by a Gaussian of `width`.
+def _with_own_clear_rate(update: Row) -> Row:
+    """The logged rate is of the last 100 episodes, which may reach far back, or be none at all."""
+    if isinstance(cleared := update.get("cleared"), list) and cleared:
+        return update | {"clear_rate": cleared.count(True) / len(cleared)}
+    return update if "mean_steps" in update else update | {"clear_rate": None, "best_x": None}
 
-    A moving average would lag, or would flatten a rise at either end of the run.
-    """
-    if len(line.steps) < FEWEST_SMOOTHED:
-        return line.values
-    offsets = (line.steps - line.steps[:, None]) / width  # [points, neighbours]
-    weights = np.exp(-(offsets**2) / 2)
-    weights /= weights.sum(1, keepdims=True)
-    centres = (weights * offsets).sum(1)
-    deviations = offsets - centres[:, None]
-    slopes = (weights * deviations) @ line.values / ((weights * deviations**2).sum(1) + 1e-9)
-    return np.clip(weights @ line.values - slopes * centres, line.values.min(), line.values.max())
+
+def _moving_average(sums: np.ndarray, width: float) -> np.ndarray:
+    """The values of [stretches, 3] sums, each averaged with its neighbours under a Gaussian."""
+    steps, (_, totals, weights) = sums[:, 0] / sums[:, 2], sums.T
+    if len(steps) < FEWEST_SMOOTHED:
+        return totals / weights
+    width = max(width, 1.5 * np.diff(steps).mean())  # or sparse points would stand alone
+    window = np.exp(-(((steps - steps[:, None]) / width) ** 2) / 2)
+    return window @ totals / (window @ weights)

@@ -1,77 +1,67 @@
-"""The dashboard's charts, as SVG that takes the page's colours and any width."""
+"""A line chart, as SVG that takes the page's colours and any width."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from html import escape
 
+import numpy as np
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from mario.web.runs import END_WIDTH
+from mario.base.resampling import Band
+from mario.web.markup import swatch
 
-Points = Sequence[tuple[float, float]]
-
-WIDTH, HEIGHT, LEFT, BOTTOM, PAD = 360, 190, 54, 22, 14
-STRIP_HEIGHT, STRIP_ROW = 208, 1792  # pixels of the level
+WIDTH, HEIGHT, LEFT, BOTTOM, PAD = 360, 200, 48, 36, 14
 
 
 def _short(number: float) -> str:
     return EngFormatter(sep="")(number) if abs(number) >= 1000 else f"{number:.3g}"
 
 
-def _ticks(values: list[float], most: int) -> list[float]:
-    low, high = min(values), max(values)
-    if low == high:
-        low, high = min(low, 0), max(high, 0) + (high == 0)
-    return [float(tick) for tick in MaxNLocator(most).tick_values(low, high)]
+def _percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
 
 
-def line_chart(curves: Mapping[str, Points], colours: Mapping[str, str]) -> str:
-    """Its axes fit these curves, and its legend names them and no others."""
-    xs, ys = (
-        _ticks([point[axis] for points in curves.values() for point in points], 4)
-        for axis in (0, 1)
-    )
+def line_chart(curves: Mapping[str, Band], colours: Mapping[str, str], of_shares: bool) -> str:
+    """Its axes fit these curves, and its legend names them and no others.
+
+    A single run's band has no width, and is not drawn.
+    """
+    last = max(1, *(curve.steps[-1] for curve in curves.values()))
+    xs = [x for x in _ticks(0, last) if x <= last and x % 1 == 0]
+    lowest = 0 if of_shares else min(curve.low.min() for curve in curves.values())
+    ys = _ticks(lowest, max(curve.high.max() for curve in curves.values()))
+    label = _percent if of_shares else _short
 
     def across(x: float) -> float:
-        return round(LEFT + (x - xs[0]) / (xs[-1] - xs[0]) * (WIDTH - LEFT - PAD), 1)
+        return round(LEFT + x / last * (WIDTH - LEFT - PAD), 1)
 
     def down(y: float) -> float:
         return round(HEIGHT - BOTTOM - (y - ys[0]) / (ys[-1] - ys[0]) * (HEIGHT - BOTTOM - PAD), 1)
 
+    def points(steps: np.ndarray, values: np.ndarray) -> list[str]:
+        return [f"{across(x)},{down(y)}" for x, y in np.c_[steps, values].tolist()]
+
     parts = [
-        f'<path class="grid" d="M{LEFT} {down(y)}H{WIDTH - PAD}"/>'
-        f'<text class="y" x="{LEFT - 6}" y="{down(y) + 4}">{_short(y)}</text>'
+        f'<path class="rule" d="M{LEFT} {down(y)}H{WIDTH - PAD}"/>'
+        f'<text class="y" x="{LEFT - 6}" y="{down(y) + 4}">{label(y)}</text>'
         for y in ys
     ]
-    parts += [f'<text class="x" x="{across(x)}" y="{HEIGHT - 5}">{_short(x)}</text>' for x in xs]
-    for name, points in curves.items():
-        line = " ".join(f"{across(x)},{down(y)}" for x, y in [points[0], *points])
-        width = 2 if len(points) > 1 else 7
-        parts.append(f'<polyline points="{line}" stroke="{colours[name]}" stroke-width="{width}"/>')
+    parts += [f'<text class="x" x="{across(x)}" y="{HEIGHT - 20}">{_short(x)}</text>' for x in xs]
+    parts.append(f'<text class="axis" x="{across(last / 2)}" y="{HEIGHT - 5}">steps</text>')
+    for name, (steps, _, low, high) in curves.items():
+        if (low < high).any():
+            outline = " ".join(points(steps, high) + points(steps, low)[::-1])
+            parts.append(f'<polygon points="{outline}" fill="{colours[name]}"/>')
+    for name, (steps, centre, _, _) in curves.items():
+        line, width = points(steps, centre), 2 if len(steps) > 1 else 7
+        drawn = f'points="{line[0]} {" ".join(line)}" stroke="{colours[name]}"'
+        parts.append(f'<polyline {drawn} stroke-width="{width}"/>')
     legend = "".join(f"<span>{swatch(colours[name])}{escape(name)}</span>" for name in curves)
     return (
         f'<svg viewBox="0 0 {WIDTH} {HEIGHT}">{"".join(parts)}</svg><p class="legend">{legend}</p>'
     )
 
 
-def swatch(colour: str) -> str:
-    return f'<i class="swatch" style="background: {colour}"></i>'
-
-
-def ends_on_level(ends: Mapping[int, int], picture: str | None, width: int) -> str:
-    """A bar for each place where episodes ended, over the level's picture if there is one."""
-    width, most = max(width, max(ends) + END_WIDTH), max(ends.values())
-    level = f'<image href="{picture}" height="{STRIP_HEIGHT}"/>' if picture else ""
-    for x, count in ends.items():
-        height = max(8, round(0.9 * STRIP_HEIGHT * count / most))
-        level += (
-            f'<rect class="end" x="{x}" y="{STRIP_HEIGHT - height}" width="{END_WIDTH - 6}" '
-            f'height="{height}"><title>{count} near x {x}</title></rect>'
-        )
-    level += "".join(
-        f'<text x="{x + 4}" y="{STRIP_HEIGHT + 30}">{x}</text>'
-        for x in range(0, min(width, 2**14), 256)
-    )
-    rows = range(0, min(width, 2**14), STRIP_ROW)
-    return "".join(
-        f'<svg viewBox="{left} 0 {STRIP_ROW} {STRIP_HEIGHT + 44}">{level}</svg>' for left in rows
-    )
+def _ticks(low: float, high: float) -> list[float]:
+    if np.isclose(low, high, rtol=1e-3, atol=1e-12):
+        low, high = (min(low, 0), max(high, 0)) if abs(high) > 1e-12 else (0, 1)
+    return list(map(float, MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)))

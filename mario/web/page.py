@@ -1,4 +1,4 @@
-"""The page, and the two routes that hand over a run's video and checkpoint."""
+"""The page, and the routes that hand over a run's video, checkpoint and level."""
 
 import os
 import threading
@@ -18,14 +18,20 @@ from fastapi.responses import FileResponse
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.base.hosting import hosted, listen, names_loopback
-from mario.web import panels
+from mario.web.contents import Contents, Dashboard
 from mario.web.levels import level_picture
-from mario.web.runs import Runs
+from mario.web.markup import as_text
+from mario.web.media import video_of
 
 REFRESH_SECONDS = 2
-COMPARED = 6  # of the latest runs, until some are chosen
-COLOURS = ("#3b82f6", "#ea580c", "#16a34a", "#dc2626", "#a855f7", "#0891b2", "#a16207", "#db2777")
-PANELS = ("media", "runs", "stages", "curves", "ends")
+# The choice is kept in the page's address, so it lasts a reload and can be linked to.
+READ_CHOICE = "() => [new URLSearchParams(location.search).getAll('run')]"
+KEEP_CHOICE = """names => {
+  const address = new URL(location);
+  address.searchParams.delete('run');
+  for (const name of names ?? []) address.searchParams.append('run', name);
+  history.replaceState(null, '', address);
+}"""
 
 
 def show(folder: Path, videos: Path, port: int, browser: bool) -> None:
@@ -42,7 +48,8 @@ def show(folder: Path, videos: Path, port: int, browser: bool) -> None:
 
 
 def _application(folder: Path, videos: Path) -> FastAPI:
-    app, runs = FastAPI(openapi_url=None), Runs(folder)
+    app, dashboard = FastAPI(openapi_url=None), Dashboard(folder, videos)
+    runs = dashboard.runs
 
     @app.middleware("http")
     async def admit(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -52,98 +59,82 @@ def _application(folder: Path, videos: Path) -> FastAPI:
 
     @app.get("/video/{key}")
     def video(key: str) -> Response:
-        if not (run := runs.by_key(key)) or not (path := panels.latest_video(run, videos)):
-            raise HTTPException(404)
-        return FileResponse(path)
+        with dashboard.lock:
+            if not (run := runs.by_key(key)) or not (found := video_of(run, videos)):
+                raise HTTPException(404)
+        return FileResponse(found[0])
 
     @app.get("/checkpoint/{key}")
     def checkpoint(key: str) -> Response:
-        if not (run := runs.by_key(key)) or not (path := run.checkpoint):
+        if not (run := runs.by_key(key)) or not (paths := run.checkpoints):
             raise HTTPException(404)
+        path = paths[0]
         saved_as = f"attachment; filename*=UTF-8''{quote(os.fsencode(path.name))}"
         # Read at once, since training may replace the file at any moment.
         return Response(path.read_bytes(), headers={"Content-Disposition": saved_as})
 
     @app.get("/level/{key}")
     def level(key: str) -> Response:
-        if not (run := runs.by_key(key)) or not (found := level_picture(panels.level_of(run))):
+        if not (run := runs.by_key(key)) or not (found := level_picture(run.target)):
             raise HTTPException(404)
         return Response(found[0], media_type="image/png")
 
     css = Path(__file__).with_name("style.css").read_text()
     theme = gr.themes.Base(font=["system-ui", "sans-serif"], font_mono=["monospace"])
     looks: dict[str, Any] = {"theme": theme, "css": css, "footer_links": []}
-    return gr.mount_gradio_app(app, _page(runs, videos), "/", "127.0.0.1", ssr_mode=False, **looks)
+    return gr.mount_gradio_app(app, _page(dashboard), "/", "127.0.0.1", ssr_mode=False, **looks)
 
 
-def _page(runs: Runs, videos: Path) -> gr.Blocks:
-    shown_in: dict[str, gr.HTML] = {}
-    colours: dict[str, str] = {}  # a run keeps the one that it was first given
-    lock = threading.Lock()
+def _page(dashboard: Dashboard) -> gr.Blocks:
+    panels: dict[str, gr.HTML] = {}
 
     def panel(name: str) -> None:
-        shown_in[name] = gr.HTML(elem_id=name, elem_classes="panel", padding=False)
+        panels[name] = gr.HTML(elem_id=name, elem_classes="panel", padding=False)
 
-    def refresh(names: list[str] | None, before: dict[str, Any]) -> list[Any]:
+    def refresh(words: list[str] | None, unfolded: bool, before: Contents) -> dict[Any, Any]:
         """What has not changed is left alone, so that a video plays on."""
-        with lock:
-            now = _contents(runs, videos, names or [], colours)
-        changes = {name: gr.update(value=now[name]) for name in PANELS}
-        changes["choices"] = gr.update(choices=now["choices"])
-        return [
-            *(gr.skip() if before.get(k) == now[k] else each for k, each in changes.items()),
-            now,
-        ]
-
-    def clicked(request: gr.Request) -> list[str]:
-        """A click on a run or a stage puts its key in the page's address."""
-        with lock:
-            return [
-                run.name for run in runs.refresh() if run.key == request.query_params.get("run")
-            ]
+        now = dashboard.contents(words or [], unfolded)
+        changes: dict[Any, Any] = {shown: now}
+        for name, html in now.panels.items():
+            if html != before.panels.get(name):
+                changes[panels[name]] = html
+        if now.chosen != (words or []):  # a typed word becomes the names that hold it, or goes
+            changes[chosen] = gr.update(choices=now.names, value=now.chosen)
+        elif now.names != before.names:
+            changes[chosen] = gr.update(choices=now.names)
+        return changes
 
     with gr.Blocks(title="mario", analytics_enabled=False, fill_width=True) as page:
-        gr.HTML(panels.title(runs.folder), elem_classes="panel", padding=False)
-        with gr.Row():
-            with gr.Column(scale=2):
-                panel("media")
-            with gr.Column(scale=3):
+        folder = as_text(dashboard.runs.folder.absolute())
+        title = f"<h1>Training runs</h1><p>in <code>{folder}</code></p>"
+        gr.HTML(title, elem_classes="panel", padding=False)
+        with gr.Row(elem_id="top"):
+            with gr.Column(elem_id="choosing"):
                 panel("runs")
-                panel("stages")
-        chosen = gr.Dropdown(
-            multiselect=True,
-            allow_custom_value=True,  # a run may go while it is chosen
-            label="Runs to compare",
-            info="By default the latest. The first also shows its video and where it ends.",
-            elem_id="chosen",
-        )
-        panel("curves")
-        panel("ends")
-        shown = gr.State({})
-        outputs = [*(shown_in[name] for name in PANELS), chosen, shown]
-        loaded = page.load(clicked, None, chosen, show_progress="hidden")
-        loaded.then(refresh, [chosen, shown], outputs, show_progress="hidden")
+                chosen = gr.Dropdown(
+                    multiselect=True,
+                    allow_custom_value=True,
+                    label="Runs to compare",
+                    info="By default the latest. The first also shows its video and where it ends.",
+                    elem_id="chosen",
+                )
+            panel("stages")
+            panel("media")
+        for name in ("network", "curves", "ends"):
+            panel(name)
+        with gr.Accordion("Everything else that is logged", open=False) as fold:
+            panel("others")
+        shown, unfolded = gr.State(Contents({}, [], [])), gr.State(False)
+        inputs, outputs = [chosen, unfolded, shown], [*panels.values(), chosen, shown]
+        refreshing: dict[str, Any] = {
+            "inputs": inputs,
+            "outputs": outputs,
+            "show_progress": "hidden",
+        }
+        page.load(None, None, chosen, js=READ_CHOICE).then(refresh, **refreshing)
+        chosen.change(None, chosen, js=KEEP_CHOICE)
+        fold.expand(lambda: True, None, unfolded).then(refresh, **refreshing)
+        fold.collapse(lambda: False, None, unfolded)
         triggers = [gr.Timer(REFRESH_SECONDS).tick, chosen.input]
-        gr.on(triggers, refresh, [chosen, shown], outputs, show_progress="hidden")
+        gr.on(triggers, refresh, trigger_mode="always_last", **refreshing)
     return page
-
-
-def _contents(
-    runs: Runs, videos: Path, names: list[str], colours: dict[str, str]
-) -> dict[str, Any]:
-    found = runs.refresh()
-    # Those that are live keep one order, or the page would jump from one to another.
-    found.sort(key=lambda run: (not run.live, run.name if run.live else ""))
-    for run in found:
-        colours.setdefault(run.name, COLOURS[len(colours) % len(COLOURS)])
-    chosen = [run for name in names for run in found if run.name == name]
-    compared = chosen or found[:COMPARED]
-    first = compared[0] if compared else None
-    return {
-        "media": panels.media(first, videos),
-        "runs": panels.overview(found, chosen, colours, runs.folder),
-        "stages": panels.stage_grid(found, first),
-        "curves": panels.curves(compared, colours),
-        "ends": panels.ends(first),
-        "choices": sorted(run.name for run in found),
-    }

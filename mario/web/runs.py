@@ -1,43 +1,67 @@
 """Following runs' metrics as they grow, in memory that does not."""
 
-import time
 import zlib
-from collections import Counter, defaultdict
+from collections import deque
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from mario.training.metrics import decode_rows
+from mario.training.heartbeat import Activity, activity_of
+from mario.training.metrics import Row, decode_rows
+from mario.training.scoreboards import RECENT_EPISODES
+from mario.training.series import Series, Source, phase_of, source_of
 
-POINTS = 256  # at most, on a curve
-END_WIDTH = 64  # pixels of a stage that count as one place
-ENDS_KEPT = 1000  # older episodes fade once there are more than this
-LIVE_SECONDS = 30  # since its last row
+RECENT_SHARE = 0.2  # of a run's steps. An episode from before is of another policy
 CHUNK = 1 << 22  # bytes
-FIGURES = ("mean_x", "clear_rate", "mean_score", "steps_per_second", "entropy", "value_loss", "kl")
 
 
-class Row(msgspec.Struct, gc=False):
-    """What the page uses of a line of metrics."""
-
-    kind: str
-    step: int
+class Moment(msgspec.Struct):
+    step: int = 0
     seconds: float = 0
+
+
+class Update(Moment):
+    """What the page's tables use of an update's row. Its charts use every number."""
+
+    episodes: int = 0
     seconds_left: float | None = None
-    protocol: str | None = None
-    phase: str | None = None
+    steps_per_second: float = 0
     target: str | None = None
-    stages: dict[str, float] | None = None
-    lost_in: dict[str, int] | None = None
     ends: tuple[int, ...] = ()
-    mean_x: float | None = None
-    clear_rate: float | None = None
-    mean_score: float | None = None
-    steps_per_second: float | None = None
-    entropy: float | None = None
-    value_loss: float | None = None
-    kl: float | None = None
+    cleared: tuple[bool, ...] = ()
+
+
+class Check(Moment):
+    target: str = ""
+    episodes: int = 0
+    clear_rate: float = 0
+    mean_score: float = 0
+    mean_x: float | None = None  # only where episodes can clear
+    stages: dict[str, float] = {}
+    lost_in: dict[str, int] = {}
+
+    @property
+    def figure(self) -> str:
+        """The key that its task is judged by."""
+        return "mean_score" if self.mean_x is None else "clear_rate"
+
+
+class Version(NamedTuple):
+    """Two readings of a run's metrics are the same if these are."""
+
+    size: int
+    last_line: bytes
+
+
+class End(NamedTuple):
+    """The end of a training episode."""
+
+    step: int
+    x: int
+    cleared: bool
 
 
 class Run:
@@ -46,29 +70,47 @@ class Run:
 
     def __init__(self, metrics: Path, name: str) -> None:
         self.metrics, self.name = metrics, name
-        self.key = f"{zlib.crc32(bytes(metrics)):08x}"  # names it in addresses
+        self.key = f"{zlib.crc32(bytes(metrics)):08x}"  # names its files in addresses
+        self.activity: Activity | None = None
+        self._outcome, self.modified = "", 0.0
         self._forget()
 
     @property
     def live(self) -> bool:
-        ended = self.metrics.with_suffix(".outcome").exists()
-        return not ended and time.time() - self.modified < LIVE_SECONDS
+        return self.activity is not None
 
     @property
     def state(self) -> str:
         """`stopped` never said how it ended: it crashed, or an earlier release ran it."""
-        with suppress(OSError), self.metrics.with_suffix(".outcome").open(errors="replace") as file:
-            return file.read(20).strip()
-        return (self.latest and self.latest.phase) or "training" if self.live else "stopped"
+        if self.activity is None:
+            return self._outcome or "stopped"
+        searching = self.activity.search_steps is not None
+        return "searching" if searching else self.activity.phase or "training"
 
     @property
-    def checkpoint(self) -> Path | None:
-        paths = (self.metrics.with_name(self.metrics.stem + end) for end in ("_clear.pt", ".pt"))
-        return next((path for path in paths if path.is_file()), None)
+    def target(self) -> str | None:
+        """What it trains on now, which in a curriculum is its present lesson's."""
+        return (self.activity and self.activity.target) or self._target
 
-    def curve(self, figure: str) -> list[tuple[float, float]]:
-        sums = self._sums[figure].values()
-        return sorted((steps / count, total / count) for steps, total, count in sums)
+    @property
+    def version(self) -> Version:
+        return Version(self._offset, self._tail)
+
+    @property
+    def checkpoints(self) -> list[Path]:
+        """The best is first."""
+        paths = (self.metrics.with_name(self.metrics.stem + end) for end in ("_clear.pt", ".pt"))
+        return [path for path in paths if path.is_file()]
+
+    def latest_checks(self) -> dict[Source, Check]:
+        """Those that its latest weights to be checked have played."""
+        last = max((check.step for check in self.checks.values()), default=0)
+        return {source: each for (_, source), each in self.checks.items() if each.step == last}
+
+    def recent_ends(self) -> list[End]:
+        """Of its present policy, on its present target."""
+        since = (1 - RECENT_SHARE) * self.latest.step
+        return [end for end in self._ends if end.step >= since and self.target == self._target]
 
     def refresh(self) -> None:
         """Reads the lines that are new. One that is half written waits for its end."""
@@ -79,58 +121,64 @@ class Run:
                 stream.seek(0)
             while lines := stream.readlines(CHUNK):
                 whole = [line for line in lines if line.endswith(b"\n")]
-                self._take(whole)
+                for row in decode_rows(whole, Row):
+                    with suppress(msgspec.ValidationError):
+                        self._take(row)
                 self._offset += sum(map(len, whole))
                 self._tail = whole[-1] if whole else self._tail
                 if len(whole) < len(lines):
                     break
-        self.modified = self.metrics.stat().st_mtime
+        self.modified, self._outcome = self.metrics.stat().st_mtime, ""
+        with suppress(OSError), self.metrics.with_suffix(".outcome").open(errors="replace") as file:
+            self._outcome = file.read(20).strip()
+        self.activity = None if self._outcome else activity_of(self.metrics)
 
     def _forget(self) -> None:
-        self.latest: Row | None = None
-        self.checks: dict[str | None, Row] = {}  # the latest evaluation under each protocol
-        self.cleared, self.modified = False, 0.0
-        self.target: str | None = None
-        self.stage_rates: dict[str, float] = {}  # of one network, in its latest check
-        self.games: Row | None = None  # the latest check on whole games
-        self.ends: Counter[int] = Counter()
-        self._offset, self._tail, self._stretch = 0, b"", 1
-        # For each figure and stretch of steps: the sums of the step, the value and 1.
-        self._sums: dict[str, dict[int, list[float]]] = defaultdict(dict)
+        self.latest, self.series, self.imitated = Update(), Series(), False
+        self.checks: dict[tuple[str, Source], Check] = {}  # the latest of each target and kind
+        self.cleared: set[str] = set()  # the targets that a check without noise has cleared
+        self.digests: set[str] = set()  # of the checkpoints that it has been seen to have
+        self._ends: deque[End] = deque(maxlen=RECENT_EPISODES)
+        self._target: str | None = None
+        self._target_step = 0  # of the last row that named that target
+        self._offset, self._tail = 0, b""
 
-    def _take(self, lines: list[bytes]) -> None:
-        for row in decode_rows(lines, Row):
-            if row.kind == "update" and 0 <= row.step < 2**63:
-                self._add(row)
-            elif row.lost_in is not None and self.stage_rates:
-                self.games = row
-            elif row.kind == "evaluation":
-                self.target, self.stage_rates = row.target, row.stages or {}
-                self.checks[row.protocol] = row
-                self.cleared |= row.protocol == "fixed" and row.clear_rate == 1
+    def _take(self, row: Row) -> None:
+        if not (type(row.get("step")) is int and 0 <= row["step"] < 2**63):
+            return
+        if row.get("kind") == "update":
+            self.imitated = phase_of(row) == "imitate"
+            self._take_update(msgspec.convert(row, Update))
+        elif row.get("kind") == "evaluation":
+            self._take_check(msgspec.convert(row, Check), source_of(row))
+        else:
+            return
+        self.series.add(row)
 
-    def _add(self, row: Row) -> None:
-        self.latest, step = row, row.step
-        while step >= self._stretch * POINTS:
-            self._coarsen()
-        for figure in FIGURES:
-            if (value := getattr(row, figure)) is not None:
-                sums = self._sums[figure].setdefault(step // self._stretch, [0, 0, 0])
-                sums[0] += step
-                sums[1] += value
-                sums[2] += 1
-        if row.ends:
-            self.ends.update(x // END_WIDTH * END_WIDTH for x in row.ends)
-            if self.ends.total() > ENDS_KEPT:
-                self.ends = +Counter({x: count // 2 for x, count in self.ends.items()})
+    def _take_update(self, update: Update) -> None:
+        self.latest = update
+        if update.target:
+            self._aim(update.target, update.step)
+        if self.imitated:  # which makes a new policy at a stroke
+            self._ends.clear()
+        for x, cleared in zip_longest(update.ends, update.cleared[: len(update.ends)]):
+            self._ends.append(End(update.step, x, bool(cleared)))
 
-    def _coarsen(self) -> None:
-        self._stretch *= 2
-        for figure, fine in self._sums.items():
-            self._sums[figure] = coarse = dict[int, list[float]]()
-            for number, sums in fine.items():
-                before = coarse.get(number // 2, [0, 0, 0])
-                coarse[number // 2] = [a + b for a, b in zip(before, sums, strict=True)]
+    def _take_check(self, check: Check, source: Source) -> None:
+        self.checks[check.target, source] = check
+        if source == Source("fixed") and check.clear_rate == 1:
+            self.cleared.add(check.target)
+        # An earlier release named the target only in its checks.
+        if check.target and not source.group and not self.latest.target:
+            self._aim(check.target, check.step)
+
+    def _aim(self, target: str, step: int) -> None:
+        """Ends on an earlier target are dropped."""
+        while self._target not in (None, target) and self._ends:
+            if self._ends[0].step > self._target_step:
+                break
+            self._ends.popleft()
+        self._target, self._target_step = target, step
 
 
 class Runs:
@@ -141,7 +189,6 @@ class Runs:
         self._known: dict[Path, Run] = {}
 
     def refresh(self) -> list[Run]:
-        """The one that was written to last is first."""
         known = {}
         for path in self.folder.rglob("*.jsonl"):
             relative = path.relative_to(self.folder)
@@ -151,8 +198,12 @@ class Runs:
                     (run := self._known.get(path) or Run(path, name)).refresh()
                     known[path] = run
         self._known = known
-        found = [run for run in known.values() if run.latest or run.checks]
-        return sorted(found, key=lambda run: -run.modified)
+        # One that has only searched has no rows yet. Another program's file has no checkpoint.
+        return [
+            run
+            for run in known.values()
+            if run.latest.step or run.checks or run.live or run.checkpoints
+        ]
 
     def by_key(self, key: str) -> Run | None:
         return next((run for run in self._known.values() if run.key == key), None)
