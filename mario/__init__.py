@@ -1,7 +1,7 @@
 """Teach an agent to play Super Mario Bros. from pixels.
 
-The names in `__all__`, the environment `mario:Mario-v0`, `mario.dropin` and the `mario` command are
-the public interface. Other submodules are not.
+The names in `__all__`, the environments `mario:Mario-v0` and `mario:Nes-v0`, `mario.dropin` and the
+`mario` command are the public interface. Other submodules are not.
 """
 
 from pathlib import Path
@@ -26,6 +26,11 @@ gymnasium.register(
     "Mario-v0",
     entry_point="mario.envs.smb.single:MarioEnv",
     vector_entry_point="mario.envs.smb.vector:MarioVectorEnv",
+)
+gymnasium.register(
+    "Nes-v0",
+    entry_point="mario.envs.nes.single:NesEnv",
+    vector_entry_point="mario.envs.nes.vector:NesVectorEnv",
 )
 
 # Each function imports what it needs, so that the environment and `--help` do without torch.

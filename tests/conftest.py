@@ -25,6 +25,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--every-stage", action="store_true", help="export all 32 shipped policies")
     parser.addoption("--kills", type=int, default=3, help="times to kill -9 a run")
+    parser.addoption("--manglings", type=int, default=30, help="of each kind of a game's files")
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""A Mario policy as ONNX, with its frame stack, its past actions and any memory inside."""
+"""A policy for the NES as ONNX, with its frame stack, its past actions and any memory inside."""
 
 import itertools
 import json
@@ -15,6 +15,7 @@ from mario.agent.agent import Agent, spaces_of
 from mario.agent.privacy import shortened
 from mario.base.errors import MarioError
 from mario.base.files import replacing
+from mario.envs.course import CourseTask
 from mario.models.device import plain_torch
 from mario.models.heads import Categorical
 
@@ -25,7 +26,7 @@ OPSET, IR_VERSION = (
 
 
 class SelfContained(nn.Module):
-    """From a frame of `mario:Mario-v0` and a flat state, to the greedy action and the next state.
+    """From an environment's frame and a flat state, to the greedy action and the next state.
 
     The state is all zeros as an episode begins.
     """
@@ -57,13 +58,14 @@ class SelfContained(nn.Module):
 
 
 def export(agent: Agent, path: Path) -> dict[str, Any]:
-    """Returns the arguments of `mario:Mario-v0` that it is to play, which the file also holds."""
+    """Returns the arguments of the environment that it is to play, which the file also holds."""
     env = agent.settings.env
     if own := env.wrapper or agent.settings.network.encoder:
         raise MarioError(f"mario export takes no policy with parts of your own, such as {own}.")
-    if agent.task.family != "mario" or env.resize:
+    if not isinstance(agent.task, CourseTask) or env.resize:
         raise MarioError(
-            "mario export takes a policy for Mario that sees one of the small views, and this one "
+            "mario export takes a policy for Mario or another NES game that sees one of the small "
+            "views, and this one "
             f"{'resizes an RGB view' if env.resize else f'plays {agent.task.name}'}."
         )
     model = SelfContained(agent).eval()
@@ -80,12 +82,7 @@ def export(agent: Agent, path: Path) -> dict[str, Any]:
             verbose=False,
         )
     assert program is not None
-    arguments = {
-        "stage": shortened(agent.task.name),
-        "actions": env.actions,
-        "skip": env.skip,
-        "view": env.view,
-    }
+    arguments = shortened(agent.task.arguments(env))
     facts = {"env": arguments, "action_names": agent.task.action_names(env)}
     program.model.metadata_props.update({key: json.dumps(value) for key, value in facts.items()})
     with replacing(path) as temporary:

@@ -7,8 +7,13 @@ from typing import Any
 
 from mario.agent.checkpoint import Checkpoint
 
-# A path from the root, a drive or a home folder. It may be one of a list, or follow a game's name.
-ABSOLUTE_PATH = re.compile(r"(?:^|(?<=,)|(?<=lost:))\s*((?:~[^/\\,]*|[A-Za-z]:)?[/\\][^,]*)")
+# A path from the root, a drive or a home folder. It may be one of a list, follow a game's name, or
+# stand on either side of the @ between a ROM and its game file.
+ABSOLUTE_PATH = re.compile(
+    r"(?:^|(?<=,)|(?<=lost:)|(?<=\.nes@)|(?<=\.zip@))\s*"
+    r"((?:~[^/\\,]*|[A-Za-z]:)?[/\\](?:(?!(?<=\.nes|\.zip)@)[^,])*)",
+    re.IGNORECASE,
+)
 
 
 def without_folders(stored: Checkpoint) -> Checkpoint:

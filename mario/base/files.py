@@ -28,6 +28,25 @@ def short_digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
 
 
+def path_name(text: str) -> str:
+    """One spelling of a path: from the working folder, if it is inside that."""
+    path = user_path(text)
+    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
+
+
+def read_limited(path: Path, largest: int) -> bytes:
+    """A file of up to so many bytes, which are whole megabytes. A MarioError names the file."""
+    try:
+        with user_path(path).open("rb") as stream:
+            data = stream.read(largest + 1)
+    except (OSError, ValueError) as error:  # the second is of a name that no file can have
+        cause = getattr(error, "strerror", error)
+        raise MarioError(f"{path} can't be opened: {cause}.") from None
+    if len(data) > largest:
+        raise MarioError(f"{path} is too large: the limit for such a file is {largest >> 20} MB.")
+    return data
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """An OSError inside is reported with this path. A full disk's has none of its own."""

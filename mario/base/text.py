@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from mario.base.errors import MarioError
-from mario.base.files import user_path
+from mario.base.files import read_limited
 
 LARGEST_FILE = 1 << 20
 
@@ -15,13 +15,8 @@ def read_text(path: Path) -> str:
 
     The file may be UTF-8, or the UTF-16 that PowerShell's `>` writes. A MarioError names the file.
     """
+    data = read_limited(path, LARGEST_FILE)
     try:
-        with user_path(path).open("rb") as stream:
-            data = stream.read(LARGEST_FILE + 1)
-        if len(data) > LARGEST_FILE:
-            raise MarioError(f"{path} is too large: the limit for a text file is 1 MB.")
         return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
-    except OSError as error:
-        raise MarioError(f"{path} can't be opened: {error.strerror}.") from None
     except UnicodeError:
         raise MarioError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -14,6 +14,7 @@ from mario.base.errors import MarioError
 from mario.base.shell import command_line
 from mario.commands import permissions
 from mario.envs.make import find_tasks
+from mario.envs.nes.task import names_a_rom
 from mario.envs.smb.sets import ENDLESS
 from mario.envs.smb.targets import STAGES, TEXT_SUFFIX, means_all
 from mario.recipes.finding import SHIPPED_FOLDERS, first_run, one_network_run, shipped_network
@@ -50,10 +51,12 @@ def choose(given: Path | None, target: str | None, out: Path = USUAL_FOLDER) -> 
 
 
 def _is_target(given: Path) -> bool:
-    """A level's file is a target, and so is a name that no checkpoint or run answers to."""
+    """A level's file or a ROM is a target, as is a name that no checkpoint or run answers to."""
     suffix = given.suffix.lower()
     if given.parts[:1] == (SCHEME,) or suffix in (".pt", ".pth"):
         return False
+    if names_a_rom(given.as_posix()):
+        return True
     if (given.is_file() and suffix != TEXT_SUFFIX) or _runs_in(given, DEEPEST):
         return False
     permissions.allow_named({"target": given.as_posix()})

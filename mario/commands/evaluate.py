@@ -14,6 +14,7 @@ from mario.base.console import Display, duration, say
 from mario.base.errors import MarioError, require_choice
 from mario.base.files import require_writable
 from mario.commands.options import (
+    Describing,
     Device,
     Emulating,
     OptionalCount,
@@ -34,7 +35,7 @@ QUIET_SECONDS = 3  # of writing a video, before its progress is shown
 
 
 @dataclass(frozen=True)
-class PlayingOptions(Emulating):
+class PlayingOptions(Emulating, Describing):
     """What `eval` and `watch` share."""
 
     checkpoint: Positional[Annotated[Path | None, arg(metavar="CHECKPOINT|TARGET")]] = None
@@ -63,6 +64,10 @@ class PlayingOptions(Emulating):
     """Show the buttons, the actions' probabilities, the value and what the network sees."""
     mute: bool = False
     """Leave out the game's sound. In a window, M turns it on and off."""
+
+    def __post_init__(self) -> None:
+        self._join_game_to("checkpoint" if self.target is None else "target")
+        super().__post_init__()
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from mario.agent.hub import POLICY
 from mario.base.console import duration
 from mario.commands.permissions import import_flags
 from mario.envs.make import joint_name
+from mario.envs.nes.task import names_a_rom
 from mario.evaluation.results import EvalResult
 
 CURVE, VIDEO = "curve.png", "replay.mp4"  # the Hub plays a video of that name on the page
@@ -37,12 +38,13 @@ def model_card(
         for protocol, result in results.items()
     ]
     played = joint_name(settings.stages) if settings.stages else settings.target
+    is_mario = in_mario and not names_a_rom(played)
     lines = [
         "---",
         *(f"{key}: {json.dumps(value)}" for key, value in header.items()),  # JSON is YAML too
         "---",
         "",
-        f"# A policy for {'Super Mario Bros. ' * in_mario}{_as_text(played)}",
+        f"# A policy for {'Super Mario Bros. ' * is_mario}{_as_text(played)}",
         "",
         f"Trained by mario-rl ({_as_text(counters.method)}) for {counters.steps:,} steps"
         + (f", after {searched:,} of search," if searched else "")
@@ -67,7 +69,7 @@ def model_card(
         _command("train", "--resume", address, *allowing),
         _command("info", address),
         "",
-        *(["The game is Nintendo's. No ROM is part of this repository.", ""] if in_mario else []),
+        *(["The game is Nintendo's. No ROM is part of this repository.", ""] if is_mario else []),
     ]
     return "\n".join(lines)
 

@@ -16,8 +16,9 @@ from mario.base.files import user_path
 from mario.base.numbers import parse_count
 from mario.commands import permissions
 from mario.config import file, tables
-from mario.envs.smb.vector import MOST_ENVS
+from mario.envs.nes.task import with_game
 from mario.envs.task import Emulation
+from mario.envs.wrappers.batches import MOST_ENVS
 from mario.training.until import parse_rate
 
 Emulator = Literal["native", "nes-py"]
@@ -114,11 +115,24 @@ class Emulating(Loading):
     emulator: Emulator = "native"
     """Our own core, or the far slower reference."""
     rom: Path | None = None
-    """By default the ROM that comes with gym-super-mario-bros."""
+    """By default the ROM that comes with gym-super-mario-bros, or the target's GAME.nes."""
 
     @property
     def emulation(self) -> Emulation:
         return Emulation(self.emulator, self.rom)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Describing(Options):
+    game: Annotated[str | None, arg(metavar="FILE.toml|FOLDER")] = None
+    """What describes GAME.nes: a game file, or a folder of Stable Retro's or a .state file in one.
+    By default GAME.toml, or else the shipped file for that ROM."""
+
+    def _join_game_to(self, name: str) -> None:
+        """Make it part of the target in that option, which is how a run stores it."""
+        if self.game is not None:
+            object.__setattr__(self, name, with_game(getattr(self, name), self.game))
+            object.__setattr__(self, "game", None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,13 +149,13 @@ class WithToken(Options):
 
 
 @dataclass(frozen=True)
-class RunOptions(Emulating):
+class RunOptions(Emulating, Describing):
     """What `train` and `serve` share."""
 
     target: Positional[Annotated[str | None, arg(metavar="TARGET")]] = None
     """A stage from 1-1 to 8-4 or lost:1-1 to lost:4-4, game, a level (gen:7 or FILE.txt), a set
-    (gen:0..199, generated, lost:all or a folder), or a Gymnasium id. To train: also all, or several
-    with commas for a curriculum. By default 1-1, or the target of --resume."""
+    (gen:0..199, generated, lost:all or a folder), GAME.nes, or a Gymnasium id. To train: also all,
+    or several with commas for a curriculum. By default 1-1, or the target of --resume."""
     preset: Literal["fast", "classic"] | None = None
     """The settings of a new run. By default fast."""
     out: Path = Path("checkpoints")
@@ -218,13 +232,17 @@ class RunOptions(Emulating):
                 for name, value in document.items()
                 if name in kinds
             }
-        return self.of(**flags | given | {"settings": deeper})
+        options = self.of(**flags | given | {"settings": deeper})
+        options._join_game_to("target")
+        return options
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not isinstance(self.settings, Mapping):
             raise MarioError('settings takes a dict, such as {"ppo.gamma": 0.98}.')
         object.__setattr__(self, "settings", file.nested(self.settings))
+        if self.target is not None or self.config is None:  # or else the file may have it
+            self._join_game_to("target")
         rate = parse_rate(self.until)
         require_folder(self.out)
         if self.private and self.push is None:

@@ -11,10 +11,11 @@ from tyro.conf import Positional, arg
 from mario.base import seeds
 from mario.base.console import say
 from mario.base.errors import MarioError
-from mario.commands.options import Options
+from mario.commands.options import Describing
+from mario.envs.course import CourseTask
+from mario.envs.make import find_course
+from mario.envs.nes.task import names_a_rom
 from mario.envs.smb.sets import MOST_LISTED, TargetSet
-from mario.envs.smb.targets import Target
-from mario.envs.smb.task import MarioTask
 from mario.envs.task import Emulation
 from mario.search import route
 from mario.search.go_explore import Search
@@ -23,10 +24,11 @@ ROUTES = Path("checkpoints")
 
 
 @dataclass(frozen=True)
-class SearchOptions(Options):
+class SearchOptions(Describing):
     stage: Positional[Annotated[str, arg(metavar="STAGE")]]
     """From 1-1 to 8-4, lost:1-1 to lost:4-4, or a level: gen:7 or FILE.txt. Of a set, such as
-    gen:0..199, each is searched in turn. Of generated, the seed draws one."""
+    gen:0..199, each is searched in turn. Of generated, the seed draws one. Or GAME.nes, if its
+    game file names its progress."""
     out: Path | None = None
     """The route's file. By default checkpoints/mario_1_1_route.json, for stage 1-1. For a
     set, the folder of the routes."""
@@ -36,6 +38,10 @@ class SearchOptions(Options):
     """A time limit for each."""
     rom: Path | None = None
     """By default the ROM that comes with gym-super-mario-bros."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._join_game_to("stage")
 
 
 @dataclass(frozen=True)
@@ -76,28 +82,30 @@ class SetResult:
 
 
 def search(options: SearchOptions) -> SearchResult | SetResult:
+    if names_a_rom(options.stage):
+        return _search(find_course(options.stage), options.out, options)
     targets = TargetSet.parse(options.stage)
     if targets.first.whole_game:
         raise MarioError("A search takes one stage, from 1-1 to 8-4, or a level.")
     if not 1 < targets.size <= MOST_LISTED:
         target = targets.draw(np.random.default_rng(seeds.derive(seeds.Use.SEARCH, options.seed)))
-        return _search(target, options.out or _route_in(ROUTES, target), options)
+        return _search(find_course(str(target)), options.out, options)
     results = {}
     for name in targets.each():
-        target = Target.parse(name)
-        results[name] = _search(target, _route_in(options.out or ROUTES, target), options)
+        task = find_course(name)
+        results[name] = _search(task, _route_in(options.out or ROUTES, task), options)
         say(f"{name}: {results[name].describe()}")
     return SetResult(results)
 
 
-def _route_in(folder: Path, target: Target) -> Path:
-    return folder / f"{target.file_stem}_route.json"
+def _route_in(folder: Path, task: CourseTask) -> Path:
+    return folder / f"{task.file_stem}_route.json"
 
 
-def _search(target: Target, path: Path, options: SearchOptions) -> SearchResult:
-    began, path = time.monotonic(), route.require_room(path)
+def _search(task: CourseTask, path: Path | None, options: SearchOptions) -> SearchResult:
+    began, path = time.monotonic(), route.require_room(path or _route_in(ROUTES, task))
     explorer = Search.of(
-        MarioTask(TargetSet.of(target)),
+        task,
         Emulation(rom=options.rom),
         options.seed,
         60 * options.minutes,

@@ -7,7 +7,8 @@ import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
 from mario.base.errors import MarioError, require_choice
-from mario.envs.smb.actions import ACTION_SETS, name_of
+from mario.envs.pads import name_of
+from mario.envs.smb.actions import ACTION_SETS
 from mario.nes.console import Button
 
 Keys = dict[tuple[int, ...], int]

@@ -8,6 +8,7 @@ from gymnasium.vector import VectorEnv
 from numpy.typing import NDArray
 
 from mario.envs.task import Emulation, EnvSettings
+from mario.envs.wrappers.batches import Info
 from mario.nes.console import Button, Bytes, Console
 
 FOOTHOLD_SIZE = 32  # pixels each way. Coarse cells are what make a search cheap.
@@ -60,6 +61,8 @@ class CourseTask(Protocol):
     """A Task that runs on the NES."""
 
     name: str
+    file_stem: str
+    env_id: str
     all_actions: str  # the action set that holds every other
 
     @property
@@ -72,6 +75,9 @@ class CourseTask(Protocol):
     def course(self, emulation: Emulation, machines: int) -> Course:
         """A batch whose first machine stands at the true start."""
 
+    def arguments(self, settings: EnvSettings) -> dict[str, Any]:
+        """Those with which `gymnasium.make(env_id)` shows a policy its frames."""
+
     def emulators(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, autoreset: bool
     ) -> VectorEnv:
@@ -81,3 +87,24 @@ class CourseTask(Protocol):
 def beneath(env: VectorEnv) -> CourseEnv:
     """The emulators of a CourseTask's batch."""
     return cast(CourseEnv, env.unwrapped)
+
+
+def with_masks(info: Info, mask: np.ndarray, ends: dict[int, End]) -> Info:
+    """A batch's info, with Gymnasium's mask for each key, and `end` for the episodes that have."""
+    info |= {f"_{key}": mask for key in info}
+    if ends:
+        info["end"], info["_end"] = np.empty(len(mask), object), np.zeros(len(mask), bool)
+        for machine, end in ends.items():
+            info["end"][machine], info["_end"][machine] = end.value, True
+    return info
+
+
+def final_entries(observations: Bytes, firsts: Bytes, machines: list[int], last: Info) -> Info:
+    """What info tells of the episodes that these machines have left, whose own info was `last`.
+
+    The new episodes' first pictures take their place in `observations`.
+    """
+    finals, done = np.empty(len(observations), object), last["_end"].copy()
+    for machine, first in zip(machines, firsts, strict=True):
+        finals[machine], observations[machine] = observations[machine].copy(), first
+    return {"final_obs": finals, "_final_obs": done, "final_info": last, "_final_info": done}

@@ -15,6 +15,7 @@ from mario.base.extras import require_extra
 from mario.envs.atari import AtariTask
 from mario.envs.course import CourseTask
 from mario.envs.gym_task import GymTask
+from mario.envs.nes.task import NesTask, names_a_rom
 from mario.envs.smb import sets
 from mario.envs.smb.targets import STAGES
 from mario.envs.smb.task import MarioTask
@@ -24,8 +25,15 @@ MARIO_NAME = re.compile(r"(lost:)?(\d+([-_]\d+)?|game)|lost:all|SuperMarioBros.*
 ATARI_NAME = re.compile(r"ALE/.*|.*NoFrameskip-v\d")
 
 
+def split(targets: str) -> list[str]:
+    """At their commas, unless those are in one name, as in `Tetris (USA, Europe).nes`."""
+    parts = sets.split(targets)
+    is_one_rom = names_a_rom(targets) and sum(map(names_a_rom, parts)) == 1
+    return [targets] if is_one_rom else parts
+
+
 def find_tasks(targets: str) -> list[Task]:
-    return [find_task(target) for target in sets.split(targets)]
+    return [find_task(target) for target in split(targets)]
 
 
 def each_target(targets: str) -> list[str]:
@@ -43,8 +51,9 @@ def joint_name(targets: Sequence[str]) -> str:
 
 def modules_of(targets: str) -> list[str]:
     """The modules that these targets name, as `pkg:MyEnv-v0` does. Nothing is imported."""
-    names = (name.strip() for name in sets.split(targets))
-    return [name.rpartition(":")[0] for name in names if ":" in name and not _is_mario(name)]
+    names = (name.strip() for name in split(targets))
+    ids = (name for name in names if not (_is_mario(name) or names_a_rom(name)))
+    return [name.rpartition(":")[0] for name in ids if ":" in name]
 
 
 def _is_mario(name: str) -> bool:
@@ -69,6 +78,8 @@ def find_course(target: str) -> CourseTask:
 
 def find_task(target: str) -> Task:
     name = str(target).strip()
+    if names_a_rom(name):
+        return NesTask(name)
     if _is_mario(name):
         return MarioTask(sets.TargetSet.parse(name))
     module, _, env_id = name.rpartition(":")
@@ -88,7 +99,7 @@ def find_task(target: str) -> Task:
         nearest = difflib.get_close_matches(env_id, gymnasium.registry)
         raise MarioError(
             f"Unknown target {name!r}. Choose a stage from 1-1 to 8-4, game, a level (gen:7, "
-            "generated or FILE.txt), or a Gymnasium id"
+            "generated or FILE.txt), GAME.nes, or a Gymnasium id"
             + (f", such as {' or '.join(nearest)}." if nearest else ".")
         )
     is_atari = str(spec.entry_point).startswith("ale_py") and spec.kwargs.get("obs_type") != "ram"

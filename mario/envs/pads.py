@@ -32,3 +32,21 @@ class Pads:
             np.copyto(buttons, self.held[:, None], where=late)
             self.held[:] = buttons[:, -1]
         return buttons
+
+
+def name_of(buttons: Button) -> str:
+    """Such as `right+A+B`."""
+    order = [Button.UP, Button.DOWN, Button.LEFT, Button.RIGHT, Button.A, Button.B]
+    order += [Button.SELECT, Button.START]
+    names = [str(button.name) for button in order if button & buttons]
+    return "+".join(name.lower() if len(name) > 1 else name for name in names) or "nothing"
+
+
+def nearest_of(buttons: int, choices: Sequence[Button]) -> int:
+    """The action that holds the most of these buttons and no others. Left and right come first."""
+
+    def worth(held: Button) -> int:
+        steering = 8 * bool(held & (Button.LEFT | Button.RIGHT))
+        return -1 if held & ~buttons else steering + 4 * bool(held & Button.A) + held.bit_count()
+
+    return choices.index(max(choices, key=worth))

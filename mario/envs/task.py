@@ -26,7 +26,7 @@ class EnvSettings:
     """The noise that training episodes meet: fixed, delayed, sticky, varied or hard, or the classic
     preset's no-ops."""
     actions: str = "simple"
-    """Mario's action set: right, simple, pipes or complex."""
+    """Mario's action set: right, simple, pipes or complex. Another NES game has one, game."""
     past_actions: Size = 1
     """How many of its own last actions a Mario policy is told."""
     view: str = "small"
@@ -115,7 +115,7 @@ class Task(Protocol):
 
     name: str
     file_stem: str
-    family: str  # mario, atari or gymnasium, which decides its presets
+    family: str  # mario, nes, atari or gymnasium, which decides its presets
     goal: str  # clear or score: what it is played for. Episodes that can clear tell their x
     deterministic: bool  # an episode follows from its protocol's noise and its actions alone
     protocols: tuple[str, ...]  # those that it can be evaluated under; the first is the default

@@ -9,17 +9,11 @@ from mario.agent.agent import NEVER, Agent
 from mario.base.window import Window
 from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS, nearest_action
 from mario.envs.smb.vector import MarioVectorEnv
+from mario.evaluation.keys import Keys
 from mario.evaluation.playback import Playback
-from mario.nes.console import Button
 from mario.nes.sound import Listener
 from mario.search.route import Route
 
-BUTTONS = {
-    **{name: Button[name.upper()] for name in ("left", "right", "up", "down")},
-    **{f"pad {name}": Button[name.upper()] for name in ("left", "right", "up", "down")},
-    **dict.fromkeys(("x", "pad 0", "pad 1"), Button.A),
-    **dict.fromkeys(("z", "pad 2", "pad 3"), Button.B),
-}
 KEYS = "Arrows: move    X: jump    Z: run    Tab: hand over    R: restart"
 
 
@@ -28,8 +22,7 @@ class HandsOn:
 
     def __init__(self, agent: Agent, window: Window) -> None:
         self._agent, self._playback = agent, Playback(window, self._on_key)
-        self._held: set[str] = set()
-        self._tapped: set[str] = set()  # since the last step, though perhaps let go already
+        self._keys = Keys()
         self._agents_turn = self._restart = False
         self.x = 0
 
@@ -54,7 +47,8 @@ class HandsOn:
             while not (game.ends or self._restart):
                 self._playback.wait(lambda: (game.console.rgb()[0], self._lines()))
                 seen = observation | {"previous_action": as_its_own[observation["previous_action"]]}
-                advised, pressed = ACTION_SETS[theirs.actions][player.act(seen)[0]], self._pressed()
+                advised = ACTION_SETS[theirs.actions][player.act(seen)[0]]
+                pressed = self._keys.buttons()
                 buttons = advised if self._agents_turn else pressed
                 actions.append(nearest_action(buttons, ALL_ACTIONS))
                 observation, *_, info = env.step(np.array(actions[-1:]))
@@ -65,16 +59,11 @@ class HandsOn:
             Route(agent.task.name, tuple(actions), ALL_ACTIONS, settings.skip) if cleared else None
         )
 
-    def _pressed(self) -> int:
-        keys, self._tapped = self._held | self._tapped, set()
-        return sum({BUTTONS[key] for key in keys & BUTTONS.keys()})
-
     def _lines(self) -> list[str]:
         return [f"{'The agent plays' if self._agents_turn else 'You play'}, at x {self.x}.", KEYS]
 
     def _on_key(self, key: str, down: bool) -> None:
-        (self._held.add if down else self._held.discard)(key)
+        self._keys.note(key, down)
         if down:
-            self._tapped.add(key)
             self._agents_turn ^= key == "tab"
             self._restart |= key == "r"

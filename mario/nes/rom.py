@@ -1,15 +1,19 @@
-"""Finding and checking the games' ROMs, which come with gym-super-mario-bros."""
+"""Reading a ROM, plain, zipped or patched, and finding those of gym-super-mario-bros."""
 
 import hashlib
 import importlib.util
+import io
 import re
+import zipfile
+import zlib
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from mario import _core
 from mario.base.errors import MarioError, warn_once
-from mario.base.files import user_path
+from mario.base.files import read_limited, user_path
+from mario.nes import ips
 
 HEADER = 16  # bytes, which differ between dumps of one cartridge and are left out of its SHA-1
 EUROPEAN_SHA1 = "0c4992fc08d2278697339d3b48066e7b5f943598"
@@ -26,8 +30,9 @@ FRAMES_PER_SECOND = 50  # the European release's real time
 # tick every 18 frames at 50 frames a second, and every 21 at 60.
 RELOAD = re.compile(rb"\xa9(.)\x8d\x7f\x07", re.DOTALL)
 EUROPEAN_INTERVAL = 18
-LARGEST_ROM = 1 << 20
-INES = b"NES\x1a"
+LARGEST_ROM = 4 << 20
+INES, ZIP = b"NES\x1a", b"PK"
+ROM_IN_ZIP = re.compile(r"(?!__MACOSX/).*\.nes", re.IGNORECASE)  # a Mac adds notes on each file
 VERTICAL_MIRRORING, TRAINER = 0x01, 0x04  # bits of the header's byte 6
 # Of every release of both games: 32 KB of program, 8 KB of patterns, and mapper 0.
 MARIO_HEADER, MARIO_SIZE = (INES + bytes([2, 1, VERTICAL_MIRRORING])).ljust(HEADER, b"\0"), 0xA000
@@ -43,6 +48,11 @@ class Rom:
     def sha1(self) -> str:
         return hashlib.sha1(self.data[HEADER:]).hexdigest()
 
+    @property
+    def mapper(self) -> int:
+        """Its number, if it is one that the core runs."""
+        return self.data[6] >> 4
+
     @cached_property
     def interval(self) -> int:
         """The frames between ticks of the game's slow timers."""
@@ -54,9 +64,12 @@ class Rom:
         return FRAMES_PER_SECOND if self.interval == EUROPEAN_INTERVAL else 60
 
     def unplayable(self, cause: object) -> MarioError:
+        advice = (
+            " Leave out --rom to use the ROM that comes with gym-super-mario-bros, or reinstall "
+            "that package."
+        )
         return MarioError(
-            f"{self.path} can't be played: {cause}. Leave out --rom to use the ROM that comes "
-            "with gym-super-mario-bros, or reinstall that package."
+            f"{self.path} can't be played: {cause}.{advice if self.nes_py_timing else ''}"
         )
 
 
@@ -66,18 +79,41 @@ def program(data: bytes, nes_py_timing: bool) -> _core.Program:
     return _core.Program(data, nes_py_timing)
 
 
-def read_rom(file: Path, nes_py_timing: bool = False) -> Rom:
-    """Any cartridge that the native core can run."""
+def read_rom(file: Path, nes_py_timing: bool = False, patch: Path | None = None) -> Rom:
+    """Any cartridge that the native core can run, from a .nes or .zip file and an IPS patch."""
     try:
         with file.open("rb") as stream:
-            rom = Rom(file, _repaired(stream.read(LARGEST_ROM)), nes_py_timing)
-    except OSError as error:
-        raise Rom(file, b"").unplayable(error.strerror) from None
+            data = stream.read(LARGEST_ROM + 1)
+        if data.startswith(ZIP) and len(data) <= LARGEST_ROM:
+            data = _unzipped(data)
+        if len(data) > LARGEST_ROM:
+            raise ValueError(f"it is larger than any cartridge: over {LARGEST_ROM >> 20} MB")
+        data = _repaired(data if patch is None else _patched(data, patch))
+        program(data, nes_py_timing)
+    except (OSError, ValueError) as error:
+        raise Rom(file, b"", nes_py_timing).unplayable(getattr(error, "strerror", error)) from None
+    return Rom(file, data, nes_py_timing)
+
+
+def _unzipped(data: bytes) -> bytes:
     try:
-        program(rom.data, nes_py_timing)
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            roms = [each for each in archive.infolist() if ROM_IN_ZIP.fullmatch(each.filename)]
+            if len(roms) != 1:
+                raise ValueError(f"a zip must hold one .nes file, and it holds {len(roms)}")
+            if roms[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError("it is not compressed as usual. Unpack it first")
+            with archive.open(roms[0]) as stream:
+                return stream.read(LARGEST_ROM + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OverflowError):
+        raise ValueError("it is a zip that is damaged, or locked with a password") from None
+
+
+def _patched(data: bytes, patch: Path) -> bytes:
+    try:
+        return ips.patched(data, read_limited(patch, LARGEST_ROM), LARGEST_ROM)
     except ValueError as error:
-        raise rom.unplayable(error) from None
-    return rom
+        raise MarioError(f"{patch} can't be applied: {error}.") from None
 
 
 def _repaired(data: bytes) -> bytes:
@@ -91,6 +127,8 @@ def _repaired(data: bytes) -> bytes:
     if hashlib.sha1(body[:MARIO_SIZE]).hexdigest() in (*RELEASES, LOST_LEVELS_SHA1):
         return MARIO_HEADER + body[:MARIO_SIZE]
     is_nes_2 = header[7] & 0x0C == 0x08  # the later format, which has a use for the last bytes
+    if is_nes_2 and header[9]:  # whose sizes then take more than a byte
+        return data
     if not is_nes_2 and any(header[12:]):  # text such as "DiskDude!", from byte 7 on
         header = header[:7].ljust(HEADER, b"\0")
     trainer = 512 if header[6] & TRAINER else 0

@@ -12,6 +12,7 @@ from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.config.settings import EvaluationSettings, GuideName, Settings, recast
 from mario.envs.make import is_searchable
+from mario.envs.nes.task import NesTask
 from mario.practice.settings import PracticeSettings
 from mario.recipes.cloning import MOST_ROUTES
 from mario.recipes.fine_tuning import fine_tuning, is_generalist
@@ -112,6 +113,8 @@ class Guided(PPORecipe[GuidedSettings, Guidance]):
         settings = GUIDED_MARIO if guide == "search" else AUTO_MARIO
         if self.request.preset == "classic":
             settings = recast(plain_preset(self.request), GuidedSettings, guide=guide)
+        if isinstance(task := self.request.task, NesTask):
+            settings = replace(settings, env=task.fitted(settings.env))
         if route := self._route:
             actions = (route.in_action_set(settings.env.actions) or route).action_set
             env = replace(settings.env, actions=actions, skip=route.skip)

@@ -10,9 +10,11 @@ from mario.algorithms.settings import PPOSettings
 from mario.base.errors import MarioError
 from mario.config.classic import CLASSIC
 from mario.config.settings import EvaluationSettings, PPORunSettings, Settings, recast
+from mario.envs.nes.task import NesTask
 from mario.envs.task import Emulation, EnvSettings
 from mario.models.settings import NetworkSettings
 from mario.recipes.fine_tuning import fine_tuning, is_generalist
+from mario.recipes.nes import FAST_NES
 from mario.recipes.ppo_recipe import PPORecipe
 from mario.training.recipe import Stateless, practising_as_judged
 from mario.training.request import Request
@@ -87,6 +89,9 @@ def plain_preset(request: Request) -> PPORunSettings:
     task, classic = request.task, request.preset == "classic"
     if task.family == "mario":
         return CLASSIC if classic else FAST_MARIO
+    if isinstance(task, NesTask):
+        settings = CLASSIC if classic else FAST_MARIO if task.searchable else FAST_NES
+        return replace(settings, env=task.fitted(settings.env))
     env_settings = EnvSettings(stack=4, protocol=task.protocols[0])
     with_arguments = replace(env_settings, arguments=request.env_arguments)  # which change spaces
     with closing(task.make_env(with_arguments, Emulation(), 1)) as env:

@@ -17,7 +17,8 @@ import pytest
 import mario
 from mario.agent import checkpoint
 from mario.base.window import Window
-from mario.envs.smb.actions import ACTION_SETS, name_of, nearest_action
+from mario.envs.pads import name_of
+from mario.envs.smb.actions import ACTION_SETS, nearest_action
 from mario.envs.task import Replay
 from mario.evaluation.films import film_of
 from mario.evaluation.playback import Playback

@@ -139,7 +139,7 @@ def packed(fields):
         (lambda data: data[:-5], "cut short"),
         (lambda data: data + b"\0", "too long"),
         (lambda data: data[:300] + bytes([data[300] ^ 1]) + data[301:], "damaged"),
-        (lambda data: MAGIC + b"\x03" + data[len(MAGIC) + 1 :], "version 3"),
+        (lambda data: MAGIC + b"\x04" + data[len(MAGIC) + 1 :], "version 4"),
         (lambda data: packed({"rom": 3}), "damaged"),
         (lambda data: packed(bytes(1 << 21)), "too long"),
     ],

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mario.envs.progress import Progress, new_ground_reward
 from mario.envs.smb.game import Game
-from mario.envs.smb.progress import Progress
 
 Reward = Callable[[Game, Progress, np.ndarray], np.ndarray]
 
@@ -23,8 +23,7 @@ def squashed(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
 
 
 def new_ground(game: Game, progress: Progress, ticks: np.ndarray) -> np.ndarray:
-    """Pays for each new best x. The flag is worth about as much as running on for ever."""
-    return 0.025 * progress.gained + 5.0 * game.flags - game.deaths
+    return new_ground_reward(progress.gained, game.flags, game.deaths)
 
 
 REWARDS: dict[str, Reward] = {"standard": standard, "squashed": squashed, "new-ground": new_ground}

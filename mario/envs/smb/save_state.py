@@ -9,31 +9,18 @@ from msgspec import Meta, Struct
 from mario.base.errors import MarioError
 from mario.envs.chance import Draws
 from mario.envs.course import End
+from mario.envs.progress import Ground, Number
 from mario.levels.patch import game_pak
 from mario.nes.console import EXPANSION
 from mario.nes.native import GamePak, state_from_bytes
 from mario.nes.rom import Rom
 
-MAGIC, VERSION = b"mario-state\n", 2
+MAGIC, VERSION = b"mario-state\n", 3
 GZIP = 16 + zlib.MAX_WBITS  # zlib's name for that container, which has a CRC-32
 LARGEST = 1 << 20  # bytes, once unpacked
 
 Byte = Annotated[int, Meta(ge=0, le=255)]
-Number = Annotated[int, Meta(ge=0, lt=1 << 31)]
 LevelMemory = Annotated[bytes, Meta(min_length=len(EXPANSION), max_length=len(EXPANSION))]
-Area = tuple[Number, ...]
-
-
-class Ground(Struct, frozen=True):
-    """What `Progress` knows of one machine."""
-
-    x: Number
-    stuck_frames: Number
-    best: Number
-    best_before_jump: Number
-    best_since_jump: Number
-    area: Area
-    best_by_area: list[tuple[Area, Number]]
 
 
 class Episode(Struct, frozen=True, tag="Mario-v0"):
@@ -55,12 +42,21 @@ class DropInEpisode(Struct, frozen=True, tag="drop-in"):
     over: bool
 
 
+class NesEpisode(Struct, frozen=True, tag="Nes-v0"):
+    """What `Nes-v0` does. Its machine runs on a real NES's timing, and is of another form."""
+
+    held: Byte
+    frames: Number
+    end: End | None
+    ground: Ground
+
+
 class SaveState(Struct, frozen=True):
     """From an environment's `clone_state`, for `restore_state`. Its fields are internal."""
 
     rom: str  # its SHA-1
     machine: bytes
-    episode: Episode | DropInEpisode
+    episode: Episode | DropInEpisode | NesEpisode
     draws: Draws | None = None
     level: LevelMemory | None = None  # unless it is of one of the ROM's own stages
 
@@ -74,7 +70,8 @@ class SaveState(Struct, frozen=True):
             raise MarioError(f"from_bytes takes bytes, not {type(data).__name__}.")
         try:
             state = msgspec.msgpack.decode(_unpacked(bytes(data)), type=cls)
-            state_from_bytes(state.machine)
+            if not isinstance(state.episode, NesEpisode):  # which is checked against its cartridge
+                state_from_bytes(state.machine)
         except (zlib.error, msgspec.DecodeError, RecursionError) as error:
             raise MarioError(f"This save state can't be read: it is damaged ({error}).") from None
         except ValueError as error:
@@ -97,8 +94,13 @@ def machine_of(state: Any, rom: Rom) -> Any:
             f"This save state is of another game or ROM than {rom.path.name}. Restore it in an "
             "environment like the one that it came from."
         )
-    pak = GamePak(rom) if state.level is None else game_pak(rom, state.level)
-    return state_from_bytes(state.machine, pak)
+    if isinstance(state.episode, NesEpisode) == rom.nes_py_timing:
+        raise MarioError("Nes-v0 and Mario-v0 keep time differently, and can't share save states.")
+    pak = game_pak(rom, state.level) if state.level and rom.nes_py_timing else GamePak(rom)
+    try:
+        return state_from_bytes(state.machine, pak)
+    except ValueError as error:
+        raise MarioError(f"This save state can't be read: {error}.") from None
 
 
 def _unpacked(data: bytes) -> bytes:

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from mario.base.errors import MarioError
-from mario.base.files import user_path
+from mario.base.files import path_name, user_path
 from mario.envs.smb import targets
 from mario.envs.smb.targets import LOST_STAGES, SEED, TEXT_SUFFIX, Target
 from mario.nes.rom import LOST_LEVELS, ORIGINAL
@@ -113,7 +113,7 @@ def _part(text: str, game: str) -> tuple[str, Part]:
         if not (files := _files(name)):
             raise MarioError(f"{name} is not a folder with {TEXT_SUFFIX} files in it.")
         levels = [Target.parse(file, game) for file in files]
-        return targets.with_game(f"{targets.path_name(name)}/", game), levels
+        return targets.with_game(f"{path_name(name)}/", game), levels
     target = Target.parse(text, game)
     return str(target), [target]
 

@@ -4,10 +4,9 @@ import re
 import zlib
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 from mario.base.errors import MarioError, require_choice
-from mario.base.files import user_path
+from mario.base.files import path_name, user_path
 from mario.levels.generator import generate
 from mario.levels.level import Level
 from mario.levels.text import read_level
@@ -50,12 +49,6 @@ def without_game(text: str, game: str) -> tuple[str, str]:
 
 def with_game(name: str, game: str) -> str:
     return LOST + name if game == LOST_LEVELS else name
-
-
-def path_name(text: str) -> str:
-    """One spelling of a path: from the working folder, if it is inside that."""
-    path = user_path(text)
-    return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
 def file_stem(name: str) -> str:

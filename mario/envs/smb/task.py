@@ -9,8 +9,9 @@ import numpy as np
 from gymnasium.vector import VectorEnv
 
 from mario.base.errors import MarioError, require_choice
+from mario.envs.pads import name_of
 from mario.envs.smb import ram
-from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS, name_of
+from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS
 from mario.envs.smb.game import End, Game
 from mario.envs.smb.own_parts import with_own_parts
 from mario.envs.smb.sets import TargetSet
@@ -34,7 +35,7 @@ class MarioTask:
     family, goal = "mario", "clear"
     protocols: tuple[str, ...] = ("fixed", "delayed", "sticky", "varied", "hard")
     threshold: float | None = None
-    all_actions = ALL_ACTIONS
+    env_id, all_actions = "mario:Mario-v0", ALL_ACTIONS
 
     def __init__(self, targets: TargetSet) -> None:
         self.targets, self.name, self.file_stem = targets, targets.name, file_stem(targets.name)
@@ -77,6 +78,10 @@ class MarioTask:
     def course(self, emulation: Emulation, machines: int) -> Game:
         rom = load_rom(emulation.rom, self._game)
         return Game(NativeConsole(rom, machines), rom, self.targets.first)
+
+    def arguments(self, settings: EnvSettings) -> dict[str, Any]:
+        senses = {key: getattr(settings, key) for key in ("actions", "skip", "view")}
+        return {"stage": self.name} | senses
 
     def emulators(
         self, settings: EnvSettings, emulation: Emulation, num_envs: int, autoreset: bool

@@ -1,6 +1,7 @@
 """Mario as a Gymnasium VectorEnv, with same-step autoreset."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,21 @@ from gymnasium.vector.utils import batch_space
 
 from mario.base.errors import MarioError, require_choice, require_range
 from mario.envs.chance import Chance
-from mario.envs.course import End, Moment
+from mario.envs.course import End, Moment, final_entries, with_masks
 from mario.envs.pads import Pads
+from mario.envs.progress import Progress
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.screen import Screen
 from mario.envs.smb import luck, ram
 from mario.envs.smb.actions import ACTION_SETS
 from mario.envs.smb.game import Game
-from mario.envs.smb.progress import Progress
 from mario.envs.smb.ram import Readings
 from mario.envs.smb.rewards import REWARDS
 from mario.envs.smb.save_state import Episode, SaveState, machine_of
 from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.targets import Target
 from mario.envs.smb.views import VIEWS
-from mario.envs.wrappers.batches import reset_mask
+from mario.envs.wrappers.batches import MOST_ENVS, reset_mask
 from mario.levels.level import Level
 from mario.levels.memory import level_width
 from mario.nes.console import Bytes, Console, Machines
@@ -34,7 +35,6 @@ from mario.nes.nes_py import NesPyConsole
 from mario.nes.rom import FRAMES_PER_SECOND, GAMES, ORIGINAL, load_rom
 
 EMULATORS = ("native", "nes-py")
-MOST_ENVS = 4096
 
 Info = dict[str, Any]
 METADATA: Info = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}
@@ -45,6 +45,10 @@ def _target_set(stage: str | Level | TargetSet, game: str) -> TargetSet:
     if isinstance(stage, Level):
         return TargetSet.of(Target(game=game, level=stage))
     return stage if isinstance(stage, TargetSet) else TargetSet.parse(stage, game)
+
+
+def _where(memory: Bytes, machine: int) -> tuple[tuple[int, ...], int]:
+    return ram.area(memory[machine]), ram.x_of(memory[machine])
 
 
 class MarioVectorEnv(VectorEnv):
@@ -113,7 +117,7 @@ class MarioVectorEnv(VectorEnv):
             self.game.on_entry = self._delay
         self._power = power
         self._draws_power = self._noise.varied and not (power or target.whole_game)
-        self._progress = Progress(self.game.ram)
+        self._progress = Progress(num_envs, partial(_where, self.game.ram))
         self._skip, self._view, self._stall_frames = skip, VIEWS[view], stall_frames
         self._chance = Chance(self._noise, num_envs)
         self._pads = Pads(ACTION_SETS[actions], skip, self._chance)
@@ -271,28 +275,14 @@ class MarioVectorEnv(VectorEnv):
         if self.game.target.whole_game:
             info["stages_cleared"] = self.game.stages_cleared.copy()
             info["lives_lost"] = self.game.lives_lost.copy()
-        mask = self._everyone.copy() if mask is None else mask
-        info |= {f"_{key}": mask for key in info}
-        if self.game.ends:
-            info["end"] = np.empty(self.num_envs, object)  # of None
-            info["_end"] = np.zeros(self.num_envs, bool)
-            for machine, end in self.game.ends.items():
-                info["end"][machine], info["_end"][machine] = end.value, True
-        return info
+        return with_masks(info, self._everyone.copy() if mask is None else mask, self.game.ends)
 
     def _finish_episodes(self, observations: Bytes, now: Readings, done: np.ndarray) -> Info:
         """Restart the finished episodes, whose new first pictures go into `observations`."""
-        final_obs, final_info = np.empty(self.num_envs, object), self._info(now, done)
-        machines = list(self.game.ends)
+        machines, final_info = list(self.game.ends), self._info(now, done)
         self._restart(machines)
-        for machine, first in zip(machines, self.observe(machines), strict=True):
-            final_obs[machine], observations[machine] = observations[machine].copy(), first
-        return self._info() | {
-            "final_obs": final_obs,
-            "_final_obs": done,
-            "final_info": final_info,
-            "_final_info": done,
-        }
+        firsts = self.observe(machines)
+        return self._info() | final_entries(observations, firsts, machines, final_info)
 
     def _restart(self, machines: Iterable[int]) -> None:
         draw, generators = self._targets.draw, self._chance.generators

@@ -8,6 +8,8 @@ from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import batch_space
 
+MOST_ENVS = 4096
+
 Info = dict[str, Any]
 Step = tuple[Any, np.ndarray, np.ndarray, np.ndarray, Info]
 

@@ -1,24 +1,44 @@
-"""How far Mario has come: the measure behind rewards and stalls."""
+"""How far a player has come: the measure behind rewards and stalls."""
+
+from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta, Struct
 from msgspec.structs import astuple
 
-from mario.envs.smb import ram
-from mario.envs.smb.save_state import Ground
-from mario.nes.console import Bytes
-
 TOP_SPEED = 8  # pixels a frame; more than this is a pipe or a maze's loop, not running
+
+Number = Annotated[int, Meta(ge=0, lt=1 << 31)]
+Area = tuple[Number, ...]
+
+
+class Ground(Struct, frozen=True):
+    """What `Progress` knows of one machine."""
+
+    x: Number
+    stuck_frames: Number
+    best: Number
+    best_before_jump: Number
+    best_since_jump: Number
+    area: Area
+    best_by_area: list[tuple[Area, Number]]
+
+
+def new_ground_reward(gained: np.ndarray, cleared: np.ndarray, died: np.ndarray) -> np.ndarray:
+    """Pays for each new best x. A clear is worth about as much as running on for ever."""
+    return 0.025 * gained + 5.0 * cleared - died
 
 
 class Progress:
     """Follows x on each machine. Jumps in x count for nothing, nor does ground won before one."""
 
-    def __init__(self, memory: Bytes) -> None:
-        size = len(memory)
-        self._memory = memory
+    def __init__(self, size: int, where: Callable[[int], tuple[Area, int]]) -> None:
+        """`where` gives the area and the x of one machine's player, as they are now."""
+        self._where = where
         self.x = np.zeros(size, np.int64)
         self.gained = np.zeros(size, np.int64)  # new ground in the last update
-        self.stuck_frames = np.zeros(size, np.int64)  # since he last got further right
+        self.stuck_frames = np.zeros(size, np.int64)  # since it last got further right
         self._previous_x = np.zeros(size, np.int64)
         self._best = np.zeros(size, np.int64)  # in this area, in this episode
         self._best_before_jump = np.zeros(size, np.int64)
@@ -29,12 +49,12 @@ class Progress:
     def restart(self, machine: int) -> None:
         self._areas[machine] = ()
         self._best_by_area[machine] = {}
-        self._land(machine, ram.x_of(self._memory[machine]))
+        self._land(machine)
         self._best_before_jump[machine] = 0
 
     def update(self, x: np.ndarray, frames: int, cuts: np.ndarray) -> None:
         for machine in (cuts | (abs(x - self.x) > TOP_SPEED * frames)).nonzero()[0].tolist():
-            self._land(machine, x[machine])
+            self._land(machine)
         self._previous_x, self.x = self.x, x
         best = np.maximum(x, self._best)
         self.gained, self._best = best - self._best, best
@@ -62,8 +82,8 @@ class Progress:
         """What the next update depends on, in the order of Ground's fields."""
         return self.x, self.stuck_frames, self._best, self._best_before_jump, self._best_since_jump
 
-    def _land(self, machine: int, x: int) -> None:
-        bests, area = self._best_by_area[machine], ram.area(self._memory[machine])
+    def _land(self, machine: int) -> None:
+        bests, (area, x) = self._best_by_area[machine], self._where(machine)
         bests[self._areas[machine]] = self._best[machine]
         self._areas[machine] = area
         self._best[machine] = self._best_before_jump[machine] = max(x, bests.get(area, 0))
