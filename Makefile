@@ -5,7 +5,7 @@ PYTHON ?= $(or $(shell for p in python3 python3.13 python3.12 python3.11; do \
 	&& echo $$p && break; done),python3)
 VENV := .venv
 PEERS := .venv-peers
-NATIVE := $(wildcard native/*.* native/*/*)
+NATIVE := $(wildcard native/*.* native/*/*.* native/*/*/*.*)
 BIN := $(VENV)/bin
 SITE := python -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
 COMPILER_HINT := $(if $(filter Darwin,$(shell uname)),xcode-select --install,sudo apt install g++)

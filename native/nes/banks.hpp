@@ -35,10 +35,10 @@ struct Banks {
   VideoBanks video;
 
   // Each shows, from `address` on, one of the banks of so many KB. A number past the last wraps.
-  void map_program(int address, int kilobytes, int bank) {
+  void map_program(unsigned address, int kilobytes, int bank) {
     map(program + (address - kProgramStart) / kProgramBank, kilobytes / 8, bank);
   }
-  void map_patterns(int address, int kilobytes, int bank) {
+  void map_patterns(unsigned address, int kilobytes, int bank) {
     map(video.patterns + address / kPatternBank, kilobytes, bank);
   }
 

@@ -23,12 +23,12 @@ void Board::power_on(const Cartridge& cartridge) {
   banks_from_line[0] = banks.video;
 }
 
-void Board::write(const Cartridge& cartridge, int address, uint8_t value) {
+bool Board::write(const Cartridge& cartridge, int address, uint8_t value) {
   switch (cartridge.mapper) {
     case kNrom:
-      return;
+      return false;
     case kMmc1:
-      mmc1.write(banks, address, value);
+      if (!mmc1.write(banks, address, value)) return false;
       break;
     case kUxrom:
       uxrom::write(banks, value);
@@ -37,13 +37,14 @@ void Board::write(const Cartridge& cartridge, int address, uint8_t value) {
       cnrom::write(banks, value);
       break;
     case kMmc3:
-      mmc3.write(banks, address, value);
+      if (!mmc3.write(banks, address, value)) return false;
       break;
     case kAxrom:
       axrom::write(banks, value);
       break;
   }
   wrap_banks(cartridge);
+  return true;
 }
 
 // A mapper's outputs may be more than the cartridge has wires for.

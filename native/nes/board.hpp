@@ -14,8 +14,9 @@ constexpr int kWorkRamSize = kProgramStart - kWorkRamStart;
 struct Board {
   // The board must be all zeros.
   void power_on(const Cartridge& cartridge);
-  // A write to the program's addresses, which is for the mapper.
-  void write(const Cartridge& cartridge, int address, uint8_t value);
+  // A write to the program's addresses, which is for the mapper. Returns false if it is certain to
+  // have switched nothing.
+  bool write(const Cartridge& cartridge, int address, uint8_t value);
 
   Mmc3 mmc3;
   Mmc1 mmc1;

@@ -2,6 +2,7 @@
 //
 // nes-py has only the PPU's plain registers, the sprite DMA and the pad. A real console adds the
 // sound chip, the cartridge's board, and what happens when an access races with vblank.
+// The longer paths are never inlined, so that the common accesses need save few registers.
 #include <cstring>
 
 #include "nes/machine.hpp"
@@ -30,7 +31,7 @@ void watch_a12(Machine& machine, int old_address, int64_t cycle) {
   mmc3.clock(cycle * kDotsPerCycle);
 }
 
-uint8_t read_real_ppu(Machine& machine, int reg, int64_t cycle) {
+[[gnu::noinline]] uint8_t read_real_ppu(Machine& machine, int reg, int64_t cycle) {
   Ppu& ppu = machine.state.ppu;
   uint8_t& bus = machine.state.latches.ppu_bus;
   const int old_address = ppu.address;
@@ -49,7 +50,7 @@ uint8_t read_real_ppu(Machine& machine, int reg, int64_t cycle) {
   return bus;
 }
 
-void write_real_ppu(Machine& machine, int reg, uint8_t value, int64_t cycle) {
+[[gnu::noinline]] void write_real_ppu(Machine& machine, int reg, uint8_t value, int64_t cycle) {
   Ppu& ppu = machine.state.ppu;
   machine.state.latches.ppu_bus = value;
   if (reg == Ppu::kControl && !(value & kNmiEnabled)) withdraw_nmi(ppu, cycle);
@@ -63,17 +64,13 @@ void write_real_ppu(Machine& machine, int reg, uint8_t value, int64_t cycle) {
   watch_a12(machine, old_address, cycle);
 }
 
-void write_mapper(Machine& machine, int address, uint8_t value, int64_t cycle) {
-  Board& board = machine.state.board;
-  if (machine.cartridge.bus_conflicts) value &= machine.peek(address);
-  machine.catch_up_ppu(cycle + 1);
-  const VideoBanks before = board.banks.video;
-  board.write(machine.cartridge, address, value);
-  if (std::memcmp(&before, &board.banks.video, sizeof before)) machine.state.ppu.note_banks(board);
-  machine.replan |= address >= Mmc3::kLatch && board.mmc3.irq_enabled;
+[[gnu::noinline]] void write_apu(Machine& machine, int address, uint8_t value, int64_t cycle) {
+  if (machine.sound_log) machine.sound_log->add(cycle, address, value);
+  if (machine.cartridge.nes_py_timing) return;
+  machine.replan |= machine.state.apu.write(address, value, cycle);
 }
 
-int copy_sprites(Machine& machine, int page, int64_t cycle) {
+[[gnu::noinline]] int copy_sprites(Machine& machine, int page, int64_t cycle) {
   Ppu& ppu = machine.state.ppu;
   machine.catch_up_ppu(cycle + 1);
   if (page < kRamSize && ppu.sprite_address == 0) {
@@ -121,14 +118,30 @@ int Machine::write_io(int address, uint8_t value, int64_t cycle) {
     state.pad.strobe = value & 1;
     state.pad.shift = state.pad.buttons;
   } else if (address <= kFrameCounter) {
-    if (sound_log) sound_log->add(cycle, address, value);
-    if (real) replan |= state.apu.write(address, value, cycle);
+    if (real || sound_log) write_apu(*this, address, value, cycle);
   } else if (real && address >= kProgramStart) {
-    write_mapper(*this, address, value, cycle);
+    write_mapper(address, value, cycle);
   } else if (real && address >= kWorkRamStart) {
     state.board.work_ram[address - kWorkRamStart] = value;
   }
   return 0;
+}
+
+[[gnu::noinline]] bool Machine::write_mapper(int address, uint8_t value, int64_t cycle) {
+  Board& board = state.board;
+  if (cartridge.bus_conflicts) value &= peek(address);
+  const bool to_counter = cartridge.mapper == kMmc3 && address >= Mmc3::kLatch;
+  if (to_counter) catch_up_ppu(cycle + 1);
+  VideoBanks video = board.banks.video;
+  const bool switched = board.write(cartridge, address, value);
+  replan |= to_counter && board.mmc3.irq_enabled;
+  if (switched && std::memcmp(&video, &board.banks.video, sizeof video)) {
+    std::swap(video, board.banks.video);  // the lines so far are drawn with the old banks
+    catch_up_ppu(cycle + 1);
+    board.banks.video = video;
+    state.ppu.note_banks(board);
+  }
+  return switched;
 }
 
 }  // namespace nes

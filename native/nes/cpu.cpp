@@ -184,7 +184,8 @@ struct Core : Registers {
     if (LIKELY(!of_ppu && !kTranslated) || !machine.skip_idle) return;
     if (of_ppu && (value & Ppu::kVblank)) return;  // the read has cleared it
     const Ppu& ppu = machine.state.ppu;
-    const int64_t change = of_ppu ? ppu.earliest_status_change() / kDotsPerCycle : kNever;
+    const int64_t change =
+        of_ppu ? ppu.earliest_status_change(machine.video_bus()) / kDotsPerCycle : kNever;
     // A whole turn is left to run, so that the flags end as they would have.
     const int64_t limit = std::min(change - (nes_py_timing() ? 0 : cycles), until - Poll::kSlowest);
     extra = idle_cycles(machine, pc - length(M), a, flags(), now(), limit);
@@ -379,7 +380,6 @@ void interpret(Machine& machine, int64_t until) {
 #undef JAM
   };
   Core<kTranslated> core(machine, until);
-  Context context(machine);
 
 #define DISPATCH                           \
   if (UNLIKELY(core.left <= 0)) goto done; \
@@ -395,7 +395,7 @@ void interpret(Machine& machine, int64_t until) {
 
 hand_over:
   if (kTranslated) {
-    static_cast<Registers&>(core) = machine.translation->run(core, core.until, context);
+    static_cast<Registers&>(core) = machine.translation->run(core, machine, core.until);
     core.end_run_to_replan();
   }
   DISPATCH;

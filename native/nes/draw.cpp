@@ -77,12 +77,17 @@ class Canvas {
     const Line line = scene_.lines[y];
     if (!(line.mask & kShowBackground)) return;
     const BackgroundRow background(screen_, line);
-    const Tile* const tiles = screen_.cartridge.tiles.data();
+    const int last_column = (box_.right + 7) / 8;
+    unsigned previous = -1;
+    const Tile* shown = nullptr;
     Tile decoded;
-    for (int column = box_.left / 8; column <= (box_.right + 7) / 8; ++column) {
-      const unsigned number = screen_.tile_number(line, background.tile(column));
-      if (kPatternRam) decode_tile(screen_.board.pattern_ram + number * kTileBytes, decoded);
-      const Tile& tile = kPatternRam ? decoded : tiles[number];
+    for (int column = box_.left / 8; column <= last_column; ++column) {
+      if (const unsigned name = background.tile(column); name != previous) {  // most come in runs
+        const unsigned number = screen_.tile_number(line, previous = name);
+        if (kPatternRam) decode_tile(screen_.board.pattern_ram + number * kTileBytes, decoded);
+        shown = kPatternRam ? &decoded : &screen_.cartridge.tiles[number];
+      }
+      const Tile& tile = *shown;
       if (tile.blank) continue;
       const Brush brush = brushes_[background.palette(column)];
       const TileRow* from = tile.rows + line.fine_y();
@@ -104,6 +109,7 @@ class Canvas {
     uint8_t on_line[kHeight] = {};
     for (int i = 0; i < 64; ++i) {
       const Sprite sprite = scene_.sprites[i];
+      if (sprite.y + 1 >= box_.bottom || sprite.y + kTallestSprite < box_.top) continue;
       // One beside the box still counts towards its lines' limit.
       const bool seen = sprite.x + 8 > box_.left && sprite.x < box_.right;
       for (int y = std::max(box_.top, sprite.y + 1); y < box_.bottom; ++y) {

@@ -7,6 +7,7 @@
 
 #include "nes/apu.hpp"
 #include "nes/board.hpp"
+#include "nes/pages.hpp"
 #include "nes/ppu.hpp"
 #include "nes/sound_log.hpp"
 
@@ -92,6 +93,7 @@ struct Machine {
   // this, and the run then ends with that instruction.
   bool replan = false;
   bool irq_is_masked = false;  // one is raised, so to clear the CPU's flag must end the run too
+  Pages pages{};
 
   // machine.cpp
   void power_on();
@@ -104,6 +106,7 @@ struct Machine {
   // bus.cpp: every access but those to RAM and reads of the program, in the cycle that it happens.
   uint8_t read_io(int address, int64_t cycle);
   int write_io(int address, uint8_t value, int64_t cycle);  // returns the cycles the CPU stalls
+  bool write_mapper(int address, uint8_t value, int64_t cycle);  // returns as Board::write does
 
   const uint8_t* in_program(unsigned address) const {
     const int bank = state.board.banks.program[address / kProgramBank % 4];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <utility>
 
 namespace nes {
 namespace {
@@ -24,13 +25,25 @@ uint16_t one_line_down(uint16_t address) {
   return row == 29 ? address ^ kNametableY : address | ((row + 1) & 31) << 5;
 }
 
-// The eight lines of a row of tiles differ only in their fine y. Returns the line after them.
-Line* fill_row_of_tiles(Line* at, Line first) {
+// Notes the registers of the lines from `at` to `end`, as the PPU moves down the picture with
+// `horizontal` as each line's scroll after the first. Returns the address of the line after them.
+uint16_t note_lines(Line* at, Line* end, Line first, uint16_t horizontal) {
   static_assert(offsetof(Line, address) == 0 && sizeof(Line) == sizeof(uint64_t));
-  uint64_t word;
-  std::memcpy(&word, &first, sizeof word);
-  for (int i = 0; i < 8; ++i, word += kLineDown) std::memcpy(at++, &word, sizeof word);
-  return at;
+  uint16_t address = std::exchange(first.address, 0);
+  uint64_t others;
+  std::memcpy(&others, &first, sizeof others);
+  const auto note = [&](uint64_t word) { std::memcpy(at++, &word, sizeof word); };
+  while (at < end) {
+    if (end - at >= 8 && (address & (kFineY | kHorizontal)) == horizontal) {
+      // The eight lines of a row of tiles differ only in their fine y.
+      for (int i = 0; i < 8; ++i) note((others | address) + i * kLineDown);
+      address |= kFineY;
+    } else {
+      note(others | address);
+    }
+    address = (one_line_down(address) & kVertical) | horizontal;
+  }
+  return address;
 }
 
 }  // namespace
@@ -95,27 +108,34 @@ inline void Ppu::handle_event(VideoBus bus) {
   }
 }
 
+// The first line, from this one on, where sprite 0 has a pixel that could hit, or else kHeight.
+inline int Ppu::first_line_to_hit(VideoBus bus, int first) const {
+  if ((status & kSpriteZeroHit) || !(mask & kShowBackground) || !(mask & kShowSprites))
+    return kHeight;
+  const Sprite sprite = live.sprites[0];
+  const Line registers{address, fine_x, control, mask, banks, 0};
+  const int end = std::min(sprite.y + 1 + registers.sprite_height(), kHeight);
+  for (int y = std::max(first, sprite.y + 1); y < end; ++y) {
+    const TileRow pixels = sprite_row({bus.cartridge, bus.board, live}, registers, sprite, y);
+    if (pixels.low | pixels.high) return y;
+  }
+  return kHeight;
+}
+
 // Most of the time goes by in whole lines that can't hit sprite 0. This does those in a tight loop,
 // and stops at a line that also begins before `dot`.
 inline void Ppu::run_plain_lines(VideoBus bus, int64_t dot) {
-  const int sprite_top = live.sprites[0].y + 1;
-  const bool past_sprite = (status & kSpriteZeroHit) || line >= sprite_top + 16;
-  const int last = std::min(past_sprite ? kHeight : sprite_top, kHeight - 1);
-  const int count = std::min<int64_t>((dot - 1 - event_dot) / kDotsPerLine, last - line);
+  if (dot - event_dot <= kDotsPerLine) return;
+  const int last = std::min(first_line_to_hit(bus, line), kHeight - 1);
+  const int count = std::min(int(dot - 1 - event_dot) / kDotsPerLine, last - line);
   if (count <= 0) return;
-  Line registers{address, fine_x, control, mask, banks, 0};
-  const uint16_t horizontal = next_address & kHorizontal;
-  const bool moving = rendering();
-  for (Line *at = live.lines + line, *end = at + count; at < end;) {
-    if (moving && end - at >= 8 && (registers.address & (kFineY | kHorizontal)) == horizontal) {
-      at = fill_row_of_tiles(at, registers);
-      registers.address |= kFineY;
-    } else {
-      *at++ = registers;
-    }
-    if (moving) registers.address = (one_line_down(registers.address) & kVertical) | horizontal;
+  const Line registers{address, fine_x, control, mask, banks, 0};
+  Line* const first = live.lines + line;
+  if (rendering()) {
+    address = note_lines(first, first + count, registers, next_address & kHorizontal);
+  } else {
+    std::fill_n(first, count, registers);
   }
-  address = registers.address;
   clock_mapper(bus, event_dot + kResetXDot - 1, count);
   line += count;
   event_dot += count * kDotsPerLine;
@@ -130,9 +150,9 @@ inline void Ppu::begin_line(VideoBus bus) {
   if (!(pixels.low | pixels.high)) return;
   for (int column = 0; column < 8 && hit_dot == kNever; ++column) {
     const int x = live.sprites[0].x + column;
+    if (!pixels.pixel(column) || !shows_sprites_at(registers, x)) continue;
     if (x == kWidth - 1 && !bus.cartridge.nes_py_timing) return;  // the last pixel never hits
-    const bool drawn = pixels.pixel(column) && shows_sprites_at(registers, x);
-    if (drawn && background_pixel(screen, x, line)) hit_dot = event_dot + x;
+    if (background_pixel(screen, x, line)) hit_dot = event_dot + x;
   }
 }
 
@@ -188,13 +208,11 @@ int64_t Ppu::earliest_clock(int count) const {
   return event_dot + std::max(count - (event == kEndLine ? 1 : 2), 0) * kDotsPerLine;
 }
 
-int64_t Ppu::earliest_status_change() const {
+int64_t Ppu::earliest_status_change(VideoBus bus) const {
   if (!on_a_line()) return std::min(event_dot, hit_dot);
-  const int64_t vblank = earliest_vblank();
-  const int top = live.sprites[0].y + 1;
-  const int next_line = std::max(line + (event == kEndLine), top);
-  if ((status & kSpriteZeroHit) || next_line >= top + 16) return std::min(vblank, hit_dot);
-  return std::min({vblank, hit_dot, vblank - (kVblankLine - next_line) * kDotsPerLine});
+  if (hit_dot != kNever) return hit_dot;
+  const int hit_line = first_line_to_hit(bus, line + (event == kEndLine));
+  return earliest_vblank() - (hit_line < kHeight ? (kVblankLine - hit_line) * kDotsPerLine : 0);
 }
 
 int Ppu::pixels_drawn(int64_t dot) const {

@@ -40,7 +40,7 @@ struct Ppu {
 
   // None of these can happen before the dot returned, unless the CPU writes to a register.
   int64_t earliest_vblank() const;
-  int64_t earliest_status_change() const;
+  int64_t earliest_status_change(VideoBus bus) const;
   int64_t earliest_clock(int count) const;  // of an MMC3's counter, the last of so many
 
   bool in_vblank() const { return event == kClearFlags; }
@@ -89,6 +89,7 @@ struct Ppu {
   void schedule(Event next, int dots_later);
   void run_events(VideoBus bus, int64_t dot);
   void handle_event(VideoBus bus);
+  int first_line_to_hit(VideoBus bus, int first) const;
   void run_plain_lines(VideoBus bus, int64_t dot);
   void begin_line(VideoBus bus);
   void end_line();

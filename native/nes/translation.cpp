@@ -1,6 +1,5 @@
 #include "nes/translation.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "nes/executable.hpp"
@@ -35,47 +34,59 @@ std::unique_ptr<Translation> Translation::make(const Cartridge& cartridge) {
   if (switched) {
     translation->banks_ = decltype(banks_)(cartridge.program_banks * kSlots);
   } else {
+    translation->program_ = cartridge.program.data();
     place_entries(code, fixed.code.get(), &fixed.entries[kProgramStart]);
   }
   return translation;
 }
 
-// Translated code leaves whenever the program's banks change, so the pages hold while it runs.
-void Translation::follow_banks(Context& context) const {
-  Board& board = context.machine.state.board;
-  Pages& pages = context.pages;
-  const auto way_out = [&](int page) { return page_item(fixed_.entries.data(), page); };
-  if (!context.has_pages) {
-    pages = {};
-    for (int page = 0; page < Pages::kCount; ++page) pages.entries[page] = way_out(page);
-    constexpr int kPage = kWorkRamStart / kProgramBank;
-    pages.readable[kPage] = pages.writable[kPage] = page_item(board.work_ram, kPage);
-  }
-  if (!context.has_pages || std::memcmp(context.banks, board.banks.program, kSlots)) {
-    for (int slot = 0, page = kFirstSlot; slot < kSlots; ++slot, ++page) {
-      const int bank = context.banks[slot] = board.banks.program[slot];
-      const Unit* unit = banks_[bank * kSlots + slot].load(std::memory_order_acquire);
-      pages.readable[page] = page_item(cartridge_.program_bank(bank), page);
-      pages.entries[page] = unit ? page_item(unit->entries.data(), page) : way_out(page);
-    }
-    context.has_pages = true;
-  }
-  const int page = (context.registers.pc & 0xffff) / kProgramBank, slot = page - kFirstSlot;
-  if (slot >= 0 && pages.entries[page] == way_out(page)) {
-    pages.entries[page] =
-        page_item(translate_bank(slot, context.banks[slot])->entries.data(), page);
+uintptr_t Translation::way_out(int page) const { return page_item(fixed_.entries.data(), page); }
+
+inline void Translation::map_slot(Pages& pages, int slot, int bank) const {
+  const int page = kFirstSlot + slot;
+  const Unit* unit = banks_[bank * kSlots + slot].load(std::memory_order_acquire);
+  pages.banks[slot] = bank;
+  pages.readable[page] = page_item(cartridge_.program_bank(bank), page);
+  pages.entries[page] = unit ? page_item(unit->entries.data(), page) : way_out(page);
+}
+
+void Translation::follow_banks(Machine& machine) const {
+  for (int slot = 0; slot < kSlots; ++slot) {
+    const int bank = machine.state.board.banks.program[slot];
+    if (bank != machine.pages.banks[slot]) map_slot(machine.pages, slot, bank);
   }
 }
 
-const Translation::Unit* Translation::translate_bank(int slot, int bank) const {
+void Translation::prepare_pages(Machine& machine, int pc) const {
+  Board& board = machine.state.board;
+  Pages& pages = machine.pages;
+  if (!pages.ready) {
+    for (int page = 0; page < Pages::kCount; ++page) {
+      const bool is_work_ram = page == kWorkRamStart / kProgramBank;
+      pages.readable[page] = pages.writable[page] =
+          is_work_ram ? page_item(board.work_ram, page) : 0;
+      pages.entries[page] = way_out(page);
+    }
+    for (int slot = 0; slot < kSlots; ++slot) map_slot(pages, slot, board.banks.program[slot]);
+    pages.ready = true;
+  }
+  if (std::memcmp(pages.banks, board.banks.program, kSlots)) follow_banks(machine);
+  const int page = pc / kProgramBank, slot = page - kFirstSlot;
+  if (slot >= 0 && pages.entries[page] == way_out(page)) {
+    translate_bank(slot, pages.banks[slot]);
+    map_slot(pages, slot, pages.banks[slot]);
+  }
+}
+
+void Translation::translate_bank(int slot, int bank) const {
   const std::lock_guard lock(translating_);
   std::atomic<const Unit*>& known = banks_[bank * kSlots + slot];
-  if (known) return known;
+  if (known) return;
   const MachineCode code = translate(cartridge_, cartridge_.program_bank(bank),
                                      kProgramStart + slot * kProgramBank, kProgramBank);
   Unit& unit = units_.emplace_back(Unit{make_executable(code.bytes), fixed_.entries});
   if (unit.code) place_entries(code, unit.code.get(), unit.entries.data());
-  return known = &unit;
+  known = &unit;
 }
 
 }  // namespace nes

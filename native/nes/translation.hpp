@@ -25,17 +25,19 @@ class Translation {
   static std::unique_ptr<Translation> make(const Cartridge& cartridge);
 
   // Any number of threads may run it at once. `until` is the cycle at which the run ends.
-  Registers run(Registers registers, int64_t until, Context& context) const {
-    context.registers = registers, context.until = until;
-    uint8_t* const ram = context.machine.state.ram;
-    if (banks_.empty()) {
-      enter_(ram, cartridge_.program.data(), fixed_.entries.data(), &context);
+  Registers run(Registers registers, Machine& machine, int64_t until) const {
+    Context context{registers, until, machine};
+    if (program_) {
+      enter_(machine.state.ram, program_, fixed_.entries.data(), &context);
     } else {
-      follow_banks(context);
-      enter_(ram, &context.pages, context.pages.entries, &context);
+      prepare_pages(machine, registers.pc & 0xffff);
+      enter_(machine.state.ram, &machine.pages, machine.pages.entries, &context);
     }
     return context.registers;
   }
+
+  // Brings a machine's Pages up to date with its mapper.
+  void follow_banks(Machine& machine) const;
 
  private:
   struct Unit {
@@ -45,12 +47,15 @@ class Translation {
 
   explicit Translation(const Cartridge& cartridge) : cartridge_(cartridge) {}
 
-  void follow_banks(Context& context) const;
-  const Unit* translate_bank(int slot, int bank) const;
+  uintptr_t way_out(int page) const;
+  void prepare_pages(Machine& machine, int pc) const;
+  void map_slot(Pages& pages, int slot, int bank) const;
+  void translate_bank(int slot, int bank) const;
 
   const Cartridge& cartridge_;
   // A program that is not switched. Of one that is, only the way in and a page of ways out.
   Unit fixed_;
+  const uint8_t* program_ = nullptr;  // unless it is switched
   Entrance enter_;
   mutable std::vector<std::atomic<const Unit*>> banks_;  // by bank and slot; null until it is run
   mutable std::deque<Unit> units_;

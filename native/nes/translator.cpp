@@ -1,11 +1,11 @@
 #include "nes/translator.hpp"
 
 #include <cstddef>
-#include <cstring>
 #include <utility>
 
 #include "nes/aarch64.hpp"
 #include "nes/idle.hpp"
+#include "nes/translation.hpp"
 #include "nes/x86.hpp"
 
 namespace nes {
@@ -43,12 +43,22 @@ bool in_devices(int address) { return address >= kRamEnd && address < kProgramSt
 TRANSLATED_ABI int read_device(Context* context, int address, int left) {
   return context->machine.read_io(address, context->until - left);
 }
-// Returns whether the code must leave: the program has been switched, or the run must end.
-TRANSLATED_ABI int write_device(Context* context, int address, int left, int value) {
+// These return whether the code must leave.
+TRANSLATED_ABI bool write_device(Context* context, int address, int left, int value) {
+  context->machine.write_io(address, value, context->until - left);
+  return context->machine.replan;
+}
+// The value's second byte is the slot of the bank that is running, which may be switched away.
+TRANSLATED_ABI bool switch_banks(Context* context, int address, int left, int value) {
   Machine& machine = context->machine;
-  machine.write_io(address, value, context->until - left);
-  return machine.replan || (context->has_pages && address >= kProgramStart &&
-                            std::memcmp(context->banks, machine.state.board.banks.program, 4));
+  const int slot = value >> 8, running = machine.pages.banks[slot];
+  if (machine.write_mapper(address, value, context->until - left)) {
+    machine.translation->follow_banks(machine);
+  }
+  return machine.replan || machine.pages.banks[slot] != running;
+}
+TRANSLATED_ABI void write_nes_py_device(Context* context, int address, int left, int value) {
+  context->machine.write_io(address, value, context->until - left);
 }
 
 // Code comes in blocks: instructions in a row, up to a jump. A block is entered only at its top,
@@ -101,7 +111,8 @@ class Translator : public Assembler {
     for (int i = std::size(kCalleeSaved); i--;) pop(kCalleeSaved[i]);
     ret();
     read_device_ = write_caller(read_device);
-    write_device_ = write_caller(write_device);
+    write_device_ = nes_py_timing_ ? write_caller(write_nes_py_device) : write_caller(write_device);
+    switch_banks_ = write_caller(switch_banks);
   }
 
   // Code that calls a function with kContext, kAddress, kThird and kFourth, and leaves its result
@@ -357,7 +368,12 @@ class Translator : public Assembler {
   void store_register(Reg reg) {
     if (is_ignored()) return;
     if (!calls_device(Write)) return store_byte(locate(Write), reg);
-    copy(kFourth, reg), call_device(write_device_);
+    if (paged_ && in_program(operand_)) {
+      add_constant(kFourth, reg, (start_ - kProgramStart) / kProgramBank << 8);
+      call_device(switch_banks_);
+    } else {
+      copy(kFourth, reg), call_device(write_device_);
+    }
     if (nes_py_timing_) return;
     test_byte(kAddress), retreats_.push_back({jump(IfNotZero), next(), -spent_ - cycles_, result_});
   }
@@ -476,7 +492,7 @@ class Translator : public Assembler {
   std::vector<Jump> jumps_;
   std::vector<Retreat> retreats_;
   std::vector<bool> is_target_ = std::vector<bool>(kAddresses);  // of a jump, so far
-  int exit_, elsewhere_, read_device_, write_device_;
+  int exit_, elsewhere_, read_device_, write_device_, switch_banks_;
   // The block in hand.
   enum { Going, FallsThrough, Ended } flow_;
   int spent_;             // cycles, before this instruction

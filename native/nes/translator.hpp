@@ -22,27 +22,11 @@ constexpr bool kHostIsKnown = true;
 constexpr bool kHostIsKnown = false;
 #endif
 
-constexpr int kAddresses = 0x10100;  // a branch or an index may reach past the last
-
-// How code finds its way about a program that is switched. There is an item for each 8 KB of
-// addresses: the place of their bytes or of their entries, less the first address. So the whole
-// address indexes it. Bytes are 0 where the interpreter must make the access.
-struct Pages {
-  static constexpr int kCount = kAddresses / kProgramBank + 1;
-
-  uintptr_t readable[kCount], writable[kCount], entries[kCount];
-};
-
 // What translated code is given.
 struct Context {
-  explicit Context(Machine& machine) : machine(machine) {}
-
   Registers registers;
   int64_t until;
   Machine& machine;
-  bool has_pages = false;
-  uint8_t banks[4];  // that the pages are of
-  Pages pages;
 };
 
 // For a program that is not switched, `memory` is its bytes and `entries` has the code for every

@@ -19,16 +19,18 @@ struct Mmc1 {
   uint8_t registers[4];
   uint8_t bits, bit_count;  // those that have come so far
 
-  void write(Banks& banks, int address, uint8_t value) {
+  // Returns whether it has mapped the banks anew.
+  bool write(Banks& banks, int address, uint8_t value) {
     if (value & kReset) {
       registers[kControl] |= kSplitProgram | kFixLastHalf;
     } else {
       bits = bits >> 1 | (value & 1) << (kBits - 1);
-      if (++bit_count < kBits) return;
+      if (++bit_count < kBits) return false;
       registers[address >> 13 & 3] = bits;
     }
     bits = bit_count = 0;
     map_program(banks), map_video(banks);
+    return true;
   }
 
  private:

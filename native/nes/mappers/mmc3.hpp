@@ -2,6 +2,8 @@
 // IRQ after so many lines. The counter is clocked when bit 12 of the PPU's address (A12) rises.
 #pragma once
 
+#include <utility>
+
 #include "nes/banks.hpp"
 #include "nes/clock.hpp"
 
@@ -31,33 +33,35 @@ struct Mmc3 {
 
   void power_on(Banks& banks) {
     *this = {kNever, {0, 2, 4, 5, 6, 7, 0, 1}, 0, 0, 0, 0, {}};
-    map(banks);
+    map_program(banks), map_patterns(banks);
   }
 
-  void write(Banks& banks, int address, uint8_t value) {
+  // Returns whether it has mapped the banks anew.
+  bool write(Banks& banks, int address, uint8_t value) {
     switch (address & kEnableIrq) {
       case kSelect:
-        select = value;
-        return map(banks);
+        if (!((std::exchange(select, value) ^ value) & (kSwapProgram | kSwapPatterns))) break;
+        return map_program(banks), map_patterns(banks), true;
       case kBank:
-        registers[select & kRegister] = value;
-        return map(banks);
+        if (std::exchange(registers[select & kRegister], value) == value) break;
+        return (select & kRegister) < 6 ? map_patterns(banks) : map_program(banks), true;
       case kMirroring:
         banks.video.mirroring = value & 1 ? kHorizontalMirroring : kVerticalMirroring;
-        return;
+        return true;
       case kLatch:
         latch = value;
-        return;
+        break;
       case kReload:
         counter = 0;
-        return;
+        break;
       case kDisableIrq:
         irq_enabled = 0, irq_dot = kNever;
-        return;
+        break;
       case kEnableIrq:
         irq_enabled = 1;
-        return;
+        break;
     }
+    return false;
   }
 
   bool awaits_irq() const { return irq_enabled && irq_dot == kNever; }
@@ -76,11 +80,14 @@ struct Mmc3 {
   }
 
  private:
-  void map(Banks& banks) const {
+  void map_program(Banks& banks) const {
     const int swap_program = select & kSwapProgram ? 0x4000 : 0;
     banks.map_program(0x8000 ^ swap_program, 8, registers[6]);
     banks.map_program(0xa000, 8, registers[7]);
     banks.map_program(0xc000 ^ swap_program, 8, kLastBank - 1);
+  }
+
+  void map_patterns(Banks& banks) const {
     const int swap_patterns = select & kSwapPatterns ? 0x1000 : 0;
     banks.map_patterns(0x0000 ^ swap_patterns, 2, registers[0] / 2);
     banks.map_patterns(0x0800 ^ swap_patterns, 2, registers[1] / 2);
