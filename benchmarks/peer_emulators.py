@@ -20,6 +20,18 @@ class Peer:
     save: Callable[[], Any]
     load: Callable[[Any], object]
 
+    def stepper(self, start: Any) -> Callable[[], np.ndarray]:
+        """Each call plays a step of the benchmarks' buttons, over and over from a saved state."""
+        script = itertools.cycle(enumerate(random_buttons(1)[:, 0].tolist()))
+
+        def step() -> np.ndarray:
+            number, buttons = next(script)
+            if number == 0:
+                self.load(start)
+            return self.play(buttons, SKIP)
+
+        return step
+
 
 def stable_retro(rom: str) -> Peer:
     from stable_retro import RetroEmulator
@@ -59,15 +71,7 @@ def main(name: str) -> None:
     before, start = peer.play(Button.NONE, 250).copy(), peer.save()
     moved = (peer.play(Button.RIGHT, 100) != before).any(-1).mean()
     assert moved > 0.05, "the screen did not scroll, so the game has not started"
-    script = itertools.cycle(enumerate(random_buttons(1)[:, 0].tolist()))
-
-    def step() -> np.ndarray:
-        number, buttons = next(script)
-        if number == 0:
-            peer.load(start)
-        return peer.play(buttons, SKIP)
-
-    report(rate(step))
+    report(rate(peer.stepper(start)))
 
 
 if __name__ == "__main__":
