@@ -13,7 +13,7 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from mario.envs.course import End, beneath
 from mario.envs.protocols import PROTOCOLS
-from mario.envs.smb.own_parts import OwnReward, Transition, pay_beneath_wrapper
+from mario.envs.smb.own_parts import OwnReward, Transition, copy_of, pay_beneath_wrapper
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.practice.demonstrations import Demonstrations, beginnings
 from mario.practice.entries import Carrier, Entries
@@ -108,6 +108,7 @@ class Practice(VectorWrapper):
             following.entries.arrivals = stage.entries.clears
         for machine in range(self.num_envs):
             self._begin(machine, self._fresh(machine), observation)
+        self._observation = observation
         return observation, {}
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
@@ -130,9 +131,11 @@ class Practice(VectorWrapper):
                 terminated[machine], truncated[machine] = True, False
         if self._own_reward and before is not None:
             after = self._game.ram.copy()
+            played = np.array(actions), copy_of(self._observation), copy_of(observation)
             rewards = self._own_reward(
-                Transition(rewards, terminated, truncated, info, before, after)
+                Transition(rewards, terminated, truncated, info, before, after, *played)
             )
+        self._observation = observation
         done = terminated | truncated
         info = self._begin_again(done, observation, info) if done.any() else {}
         return observation, rewards, terminated, truncated, info

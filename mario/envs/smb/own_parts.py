@@ -1,6 +1,6 @@
 """A user's own reward and wrapper for Mario, held to what training expects of them.
 
-Both go around a batch that does not restart its episodes, so they see how each one ended.
+Both are shown each step from before its episodes restart, so they see how each one ended.
 """
 
 from collections.abc import Callable
@@ -29,6 +29,14 @@ class Transition:
     info: dict[str, Any]
     previous_ram: Bytes
     ram: Bytes
+    action: np.ndarray
+    previous_observation: dict[str, np.ndarray]  # as the policy saw it, when it chose that action
+    observation: dict[str, np.ndarray]
+
+
+def copy_of(observation: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The parts that a policy sees, for a user to keep or change."""
+    return {key: observation[key].copy() for key in ("pixels", "previous_action")}
 
 
 class OwnReward:
@@ -41,17 +49,44 @@ class OwnReward:
             return _checked("reward", self._name, rewards, len(transition.reward))
 
 
-class Rewarded(BatchWrapper):
-    def __init__(self, env: VectorEnv, reward: OwnReward) -> None:
+class _Witness(BatchWrapper):
+    """Notes the info and the RAM of each step, which a restart would replace."""
+
+    def __init__(self, env: VectorEnv) -> None:
         super().__init__(env)
         assert isinstance(env.unwrapped, MarioVectorEnv)
-        self._ram, self._reward = env.unwrapped.game.ram, reward
+        self._ram = env.unwrapped.game.ram
 
     def step(self, actions: Any) -> Step:
-        before = self._ram.copy()
-        pictures, rewards, terminated, truncated, info = self.env.step(actions)
-        transition = Transition(rewards, terminated, truncated, info, before, self._ram.copy())
-        return pictures, self._reward(transition), terminated, truncated, info
+        before, outcome = self._ram.copy(), self.env.step(actions)
+        self.noted = outcome[-1], before, self._ram.copy()
+        return outcome
+
+
+class Rewarded(BatchWrapper):
+    """Pays a user's reward. It goes around all the wrappers that make a policy's observation."""
+
+    def __init__(self, env: VectorEnv, name: str) -> None:
+        super().__init__(env)
+        while not isinstance(env, _Witness):
+            assert isinstance(env, VectorWrapper)
+            env = env.env
+        self._witness, self._reward = env, OwnReward(name)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        self._observation, info = self.env.reset(seed=seed, options=options)
+        return self._observation, info
+
+    def step(self, actions: Any) -> Step:
+        before = copy_of(self._observation)
+        self._observation, rewards, terminated, truncated, info = self.env.step(actions)
+        after = copy_of(self._observation)
+        for index in np.flatnonzero(info.get("_final_obs", [])):
+            for key, part in after.items():
+                part[index] = info["final_obs"][index][key]
+        played = np.array(actions), before, after
+        transition = Transition(rewards, terminated, truncated, *self._witness.noted, *played)
+        return self._observation, self._reward(transition), terminated, truncated, info
 
 
 class _Beneath(BatchWrapper):
@@ -137,10 +172,11 @@ def pay_beneath_wrapper(env: VectorEnv, pay: Callable[[], np.ndarray]) -> bool:
 
 
 def with_own_parts(env: VectorEnv, settings: EnvSettings) -> VectorEnv:
+    """For a batch that does not restart its episodes. `Rewarded` then goes around the whole."""
     names = settings.own_parts
     if "wrapper" in names:
         env = OwnWrapper(env, names["wrapper"], judged=isinstance(settings, JudgedSettings))
-    return Rewarded(env, OwnReward(names["reward"])) if "reward" in names else env
+    return _Witness(env) if "reward" in names else env
 
 
 def _checked(kind: str, name: str, rewards: Any, envs: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from mario.envs.pads import name_of
 from mario.envs.smb import ram
 from mario.envs.smb.actions import ACTION_SETS, ALL_ACTIONS
 from mario.envs.smb.game import End, Game
-from mario.envs.smb.own_parts import with_own_parts
+from mario.envs.smb.own_parts import Rewarded, with_own_parts
 from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.targets import Target, file_stem, is_stage
 from mario.envs.smb.vector import MarioVectorEnv
@@ -54,7 +54,8 @@ class MarioTask:
             env = SameStepAutoreset(env) if restarts else env
         if settings.resize:
             env = GreyResize(env, *settings.resize)
-        return PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
+        env = PreviousAction(FrameStack(env, settings.stack), settings.past_actions)
+        return Rewarded(env, own["reward"]) if "reward" in own else env
 
     def ending(self, info: dict[str, Any], score: float, terminated: bool) -> Ending:
         stage = info.get("level") or str(Target(info["world"], info["stage"], game=self._game))
