@@ -10,14 +10,17 @@ import numpy as np
 import torch
 from gymnasium import Space, spaces
 from gymnasium.vector import VectorEnv
+from torch.nn import functional
 
 from mario.agent.checkpoint import Checkpoint, UnreadableCheckpoint
+from mario.base import plugins
 from mario.base.errors import MarioError, require_choice
 from mario.config.settings import Settings
-from mario.envs.make import find_task
+from mario.envs.make import find_task, modules_of
 from mario.envs.protocols import PROTOCOLS
 from mario.envs.task import NEVER, Emulation, EnvSettings, JudgedSettings
 from mario.models.device import choose_device, place
+from mario.models.heads import Categorical, EpsilonGreedyHead, GaussianHead
 from mario.models.policy import Player, Policy
 from mario.nes.rom import EUROPEAN_SHA1, warn_of_mismatch
 
@@ -72,20 +75,59 @@ class Agent:
         other.settings = replace(self.settings, target=other.task.name)
         return other
 
-    def make_env(self, num_envs: int = 1, protocol: str | None = None) -> VectorEnv:
-        """A batch of the agent's target, as it saw it in training, paying the task's own reward."""
-        return self.task.make_env(self.env_settings(protocol), self.emulation, num_envs)
+    def make_env(
+        self, num_envs: int = 1, protocol: str | None = None, target: str | None = None
+    ) -> VectorEnv:
+        """A batch that looks as training did to the agent, and pays the task's own reward.
 
-    def act(self, observation: Mapping[str, Any], first: np.ndarray | None = None) -> np.ndarray:
-        """The greedy actions for a batch of observations from `make_env`.
+        It plays the agent's target, unless another is given.
+        """
+        agent = self
+        if target is not None:
+            for module in modules_of(str(target)):
+                plugins.allow(module)
+            agent = self.on(target)
+            if agent.task.family != self.task.family or agent._spaces() != self._spaces():
+                raise MarioError(
+                    f"{agent.task.name} has other observations or actions than {self.task.name}, "
+                    "so this agent can't play it."
+                )
+        return agent.task.make_env(agent.env_settings(protocol), self.emulation, num_envs)
+
+    @torch.inference_mode()
+    def act(
+        self,
+        observation: Mapping[str, Any],
+        first: np.ndarray | None = None,
+        *,
+        sample: bool = False,
+        probabilities: bool = False,
+    ) -> Any:
+        """The likeliest actions for a batch of observations from `make_env`.
+
+        With `sample` they are drawn, by the generator that `torch.manual_seed` seeds. With
+        `probabilities`, the result is the actions and each action's chance of being drawn.
 
         A recurrent agent remembers from call to call. `first` marks the episodes that have just
         begun, for which it forgets.
         """
-        batch = len(next(iter(observation.values())))
+        head, batch = self.policy.head, len(next(iter(observation.values())))
+        if probabilities and isinstance(head, GaussianHead):
+            raise MarioError(
+                f"{self.task.name}'s actions are continuous, and have no probabilities."
+            )
         if batch != self._player.batch:
             self._player = Player(self.policy, batch)
-        return self._player.act(observation, first)
+        distribution = self._player.distribution(observation, first)
+        actions = self._player.choose(distribution, torch.default_generator if sample else None)
+        if not probabilities:
+            return actions
+        assert isinstance(distribution, Categorical)
+        chances = distribution.logits.softmax(-1)
+        if isinstance(head, EpsilonGreedyHead):
+            best = functional.one_hot(distribution.mode(), self.policy.actions)
+            chances = (1 - head.epsilon) * best + head.epsilon / self.policy.actions
+        return actions, chances.cpu().numpy()[0]
 
     def player(self, env: VectorEnv, generator: torch.Generator | None) -> Player:
         """For a batch of episodes that are about to begin. It samples if given a generator."""
@@ -102,3 +144,6 @@ class Agent:
         return (
             replace(env, stall_frames=NEVER) if self.task.name == "game" and by_the_clock else env
         )
+
+    def _spaces(self) -> tuple[Space, Space]:
+        return spaces_of(self.settings, self.emulation)

@@ -168,11 +168,19 @@ class Player:
 
     @torch.inference_mode()
     def act(self, observation: Mapping[str, Any], first: np.ndarray | None = None) -> np.ndarray:
+        return self.choose(self.distribution(observation, first), self._generator)
+
+    def distribution(
+        self, observation: Mapping[str, Any], first: np.ndarray | None
+    ) -> Distribution:
+        """Over the actions [1, batch]. This moves the policy's state on by a step."""
         first = np.zeros(self.batch, bool) if first is None else first
         tensors, flags = step_tensors(observation, first, self._state.device)
         features, _, self._state = self._policy.features(tensors, self._state, flags)
-        distribution = self._policy.head(features)
-        if self._generator is None:
+        return self._policy.head(features)
+
+    def choose(self, distribution: Distribution, generator: torch.Generator | None) -> np.ndarray:
+        if generator is None:
             return distribution.mode().cpu().numpy()[0]
-        noise = self._policy.head.noise(flags.shape, self._generator).to(flags.device)
+        noise = self._policy.head.noise((1, self.batch), generator).to(self._state.device)
         return distribution.sample(noise).cpu().numpy()[0]
