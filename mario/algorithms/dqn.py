@@ -16,10 +16,13 @@ from torch.nn import functional
 
 from mario.algorithms.adam import gradients_of
 from mario.algorithms.games import Games
+from mario.algorithms.group import ALONE
 from mario.algorithms.interface import FinishedEpisode, Update
+from mario.algorithms.own_loss import OwnLoss
 from mario.algorithms.ppo import OPTIMIZERS
 from mario.algorithms.replay import Arrays, Replay, Step, Transitions
 from mario.algorithms.settings import DQNSettings
+from mario.algorithms.steps import Steps
 from mario.models.device import to_device, to_floats
 from mario.models.heads import Categorical, chosen
 from mario.models.policy import Policy
@@ -90,6 +93,7 @@ class DQN:
         )
         self._games, self._random = Games(env, seed), np.random.default_rng(seed)
         self._explored, self._begun = explored, False
+        self.own_loss: OwnLoss | None = None
 
     def collect(self, most_steps: int) -> Played:
         """Play a few steps of every environment, epsilon-greedily."""
@@ -105,6 +109,11 @@ class DQN:
         rewards, ends, _, episodes = games.outcomes()
         if (clip := self.settings.reward_clip) is not None:
             rewards = rewards.clip(-clip, clip)
+        if self.own_loss is not None:
+            seen = [first_observation, *(observation for _, _, observation in played)]
+            taken = np.array([actions for actions, _, _ in played])
+            bonus = self.own_loss.reward(Steps.along(seen, taken, ends, self.policy))
+            rewards = rewards + bonus.cpu().numpy().reshape(rewards.shape)
         steps = [
             Step(actions, rewards[t], ends[t], finals, observation)
             for t, (actions, finals, observation) in enumerate(played)
@@ -126,6 +135,7 @@ class DQN:
             minibatches = math.ceil(steps * settings.replay_ratio / settings.minibatch)
             with threads_for(self.policy, settings.minibatch):
                 statistics |= self._learn(minibatches)
+        statistics |= self.own_loss.statistics() if self.own_loss else {}
         if (step + steps) // settings.target_every > step // settings.target_every:
             self.target.load_state_dict(self.policy.state_dict())
         return Update(steps, batch.episodes, statistics, algorithm="dqn")
@@ -138,9 +148,12 @@ class DQN:
         for places, weights in zip(drawn, all_weights, strict=True):
             transitions = replay.transitions(places, settings.n, settings.gamma)
             loss, errors, q, targets = self.loss(transitions, weights)
-            gradients = gradients_of(loss, self.optimizer.parameters)
+            whole = loss + self._own_term(transitions) if self.own_loss else loss
+            gradients = gradients_of(whole, self.optimizer.parameters)
             rates = [settings.learning_rate]
             norm = self.optimizer.apply(gradients, rates, settings.max_gradient_norm)
+            if self.own_loss is not None:
+                self.own_loss.learn(ALONE)
             history.append((loss.detach(), norm, errors.detach().abs(), q.detach(), targets))
         losses, norms, errors, q, targets = map(torch.stack, zip(*history, strict=True))
         priorities = (errors + SMALLEST_ERROR) ** settings.priority_exponent
@@ -181,6 +194,11 @@ class DQN:
 
     def close(self) -> None:
         self._games.env.close()
+
+    def _own_term(self, batch: Transitions) -> Tensor:
+        assert self.own_loss is not None
+        drawn = batch.observations, batch.actions, batch.next_observations, batch.discounts > 0
+        return self.own_loss.loss(Steps.of_arrays(*drawn, self.policy))
 
     def _track(self, observations: Arrays, targets: Tensor) -> None:
         """Update the running statistics, if the network normalises its inputs and its values."""

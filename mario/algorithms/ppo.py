@@ -12,6 +12,7 @@ from mario.algorithms.distillation import Distillation
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import ALONE, share_failures
 from mario.algorithms.interface import Update
+from mario.algorithms.own_loss import OwnLoss
 from mario.algorithms.recycling import recycle
 from mario.algorithms.rollout import Collector, CollectorMaker
 from mario.algorithms.settings import PPOSettings
@@ -52,6 +53,7 @@ class PPO:
     ) -> None:
         self.policy, self.settings, self._generator = policy, settings, generator
         self.group, self.distillation = ALONE, distillation
+        self.own_loss: OwnLoss | None = None
         self._collector: Collector | None = None
         groups = policy.actor_parameters(), policy.critic_parameters()
         self.optimizer = OPTIMIZERS[settings.optimizer](*groups)
@@ -68,7 +70,8 @@ class PPO:
         heap.trim_now_and_then()
         with mixed_precision(settings.bfloat16, self.policy.device):
             rollout = collector.collect(steps, settings.greedy)
-        batch = Batch(Experience.of(rollout, settings), rollout.episodes)
+        experience_of = self.own_loss.experience_of if self.own_loss else Experience.of
+        batch = Batch(experience_of(rollout, settings), rollout.episodes)
         return self.distillation.label(batch) if self.distillation else batch
 
     def update(self, batch: Batch | None, step: int) -> Update | None:
@@ -84,6 +87,8 @@ class PPO:
                 gradients = gradients_of(loss, self.optimizer.parameters)
                 group.average(gradients)
                 norm = self.optimizer.apply(gradients, rates, settings.max_gradient_norm)
+                if self.own_loss is not None:
+                    self.own_loss.learn(group)
                 history += [*(part.detach() for part in parts.values()), norm]
                 log_ratios.append(log_ratio.detach().flatten())
             # Only now, so that the update saw the observations as the rollout did.
@@ -95,6 +100,7 @@ class PPO:
             means |= self._diagnostics(experience, torch.cat(log_ratios))
             group.average(list(means.values()))
         statistics = to_floats(means) | {"learning_rate": rates[0]}
+        statistics |= self.own_loss.statistics() if self.own_loss else {}
         return Update(group.size * experience.targets.numel(), batch.episodes, statistics)
 
     def loss(self, batch: Experience, step: int) -> tuple[Tensor, dict[str, Tensor], Tensor]:
@@ -111,6 +117,8 @@ class PPO:
         parts = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         if self.distillation is not None:
             loss, parts["teacher_loss"] = self.distillation.mix(loss, distribution, batch, step)
+        if self.own_loss is not None:
+            loss = loss + self.own_loss.loss(self.own_loss.steps_of(batch))
         return loss, parts, log_ratio
 
     def state_dict(self) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """The algorithms' settings. They need no torch, so `--help` starts fast."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal, Self
 
 from msgspec import Meta
 
@@ -105,6 +105,18 @@ class PPOSettings:
             critic_learning_rate=self.critic_learning_rate and speed * self.critic_learning_rate,
         )
         return each, envs
+
+
+@dataclass(frozen=True)
+class AuxiliarySettings:
+    loss: str | None = None
+    """Your own loss term for PPO or DQN, as module:name."""
+    weight: Weight = 1.0
+    """The weight of that term, where the algorithm's own loss has 1."""
+    learning_rate: Positive = 1e-3
+    """Adam's step size for any parameters that the term has of its own."""
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """Keyword arguments for the term's class or function."""
 
 
 @dataclass(frozen=True)

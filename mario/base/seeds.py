@@ -12,6 +12,7 @@ class Use(IntEnum):
     EVALUATION = 3  # so `mario eval` never meets the noise that a checkpoint was chosen on
     SEARCH = 4
     FEEDS = 5
+    OWN_LOSS = 6
 
 
 def derive(use: Use, seed: int, count: int = 0) -> int:

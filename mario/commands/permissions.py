@@ -10,7 +10,7 @@ from mario.config.settings import Settings
 from mario.envs.make import modules_of
 
 # The flags and settings whose values can be `module:name`. Under any other key it is not imported.
-NAMING = {"target", "held_out", "recipe", "reward", "wrapper", "encoder", "callback"}
+NAMING = {"target", "held_out", "recipe", "reward", "wrapper", "encoder", "loss", "callback"}
 
 
 def allow_named(options: Mapping[str, Any]) -> None:
@@ -32,6 +32,7 @@ def require_allowed(document: file.Document, source: str) -> None:
 def import_flags(settings: Settings) -> list[str]:
     """What another command needs, to load a run that has these settings."""
     names = [*settings.env.own_parts.values(), settings.network.encoder or "", settings.recipe]
+    names += [settings.auxiliary.loss or ""]
     names += [str(lesson.target) for lesson in settings.curriculum]
     modules = sorted({module for name in names for module in modules_of(name)})
     return [f"--allow-import={','.join(modules)}"] if modules else []

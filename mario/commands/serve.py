@@ -51,7 +51,7 @@ def serve(options: ServeOptions) -> TrainResult:
         class Served(Plain):
             """Plain PPO, whose experience comes from workers."""
 
-            command = "serve"
+            command, takes_own_loss = "serve", False
 
             def check(self, settings: PPORunSettings) -> None:
                 if settings.network.recurrent or len(settings.curriculum) > 1:

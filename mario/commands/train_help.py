@@ -12,7 +12,7 @@ GROUPS = {
     "how to train": "guide algo preset recurrent route teachers num_envs set config",
     "the run's files": "out resume fresh save_every film json dry_run",
     "the machine": "device workers cluster emulator rom",
-    "your own parts": "reward wrapper encoder callback recipe allow_import",
+    "your own parts": "reward wrapper encoder loss callback recipe allow_import",
     "uploading": "push private push_every",
 }
 EXAMPLES = """examples:

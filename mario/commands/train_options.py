@@ -22,7 +22,8 @@ from mario.training.history import FLAGS
 from mario.training.request import Request
 from mario.training.until import Until, parse_rate
 
-OWN_PARTS = {"reward": "env", "wrapper": "env", "encoder": "network"}  # each one's table
+# Each one's table.
+OWN_PARTS = {"reward": "env", "wrapper": "env", "encoder": "network", "loss": "auxiliary"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,9 @@ class TrainOptions(RunOptions):
     """Your own wrapper for Mario: it takes the batch of emulators, and gives a VectorEnv."""
     encoder: OwnPart = None
     """Your own encoder: it takes the observations' space and a size, and gives a torch module."""
+    loss: OwnPart = None
+    """Your own loss term: a function of a minibatch, or a torch module with its own parameters and
+    perhaps an intrinsic reward."""
     recipe: OwnPart = None
     """Your own way to train: a subclass of Recipe."""
     callback: OwnPart = None
@@ -186,7 +190,9 @@ class TrainOptions(RunOptions):
                 part = written
             elif part is None and kind != "reward" and written not in (None, "none"):
                 part = written  # which is badly named, and so refused
-            if part is not None:
+            if part == "none" and kind != "reward":  # as in --vary loss=none,mine:Loss
+                found = file.merged(found, {name: {kind: part}})
+            elif part is not None:
                 found = file.merged(found, {name: {kind: plugins.register(kind, part)}})
         return found
 

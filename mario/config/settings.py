@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from msgspec import Meta
 
-from mario.algorithms.settings import PPOSettings
+from mario.algorithms.settings import AuxiliarySettings, PPOSettings
 from mario.base.limits import Count, Size
 from mario.envs.task import EnvSettings
 from mario.models.settings import NetworkSettings
@@ -80,6 +80,7 @@ class Settings:
     env: EnvSettings = field(default_factory=EnvSettings)
     network: NetworkSettings = field(default_factory=NetworkSettings)
     evaluation: EvaluationSettings = field(default_factory=EvaluationSettings)
+    auxiliary: AuxiliarySettings = field(default_factory=AuxiliarySettings)
 
     def for_lesson(self, number: int) -> Self:
         return replace(self, target=self.curriculum[number].target or self.target, lesson=number)

@@ -125,7 +125,7 @@ class DataParallelPPO(PPO):
         # Loading resets what an optimiser has worked out from its state, as it will in theirs.
         self.load_state_dict(state := self.state_dict())
         parts = self.distillation, state, self._make_collector, envs, others.own_parts
-        job = packed(Job(self.policy, self.settings, *parts))
+        job = packed(Job(self.policy, self.settings, *parts, self.own_loss))
         # Rank 0's comes last, and the next briefing's follow from it, so that none is used twice.
         ranks, use = range(self.group.size), seeds.Use.TRAINING_EPISODES
         *theirs, self._seed = (seeds.derive(use, self._seed, rank) for rank in ranks)

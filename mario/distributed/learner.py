@@ -10,6 +10,7 @@ import torch
 
 from mario.algorithms.distillation import Distillation
 from mario.algorithms.interface import FinishedEpisode
+from mario.algorithms.own_loss import OwnLoss
 from mario.algorithms.ppo import PPO
 from mario.algorithms.rollout import CollectorMaker
 from mario.algorithms.settings import PPOSettings
@@ -32,6 +33,7 @@ class Job:
     make_collector: CollectorMaker
     num_envs: int
     own_parts: dict[tuple[str, str], Any]  # the user's, by name
+    own_loss: OwnLoss | None
 
 
 def packed(thing: object) -> bytes:
@@ -76,6 +78,7 @@ class Learner:
         plugins.given.update(job.own_parts)
         generator = torch.Generator().manual_seed(seed)
         self._ppo = PPO(job.policy, job.settings, generator, job.distillation)
+        self._ppo.own_loss = job.own_loss
         self._ppo.group = self._group = process_group.ProcessGroup()
         self._ppo.load_state_dict(job.optimizer)
         self._ppo.collect_with(job.make_collector, job.num_envs, seed)

@@ -133,6 +133,7 @@ class ReplayKeeper(Phases):
 
 class DeepQ(Recipe[DQNRunSettings, Stateless]):
     name, settings_type = "dqn", DQNRunSettings
+    takes_own_loss = True
 
     @classmethod
     def claims(cls, request: Request, start: Checkpoint | None) -> bool:
@@ -203,4 +204,6 @@ def _new_dqn(run: DQNRun, dqn: DQNSettings) -> DQN:
     assert isinstance(space, spaces.Dict)
     replay = Replay(space, settings.env.stack, settings.num_envs, dqn.capacity)
     explored = run.counters.steps - run.counters.lesson_start
-    return DQN(agent.policy, dqn, env, replay, run.episodes_seed(), explored)
+    algorithm = DQN(agent.policy, dqn, env, replay, run.episodes_seed(), explored)
+    algorithm.own_loss = run.own_loss
+    return algorithm

@@ -34,7 +34,9 @@ def all_cores(device: str) -> int:
 
 def new_ppo(run: Run[P, Any], distillation: Distillation | None = None) -> PPO:
     """PPO with the run's settings. If the run has several workers, they share its gradients."""
-    return run.learners.ppo(run.agent.policy, run.settings.ppo, run.generator, distillation)
+    ppo = run.learners.ppo(run.agent.policy, run.settings.ppo, run.generator, distillation)
+    ppo.own_loss = run.own_loss
+    return ppo
 
 
 def play_in(run: Run[P, Any], ppo: PPO, make_env: EnvMaker) -> None:
@@ -51,6 +53,8 @@ def ppo_alone(run: Run[P, Any]) -> PPO:
 
 
 class PPORecipe(Recipe[P, T]):
+    takes_own_loss = True
+
     def adjusted(self, settings: P) -> P:
         if settings.network.recurrent and settings.ppo.sequence_steps == 1:
             return replace(settings, ppo=replace(settings.ppo, sequence_steps=SEQUENCE_STEPS))

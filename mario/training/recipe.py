@@ -8,6 +8,7 @@ from typing import Any, Generic
 from gymnasium import spaces
 
 from mario.agent.checkpoint import Checkpoint
+from mario.base.errors import MarioError
 from mario.config import tables
 from mario.config.settings import S
 from mario.training import memory, resume
@@ -40,6 +41,7 @@ class Recipe(Generic[S, T]):
     settings_type: type[S]  # a frozen dataclass that extends Settings with the recipe's own tables
     state_type: type[Any] = Stateless  # a dataclass of numbers, words and lists, all with defaults
     command = "train"  # that runs it
+    takes_own_loss = False  # whether its algorithm uses `run.own_loss`
 
     def __init__(self, request: Request, start: Checkpoint | None) -> None:
         self.request, self.start = request, start
@@ -56,6 +58,8 @@ class Recipe(Generic[S, T]):
         settings = self.preset() if self.start is None else self.resumed(self.start)
         settings = resume.aimed(replace(settings, recipe=self.name), self.request, self.start)
         settings = self.as_requested(settings)
+        if settings.auxiliary.loss is not None and not self.takes_own_loss:
+            raise MarioError("--loss is for mario train, with --algo ppo or dqn.")
         self.check(settings)
         resume.check(settings, self.request, self.start)
         return settings

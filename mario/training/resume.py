@@ -104,6 +104,8 @@ def _require_own_parts(settings: Settings, task: Task) -> None:
                 "wraps it, and train on that."
             )
         plugins.find(kind, name)
+    if settings.auxiliary.loss is not None:
+        plugins.find("loss", settings.auxiliary.loss)
 
 
 def _refuse_unlike_lessons(settings: Settings, emulation: Emulation) -> None:

@@ -10,10 +10,11 @@ from typing import Any, Generic, TypeVar, cast
 import msgspec
 import torch
 
-from mario.agent.agent import Agent
+from mario.agent.agent import Agent, spaces_of
 from mario.agent.checkpoint import Checkpoint
 from mario.agent.progress import Command, Counters
 from mario.algorithms.interface import Update
+from mario.algorithms.own_loss import OwnLoss
 from mario.base import seeds
 from mario.base.errors import MarioError
 from mario.config.settings import Lesson, S
@@ -49,6 +50,7 @@ class Run(Generic[S, T]):
         else:
             self.agent = Agent.restore(replace(start, settings=settings), emulation, device)
         self.scoreboard: Scoreboard = SCOREBOARDS[self.agent.task.goal]()
+        self.own_loss = self._new_own_loss()
         if start is not None:
             self._carry_on(start)
 
@@ -104,6 +106,8 @@ class Run(Generic[S, T]):
         self.count_time()
         weights = self.agent.policy.state_dict()
         self._require_finite(tensor.sum().item() for tensor in weights.values())
+        if self.own_loss is not None:
+            algorithm_state = algorithm_state | {"own_loss": self.own_loss.state_dict()}
         return Checkpoint(
             self.settings,
             weights,
@@ -116,6 +120,14 @@ class Run(Generic[S, T]):
             history=[*self.history, replace(command, stop_step=self.counters.steps)],
         )
 
+    def _new_own_loss(self) -> OwnLoss | None:
+        """The run holds a user's loss, so that it outlasts each phase's and lesson's algorithm."""
+        agent, settings = self.agent, self.settings
+        if settings.auxiliary.loss is None:
+            return None
+        seed = seeds.derive(seeds.Use.OWN_LOSS, settings.seed)
+        return OwnLoss(settings.auxiliary, agent.policy, *spaces_of(settings, agent.emulation), seed)
+
     def _carry_on(self, start: Checkpoint) -> None:
         before, now = start.settings, self.settings
         if (before.lesson, before.target, before.stages) != (now.lesson, now.target, now.stages):
@@ -127,6 +139,8 @@ class Run(Generic[S, T]):
             self.scoreboard = start.converted(counts, type(self.scoreboard))
             if before.recipe == now.recipe:
                 self.state = start.state_as(type(self.state))
+        if self.own_loss is not None and (saved := (start.optimizer or {}).get("own_loss")):
+            self.own_loss.load_state_dict(saved)
         if start.random_state is not None and before.seed == now.seed:
             self.generator.set_state(start.random_state)
 
