@@ -86,6 +86,8 @@ class EvalOptions(PlayingOptions):
     """Keep only these seconds of the episode: 5..20, 1:30.. or ..10. They count before --speed."""
     strip: Path | None = None
     """A .png file, for a picture of the level with each episode's path and end."""
+    dataset: Annotated[str | None, arg(metavar="ID")] = None
+    """Also write the episodes as a Minari dataset, such as mario/1-1/expert-v0."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -107,6 +109,7 @@ class EvalOptions(PlayingOptions):
 def play(options: EvalOptions) -> "EvalResult":
     from mario.commands.choice import choose
     from mario.commands.credit import credit
+    from mario.evaluation import dataset
     from mario.evaluation.episodes import Evaluator
     from mario.recipes import finding
 
@@ -118,6 +121,8 @@ def play(options: EvalOptions) -> "EvalResult":
     _refuse_misfits(options, agents[0], name)
     if options.strip is not None:
         require_writable(options.strip)
+    if options.dataset is not None:
+        dataset.require_new(options.dataset)
     video = None if options.no_video else require_writable(options.video or VIDEOS / f"{stem}.mp4")
 
     style = "sampled" if options.sample else "greedy"
@@ -136,6 +141,10 @@ def play(options: EvalOptions) -> "EvalResult":
         protocol=protocol,
     )
 
+    if options.dataset is not None:
+        judged = agents[0].env_settings(protocol, options.power), options.emulation
+        about = f"{whose.for_video}: {PurePath(name).name}, {protocol}, {style}"
+        say(f"Dataset: {dataset.write(options.dataset, result.episodes, *judged, about)}")
     if options.strip is not None:
         _draw_strip(agents[0], options, result, choice.path, options.strip)
     if video is not None:
