@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from tyro.constructors import PrimitiveConstructorSpec
 
 from mario.agent.hub import require_repository
 from mario.base.errors import MarioError, nearest, require_choice, require_range
+from mario.base.extras import require_extra
 from mario.base.files import user_path
 from mario.base.numbers import parse_count
 from mario.commands import permissions
@@ -189,6 +191,8 @@ class RunOptions(Emulating, Describing):
     """Upload only to a private repository, and create it so."""
     push_every: float = 30
     """Minutes between those uploads."""
+    wandb: Annotated[str | None, arg(metavar="PROJECT")] = None
+    """Also log the metrics and the settings to this project of Weights & Biases."""
     config: Path | None = None
     """A TOML file of these flags and of deeper settings. Flags win."""
     set: UseAppendAction[Annotated[tuple[str, ...], arg(metavar="KEY=VALUE")]] = ()
@@ -253,3 +257,10 @@ class RunOptions(Emulating, Describing):
             raise MarioError("--until with a rate and --until-score are two goals. Give only one.")
         if self.push is not None:
             require_repository(self.push)
+        if self.wandb is not None:
+            require_extra("wandb", "--wandb")
+            if not re.fullmatch(r"[^/\\#?%:]{1,128}", str(self.wandb)):
+                raise MarioError(
+                    f"--wandb takes a project's name, without / \\ # ? % or :, not {self.wandb!r}. "
+                    "Name a team with WANDB_ENTITY."
+                )

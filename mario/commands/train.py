@@ -86,7 +86,9 @@ def train(options: TrainOptions, choose: Chooser = choose) -> TrainResult:
         timelapse, uploader = Timelapse(run), _uploader(options, settings)
         watcher = timelapse.note if film else None
         command = _command(options, recipe, run)
-        runner = Runner(run, recipe, command, files, budget, uploader, callback, watcher)
+        runner = Runner(
+            run, recipe, command, files, budget, uploader, callback, watcher, options.wandb
+        )
         runner.train()
         if film:
             timelapse.write(film)

@@ -13,7 +13,7 @@ GROUPS = {
     "the run's files": "out resume fresh save_every film json dry_run",
     "the machine": "device workers cluster emulator rom",
     "your own parts": "reward wrapper encoder loss callback recipe allow_import",
-    "uploading": "push private push_every",
+    "uploading": "push private push_every wandb",
 }
 EXAMPLES = """examples:
   mario train                             clear 1-1, by PPO alone

@@ -16,6 +16,7 @@ from mario.training.heartbeat import Activity, Heartbeat
 from mario.training.metrics import MetricsLog, Row, row_of
 from mario.training.run import Run
 from mario.training.run_files import RunFiles
+from mario.training.wandb_log import WandbLog
 
 SECONDS_BETWEEN_CURVES = 120
 MOST_STAGES_SHOWN = 32
@@ -25,14 +26,21 @@ class Logger:
     """It touches no file until it is opened. Rows from before then wait."""
 
     def __init__(
-        self, files: RunFiles, run: Run[Any, Any], budget: Budget, callback: str | None
+        self,
+        files: RunFiles,
+        run: Run[Any, Any],
+        budget: Budget,
+        callback: str | None,
+        wandb: str | None,
     ) -> None:
-        """`callback` names a user's own, which is given every row."""
+        """`callback` names a user's own, which is given every row. `wandb` is a project."""
+        self._wandb = WandbLog(wandb, files, run.settings) if wandb else None
         self._callback, self.asked_to_stop = callback, False
         self._files, self._run, self._counters, self._budget = files, run, run.counters, budget
         self._log: MetricsLog | None = None
         self._waiting: list[Row] = []
-        self._display, self._checks, self._solved = Display(), {"greedy": "-"}, False
+        self._display, self._checks = Display(), {"greedy": "-"}
+        self._outcome: str | None = None
         self._phase: str | None = None
         self._heartbeat = Heartbeat(files.metrics, Activity(self._target()))
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES
@@ -50,7 +58,7 @@ class Logger:
         self._log = MetricsLog(files.metrics, files.tensorboard, self._run.start_step)
         self._heartbeat.start()
         while self._waiting:
-            self._log.write(self._waiting.pop(0))
+            self._store(self._waiting.pop(0))
 
     def update(self, update: Update | None, phase: str | None) -> None:
         self._run.count_time()
@@ -92,7 +100,7 @@ class Logger:
         if self._log is not None:
             with writing(self._files.outcome):
                 self._files.outcome.write_text(f"{outcome}\n", encoding="utf-8")
-        self._solved = outcome == "solved"
+        self._outcome = outcome
         self._show()
 
     def close(self) -> None:
@@ -101,17 +109,25 @@ class Logger:
         if self._log is not None:
             self._log.close()
         self._draw_curve()
+        if self._wandb is not None:
+            self._wandb.close(self._outcome)
 
     def _write(self, kind: str, figures: Row) -> None:
         row = row_of(kind, self._counters.steps, figures)
         if self._log is None:
             self._waiting.append(row)
         else:
-            self._log.write(row)
+            self._store(row)
         if self._callback is not None:
             with plugins.blaming("callback", self._callback):
                 answer = plugins.find("callback", self._callback)(row, self._run.agent)
                 self.asked_to_stop |= bool(answer)
+
+    def _store(self, row: Row) -> None:
+        assert self._log is not None
+        self._log.write(row)
+        if self._wandb is not None:
+            self._wandb.write(row)
 
     def _row(self, update: Update) -> Row:
         row: Row = {
@@ -154,7 +170,7 @@ class Logger:
             figures |= self._run.scoreboard.shown()
             figures |= {"phase": self._phase} if self._phase else {}
             spent = self._run.seconds / (self._run.seconds + self._seconds_left())
-            self._display.show(figures | self._checks, 1 if self._solved else spent)
+            self._display.show(figures | self._checks, 1 if self._outcome == "solved" else spent)
 
     def _draw_curve(self) -> None:
         files = self._files

@@ -41,6 +41,16 @@ def section_of(row: Row) -> str:
     return "_".join(str(row[key]) for key in ("kind", "protocol", "group") if key in row)
 
 
+def figures_of(row: Row) -> dict[str, float]:
+    """A row's numbers, by their full names."""
+    section, numbers = section_of(row), row.keys() - {"version", "step"}
+    return {
+        f"{section}/{name}": value
+        for name, value in row.items()
+        if name in numbers and isinstance(value, int | float)
+    }
+
+
 class MetricsLog:
     def __init__(self, path: Path, tensorboard_folder: Path, start_step: int) -> None:
         """Rows from after `start_step` are dropped: that training was lost, and is done again."""
@@ -64,11 +74,9 @@ class MetricsLog:
     def write(self, row: Row) -> None:
         with writing(self._path):
             self._lines.write(json.dumps(row) + "\n")
-        section = section_of(row)
         event = Event(wall_time=time.time(), step=row["step"])
-        for name, value in row.items():
-            if isinstance(value, int | float) and name not in ("version", "step"):
-                event.summary.value.add(tag=f"{section}/{name}", simple_value=value)
+        for tag, value in figures_of(row).items():
+            event.summary.value.add(tag=tag, simple_value=value)
         with writing(self._folder):
             self._events.add_event(event)
 

@@ -126,7 +126,9 @@ class Run(Generic[S, T]):
         if settings.auxiliary.loss is None:
             return None
         seed = seeds.derive(seeds.Use.OWN_LOSS, settings.seed)
-        return OwnLoss(settings.auxiliary, agent.policy, *spaces_of(settings, agent.emulation), seed)
+        return OwnLoss(
+            settings.auxiliary, agent.policy, *spaces_of(settings, agent.emulation), seed
+        )
 
     def _carry_on(self, start: Checkpoint) -> None:
         before, now = start.settings, self.settings

@@ -39,6 +39,7 @@ class Runner:
         uploader: Uploader | None = None,
         callback: str | None = None,
         watcher: Callable[[], None] | None = None,
+        wandb: str | None = None,
     ) -> None:
         """`watcher` is called before each iteration."""
         self.run, self.counters, self.solved = run, run.counters, False
@@ -52,7 +53,7 @@ class Runner:
         if moved := files.make_way(run.start.source if run.start else None):
             say(f"The earlier run of {files.target} is now in {moved}.")
         self.kept = KeptPolicy(files, run, self.goal.yardstick)
-        self._logger = Logger(files, run, budget, callback)
+        self._logger = Logger(files, run, budget, callback, wandb)
         self._checks = Checks(run, self._logger)
         self._saved_step = self._checked_step = self._offered_step = self.counters.steps
         self._saved_seconds, self._unsaved = run.seconds, False
