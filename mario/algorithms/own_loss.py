@@ -75,13 +75,13 @@ class OwnLoss:
         if not hasattr(self._module, "reward"):
             return torch.zeros_like(steps.has_next, dtype=torch.float32)
         with plugins.blaming("loss", self._name):
-            result = self._module.reward(steps)  # type: ignore[operator]
+            result = self._module.reward(steps)
             rewards = self._checked("reward", result, steps.has_next.shape)
         self._numbers["intrinsic_reward"].append(rewards.mean())
         return rewards
 
     def learn(self, group: Group) -> None:
-        """Step its own parameters. They have their own Adam, so the policy's clipping is as before."""
+        """Step its own parameters, whose gradients are kept out of the policy's clipping."""
         if self._optimizer is not None:
             parameters = self._optimizer.parameters
             gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]

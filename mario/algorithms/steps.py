@@ -60,7 +60,7 @@ class Steps:
     def along(
         cls, seen: list[Arrays], actions: np.ndarray, ends: np.ndarray, policy: Policy
     ) -> Self:
-        """`actions` and `ends` are [time, env]. `seen` has one more step, as it begins before them."""
+        """`actions` and `ends` are [time, env]. `seen` begins a step before them."""
         before, after = (
             {key: np.concatenate([each[key] for each in part]) for key in seen[0]}
             for part in (seen[:-1], seen[1:])

@@ -122,7 +122,7 @@ def play(options: EvalOptions) -> "EvalResult":
     if options.strip is not None:
         require_writable(options.strip)
     if options.dataset is not None:
-        dataset.require_new(options.dataset)
+        dataset.require_possible(options.dataset, agents, protocol)
     video = None if options.no_video else require_writable(options.video or VIDEOS / f"{stem}.mp4")
 
     style = "sampled" if options.sample else "greedy"

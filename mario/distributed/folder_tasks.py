@@ -39,19 +39,21 @@ class RayFolderWorkers:
             max_retries=RETRIES, scheduling_strategy="SPREAD", num_gpus=int(on_gpus)
         )
         self.size, self._task = size, remote(elsewhere)
-        self._away: dict[Future, tuple[Path, object]] = {}
+        self._away: dict[Future, tuple[Path, set[str], object]] = {}
 
     def start(self, work: Work, folder: Path) -> Future:
-        promise = self._task.remote(work, pack(folder.rglob("[!.]*"), folder))
-        self._away[future := promise.future()] = folder, promise
+        promise = self._task.remote(work, sent := pack(folder.rglob("[!.]*"), folder))
+        self._away[future := promise.future()] = folder, set(sent), promise
         return future
 
     def finish(self, future: Future) -> str | None:
-        folder, _ = self._away.pop(future)
+        folder, sent, _ = self._away.pop(future)
         try:
             failure, returned = future.result()
         except RayError as error:
             return f"The cluster lost it: {str(error).strip().splitlines()[-1]}"
+        for removed in sent - returned.keys():  # such as the outcome of an earlier command
+            (folder / removed).unlink(missing_ok=True)
         unpack(returned, folder)
         return failure
 

@@ -18,14 +18,27 @@ from mario.base.extras import require_extra
 from mario.base.files import require_writable, writing
 from mario.envs.as_played import spec_of
 from mario.envs.task import Emulation, EnvSettings
+from mario.evaluation.episodes import Entrant
 from mario.evaluation.results import Episode
 
 if TYPE_CHECKING:
     from minari.data_collector import EpisodeBuffer
 
 
-def require_new(dataset_id: str) -> Path:
-    """The folder that the dataset will have. Fail now, not after the episodes, if it can't."""
+def require_possible(dataset_id: str, agents: Sequence[Entrant], protocol: str) -> None:
+    """Fail now, not after the episodes, if they can't be written."""
+    _new_folder(dataset_id)
+    first, *others = agents
+    for agent in others:
+        alike = agent.task.family == first.task.family == "mario"
+        if not alike or agent.env_settings(protocol) != first.env_settings(protocol):
+            raise MarioError(
+                f"A dataset has one kind of environment, and {first.task.name} and "
+                f"{agent.task.name} are played in two. Write a dataset for each."
+            )
+
+
+def _new_folder(dataset_id: str) -> Path:
     require_extra("datasets", "--dataset")
     from minari.dataset.minari_dataset import parse_dataset_id
     from minari.storage import get_dataset_path
@@ -52,7 +65,7 @@ def write(
     description: str,
 ) -> Path:
     """A dataset that can't be finished is removed."""
-    folder, spec = require_new(dataset_id), spec_of(episodes[0].target, settings)
+    folder, spec = _new_folder(dataset_id), spec_of(episodes[0].target, settings)
     import minari
 
     env = gymnasium.make(spec, rom=emulation.rom, emulator=emulation.emulator)
@@ -98,7 +111,7 @@ def _played_again(env: gymnasium.Env[Any, Any], episode: Episode) -> "EpisodeBuf
         seed=seed,
         options=options,
         observations=seen,
-        actions=actions,  # type: ignore[arg-type]
+        actions=actions,
         rewards=list(rewards),
         terminations=list(terminations),
         truncations=list(truncations),

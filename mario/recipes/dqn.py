@@ -109,6 +109,8 @@ class ReplayKeeper(Phases):
             "reward": env.reward,
             "reward_clip": clip,
         }
+        if settings.auxiliary.loss is not None:  # whose intrinsic reward is stored with the rest
+            self._conditions["loss"] = settings.auxiliary.loss
         self._due = time.monotonic() + SECONDS_BETWEEN_SAVES
 
     def load_replay(self, path: Path) -> None:

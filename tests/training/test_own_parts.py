@@ -1,5 +1,6 @@
 """A user's own reward, wrapper, encoder and callback."""
 
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +99,28 @@ def test_with_search_a_wrapper_works_on_the_routes_reward_and_training_gets_what
     first_rewards(paid, wrapper=wrapper)
     assert np.max(given) > 0
     np.testing.assert_allclose(paid, 3 * np.array(given) + 1, rtol=1e-6)
+
+
+@pytest.mark.parametrize("guide", ["none", "search"])
+def test_a_reward_sees_the_action_and_what_the_policy_saw_before_any_restart(guide):
+    steps = []
+
+    def reward(step):
+        steps.append(step)
+        return step.reward
+
+    own = {"reward": reward, "wrapper": users_parts.TenSteps if guide == "none" else None}
+    tables = {"practice": {"routes": 1, "imitate": False}, "env": {"past_actions": 2}}
+    mario.train("1-4", guide=guide, num_envs=8, steps=512, settings=tables, **own)
+    restarts = 0
+    for step, following in pairwise(steps):
+        before, after = step.previous_observation, step.observation
+        assert (after["previous_action"][:, 0] == step.action).all()
+        assert (after["pixels"][..., 0] == before["pixels"][..., 1]).all()
+        going = ~(step.terminated | step.truncated)
+        assert (following.previous_observation["pixels"][going] == after["pixels"][going]).all()
+        restarts += (~going).sum()
+    assert restarts > 0
 
 
 def faulty(kind, fault, now):
