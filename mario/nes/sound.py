@@ -21,6 +21,7 @@ class Listener:
         self._machine = machine
         self._synthesiser = _core.Synthesiser(round(fps) == PAL_FRAME_RATE, fps)
         self._latest = b""
+        self._unplayed = np.empty((0, 3), np.int32)  # what a state that was just loaded had set
         self._console = console if isinstance(console, NativeConsole) else None
         if self._console is not None:
             self._console.listen(machine)
@@ -32,8 +33,9 @@ class Listener:
         """
         if self._console is None:
             return NO_SOUND
-        log, first = self._console.heard(self._machine), 0
+        log, first = np.concatenate([self._unplayed, self._console.heard(self._machine)]), 0
         for end in np.flatnonzero(log[:, 1] == FRAME_END).tolist():
             self._latest = self._synthesiser.play_frame(log[first:end], log.item(end, 0))
             first = end + 1
+        self._unplayed = log[first:]
         return np.frombuffer(self._latest, np.int16)

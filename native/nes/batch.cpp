@@ -86,12 +86,18 @@ void Batch::listen(int index) {
   log_sound_settings(index);
 }
 
-// A listener has missed what the game set earlier. Registers that would start a note are left out.
+// A listener has missed what the game set earlier. A note that is still sounding begins again,
+// since some games write a channel's last register only when they must.
 void Batch::log_sound_settings(int index) {
   if (!sound_logs_[index] || layout_.nes_py_timing) return;
-  for (const int reg :
-       {0x15, 0x17, 0x00, 0x01, 0x02, 0x04, 0x05, 0x06, 0x08, 0x0a, 0x0c, 0x0e, 0x10}) {
-    sound_logs_[index]->events.push_back({0, kApuStart + reg, state(index).apu.written[reg]});
+  constexpr int kEnable = 0x15, kSequencer = 0x17, kSampleRate = 0x10;
+  const Apu& apu = state(index).apu;
+  auto& events = sound_logs_[index]->events;
+  const auto log = [&](int reg) { events.push_back({0, kApuStart + reg, apu.written[reg]}); };
+  events.push_back({0, kApuStart + kEnable, 0});  // which ends the notes from before
+  for (const int reg : {kEnable, kSequencer, kSampleRate}) log(reg);
+  for (int channel = 0; channel < 4; ++channel) {
+    for (int reg = 0; reg < (apu.lengths[channel] ? 4 : 3); ++reg) log(4 * channel + reg);
   }
 }
 

@@ -1,11 +1,14 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from mario import _core
+from mario.nes.assembler import assemble
 from mario.nes.console import Button, press
 from mario.nes.native import SAMPLE_FETCH, NativeConsole
 from mario.nes.nes_py import NesPyConsole
-from mario.nes.rom import load_rom
+from mario.nes.rom import Rom, load_rom
 from mario.nes.sound import SAMPLE_RATE, Listener
 
 CYCLES = 29_781  # of a frame
@@ -121,6 +124,22 @@ def test_any_writes_give_as_much_sound_as_their_frames_last(fps):
         log = random.integers([-9, PULSE, 0], [CYCLES + 600, SAMPLE_FETCH + 1, 256], (20, 3))
         count += len(synthesiser.play_frame(np.int32(log[log[:, 0].argsort()]), CYCLES)) // 2
     assert count == round(1000 / fps * SAMPLE_RATE)
+
+
+def test_a_note_that_began_before_a_state_was_saved_is_heard_after_it_is_loaded():
+    writes = [(0, ENABLE, 1), *note(PULSE, 300, 0xBF)]
+    source = "".join(f"lda #{value}\nsta {address}\n" for _, address, value in writes)
+    code, _ = assemble(source + "idle: jmp idle", 0xC000, {})
+    program = code.ljust(0x4000 - 6, b"\0") + b"\x00\xc0" * 3
+    console = NativeConsole(Rom(Path(), b"NES\x1a\x01".ljust(16, b"\0") + program), 1)
+    press(console, 0, Button.NONE)
+    listener, sounds = Listener(console, 0, 60), []
+    console.load(0, console.save(0))
+    assert len(listener.last_frame()) == 0
+    for _ in range(60):
+        press(console, 0, Button.NONE)
+        sounds.append(listener.last_frame())
+    assert spectrum(np.concatenate(sounds)).argmax() == round(NTSC / 16 / 301)
 
 
 def test_nes_py_is_silent():
