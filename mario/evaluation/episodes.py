@@ -11,6 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from mario.agent.agent import Agent
 from mario.algorithms.games import info_of
+from mario.envs.nes.vector import NesVectorEnv
 from mario.envs.smb import ram
 from mario.envs.smb.targets import Target
 from mario.envs.smb.task import MarioTask
@@ -102,20 +103,22 @@ def _wave(coming: list[Entrant]) -> list[Entrant]:
 
 
 class _Tally:
-    """What a speedrunner would note of each game of Mario in a batch that has just been reset."""
+    """What a speedrunner would note of each NES game in a batch that has just been reset."""
 
     def __init__(self, env: VectorEnv) -> None:
-        self._mario = env.unwrapped if isinstance(env.unwrapped, MarioVectorEnv) else None
-        if self._mario is not None:
-            self._starts = [*map(self._mario.game.console.frames, range(env.num_envs))]
+        inner = env.unwrapped
+        self._nes = inner if isinstance(inner, MarioVectorEnv | NesVectorEnv) else None
+        if self._nes is not None:
+            self._starts = [*map(self._nes.game.console.frames, range(env.num_envs))]
 
     def of(self, machine: int) -> dict[str, Any]:
-        """Its seconds and its points so far. Other tasks have neither."""
-        if self._mario is None:
+        """Its seconds so far, and in Mario its points. Other tasks have neither."""
+        if self._nes is None:
             return {}
-        game, fps = self._mario.game, self._mario.metadata["render_fps"]
+        game, fps = self._nes.game, self._nes.metadata["render_fps"]
         frames = game.console.frames(machine) - self._starts[machine]
-        return {"seconds": frames / fps, "points": ram.points(game.ram[machine])}
+        points = ram.points(game.ram[machine]) if isinstance(self._nes, MarioVectorEnv) else None
+        return {"seconds": frames / fps, "points": points}
 
 
 def _play_wave(

@@ -21,8 +21,8 @@ class Episode(Ending):
     score: float  # the sum of the task's own rewards
     replay: Replay = field(repr=False)
     fingerprint: int = field(repr=False)  # of all that the policy saw
-    seconds: float | None = None  # these two in Mario: the time that it would take on a console
-    points: int | None = None  # the game's own
+    seconds: float | None = None  # of a NES game: the time that it would take on a console
+    points: int | None = None  # in Mario, as its screen shows them
 
     @property
     def cleared(self) -> bool:
@@ -79,10 +79,8 @@ class EvalResult:
 
     def as_json(self) -> dict[str, Any]:
         keys = ["cleared", "end", "x", "steps", "score", "stage"]
-        if self.episodes[0].seconds is not None:
-            keys += ["seconds", "points"]
-        if self.episodes[0].stages_cleared is not None:
-            keys += ["stages_cleared", "lives_lost"]
+        optional = "seconds", "points", "stages_cleared", "lives_lost"
+        keys += [key for key in optional if getattr(self.episodes[0], key) is not None]
         return ({"stages": self.stages} if self.stages else {}) | {
             "clear_rate": self.clear_rate,
             "mean_score": self.mean_score,
@@ -107,7 +105,9 @@ class EvalResult:
             place = f"{episode.end} at x {episode.x} of {episode.stage}, " if in_mario else ""
             line = f"Episode {number}: {place}{episode.steps} steps, score {episode.score:g}"
             if episode.seconds is not None:
-                line += f", time {_clock(episode.seconds)}, {episode.points:,} points"
+                line += f", time {_clock(episode.seconds)}"
+            if episode.points is not None:
+                line += f", {episode.points:,} points"
             lines.append(line)
         if stages := self._by_stage():
             spans = {stage: each._span() for stage, each in stages.items()}

@@ -59,6 +59,7 @@ def test_a_game_is_searched_learned_filmed_exported_and_handed_over_to(game_file
     (episode,) = result.episodes
     assert (episode.end, result.checkpoint) == ("clear", trained.checkpoint) and episode.x >= 200
     assert result.video.stat().st_size > 1000
+    assert episode.seconds == pytest.approx(4 * episode.steps / 60, abs=4 / 60)
 
     exported = export(ExportOptions(trained.checkpoint))
     session = onnxruntime.InferenceSession(exported.onnx)
