@@ -1,7 +1,7 @@
 """`mario eval`: find a checkpoint, evaluate it, and film its best episode."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
@@ -27,7 +27,7 @@ from mario.evaluation.edit import UNEDITED, Edit, parse_trim
 
 if TYPE_CHECKING:
     from mario.evaluation.episodes import Entrant
-    from mario.evaluation.results import EvalResult
+    from mario.evaluation.results import Episode, EvalResult
 
 VIDEOS = Path("videos")
 MOST_NAMED = 4  # targets that a result names one by one
@@ -151,7 +151,7 @@ def play(options: EvalOptions) -> "EvalResult":
         best = max(result.episodes, key=lambda each: (each.cleared, each.stage or "", each.score))
         agent = next(each for each in agents if each.task.name == best.target)
         comment = f"{whose.for_video}: {PurePath(best.target).name}, {protocol}, {style}"
-        video = _film(agent, options, protocol, best.replay, video, comment)
+        video = _film(agent, options, protocol, best, video, comment)
     return replace(result, video=video)
 
 
@@ -193,15 +193,22 @@ def _draw_strip(
 
 
 def _film(
-    agent: "Entrant", options: EvalOptions, protocol: str, replay: Replay, path: Path, comment: str
+    agent: "Entrant",
+    options: EvalOptions,
+    protocol: str,
+    episode: "Episode",
+    path: Path,
+    comment: str,
 ) -> Path | None:
     from mario.agent.agent import Agent
     from mario.evaluation import video
     from mario.evaluation.films import film_of
 
     settings = agent.env_settings(protocol, options.power)
+    replay, edit = episode.replay, options.edit
+    filmed = min(edit.end / episode.seconds, 1) if episode.seconds else 1  # the share of its steps
     with closing(Display()) as display:
-        actions = _shown(list(replay.actions), display)
+        actions = _shown(replay.actions, filmed * episode.steps, display)
         if options.overlay and isinstance(agent, Agent):
             film = film_of(agent, settings, replay.seed, actions, with_overlay=True)
         else:
@@ -209,16 +216,16 @@ def _film(
         if film is None:
             say(f"{agent.task.name} has no rgb_array render mode, so there is no video.")
             return None
-        video.write(film, path, comment, options.edit)
+        video.write(film, path, comment, edit)
     return path
 
 
-def _shown(actions: list[Any], display: Display) -> Iterator[Any]:
+def _shown(actions: Iterable[Any], expected: float, display: Display) -> Iterator[Any]:
     """A film's actions. If it takes a while to write, its progress is shown as they are taken."""
     began = time.monotonic()
     for number, action in enumerate(actions, 1):
         if (seconds := time.monotonic() - began) >= QUIET_SECONDS:
-            share = number / len(actions)
+            share = min(number / expected, 1)
             display.show(
                 {"video": f"{share:.0%}", "left": duration(seconds / share - seconds)}, share
             )
