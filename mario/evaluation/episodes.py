@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from gymnasium.spaces import Discrete
 from gymnasium.vector import VectorEnv
 
 from mario.agent.agent import Agent
@@ -154,4 +155,7 @@ def _play_wave(
                     fingerprint=fingerprints[i],
                 )
         playing = [i for i in playing if i not in finished]
+        # A batch's size changes its rounding, which would show in continuous actions.
+        if isinstance(env.single_action_space, Discrete) and (terminated | truncated).any():
+            player.retire(terminated | truncated)
     return [finished[i] for i in sorted(finished)]

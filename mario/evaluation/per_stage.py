@@ -57,6 +57,10 @@ class PerStagePlayer:
         depth = max(agent.settings.env.past_actions for agent in agents.values())
         self._past = np.zeros((env.num_envs, depth), np.int64)  # in each policy's own action set
 
+    def retire(self, ended: np.ndarray) -> None:
+        for player in self._players.values():
+            player.retire(ended)
+
     def act(self, observation: Mapping[str, Any]) -> np.ndarray:
         stages = np.array(["{}-{}".format(*ram.level(memory)) for memory in self._game.ram])
         stages[list(self._game.ends)] = ""

@@ -165,6 +165,12 @@ class Player:
         self._policy, self._generator = policy, generator
         self._state = policy.initial_state(batch)
         self.batch = batch
+        self._playing = np.arange(batch)
+
+    def retire(self, ended: np.ndarray) -> None:
+        """The network is spared these environments, a mask, from now on. They get action 0."""
+        staying = ~ended[self._playing]
+        self._playing, self._state = self._playing[staying], self._state[torch.from_numpy(staying)]
 
     @torch.inference_mode()
     def act(self, observation: Mapping[str, Any], first: np.ndarray | None = None) -> np.ndarray:
@@ -173,14 +179,20 @@ class Player:
     def distribution(
         self, observation: Mapping[str, Any], first: np.ndarray | None
     ) -> Distribution:
-        """Over the actions [1, batch]. This moves the policy's state on by a step."""
+        """Over the actions [1, those playing]. This moves the policy's state on by a step."""
         first = np.zeros(self.batch, bool) if first is None else first
-        tensors, flags = step_tensors(observation, first, self._state.device)
+        rows = self._playing if len(self._playing) < self.batch else slice(None)
+        seen = {key: part[rows] for key, part in observation.items()}
+        tensors, flags = step_tensors(seen, first[rows], self._state.device)
         features, _, self._state = self._policy.features(tensors, self._state, flags)
         return self._policy.head(features)
 
     def choose(self, distribution: Distribution, generator: torch.Generator | None) -> np.ndarray:
         if generator is None:
-            return distribution.mode().cpu().numpy()[0]
-        noise = self._policy.head.noise((1, self.batch), generator).to(self._state.device)
-        return distribution.sample(noise).cpu().numpy()[0]
+            chosen = distribution.mode().cpu().numpy()[0]
+        else:  # drawn for all, so that an episode's noise does not depend on the others' lengths
+            noise = self._policy.head.noise((1, self.batch), generator)[:, self._playing]
+            chosen = distribution.sample(noise.to(self._state.device)).cpu().numpy()[0]
+        actions = np.zeros((self.batch, *chosen.shape[1:]), chosen.dtype)
+        actions[self._playing] = chosen
+        return actions
