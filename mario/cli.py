@@ -57,7 +57,9 @@ class Train(Reporting, TrainOptions):
         # Plain TrainOptions, since workers must not have to import this module.
         names = [each.name for each in fields(TrainOptions)]
         plain = [TrainOptions(**{name: getattr(each, name) for name in names}) for each in commands]
-        commands[0].report(train_in_turn(plain), words_too=False)
+        commands[0].report(result := train_in_turn(plain), words_too=False)
+        if result.upload_failed:
+            sys.exit(1)
 
 
 @dataclass(frozen=True)

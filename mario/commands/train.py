@@ -93,8 +93,8 @@ def train(options: TrainOptions, choose: Chooser = choose) -> TrainResult:
         if film:
             timelapse.write(film)
         result = _result(options, runner, files)
-        if uploader:
-            uploader.finish(runner.result)
+        if uploader and not uploader.finish(runner.result):
+            result = replace(result, upload_failed=True)
     return replace(result, seconds=time.monotonic() - began)
 
 

@@ -35,6 +35,7 @@ class TrainResult:
     sticky_rate: float | None = None
     teacher_steps: int = 0  # all teachers', whenever they were trained
     teacher_seconds: float = 0.0
+    upload_failed: bool = False  # the last one of --push, which is of the result
     advice: str = ""  # not in the JSON
 
     def as_json(self) -> dict[str, Any]:

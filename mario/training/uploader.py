@@ -28,9 +28,10 @@ class Uploader:
     def start_midway(self, checkpoint: Path) -> None:
         self._start(checkpoint, f"--episodes={EPISODES_MIDWAY}")
 
-    def finish(self, checkpoint: Path) -> None:
+    def finish(self, checkpoint: Path) -> bool:
+        """Uploads the run's result, and says whether that worked."""
         self._start(checkpoint)
-        self._report()
+        return self._report()
 
     def close(self) -> None:
         """Gives up an upload that is under way. A commit is whole or is not made."""
@@ -50,9 +51,9 @@ class Uploader:
         except OSError as error:
             say(f"The upload could not start: {error.strerror}.")
 
-    def _report(self) -> None:
+    def _report(self) -> bool:
         if self._process is None:
-            return
+            return False
         failed, self._process = self._process.wait(), None
         with self._output as output:
             output.seek(0)
@@ -62,3 +63,4 @@ class Uploader:
             if failed
             else last_line
         )
+        return not failed

@@ -148,13 +148,14 @@ def test_what_is_pushed_plays_and_resumes_and_its_card_can_be_repeated(hub, run_
         ("quota", "says: Private repository storage limit"),
     ],
 )
-def test_a_failed_upload_is_explained_and_never_stops_training(
+def test_a_failed_upload_is_explained_and_fails_the_command_but_not_its_training(
     hub, run_mario, monkeypatch, fault, words
 ):
     hub.fault = fault
     monkeypatch.setenv("HF_TOKEN", "hf_bad" if fault == "token" else TOKEN)
     trained = run_mario("train", "CartPole-v1", "--steps", 512, "--push", "me/run", "--json")
-    assert (trained.returncode, json.loads(trained.stdout)["steps"]) == (0, 512)
+    result = json.loads(trained.stdout)
+    assert (trained.returncode, result["upload_failed"], result["steps"]) == (1, True, 512)
     (message,) = (line for line in trained.stderr.splitlines() if "upload" in line)
     assert "does not affect training. Nothing was uploaded to me/run" in message
     assert words in message
