@@ -32,6 +32,12 @@ def line(command: Command) -> str:
     return shlex.join(words)
 
 
+def same_aim(first: Command, second: Command) -> bool:
+    """Whether two commands differ by no more than their budgets and their machines."""
+    aside = dict.fromkeys(("steps", "minutes", "workers", "device"))
+    return first.flags | aside == second.flags | aside
+
+
 def repeating(history: list[Command]) -> str:
     """A settings file, in which each command after the first is a `[[then]]` table."""
     documents: list[file.Document] = []

@@ -13,6 +13,7 @@ from mario.agent.progress import Command, Record
 from mario.algorithms.interface import Update
 from mario.base.console import say
 from mario.base.signals import Interrupted, Signals
+from mario.training import history
 from mario.training.budget import Budget
 from mario.training.checks import Checks
 from mario.training.goals import Goal
@@ -82,6 +83,7 @@ class Runner:
             self._save()
         if self.run.start is not None:
             self._check()
+            self.solved |= self._already_solved()
         while not self._finished():
             if self._watcher:
                 self._watcher()
@@ -127,6 +129,16 @@ class Runner:
             self.run.count(update, self._recipe.method(self.run, update.algorithm))
         self._logger.update(update, self._phases.name)
         return update
+
+    def _already_solved(self) -> bool:
+        """Whether the same command ended with its goal met. A new check may miss that by chance."""
+        run, until, outcome = self.run, self._recipe.request.until, self._files.outcome
+        if self._writing or not (until.stops and run.history and outcome.exists()):
+            return False
+        if self.goal.yardstick and until.score is None and not run.verdict.keepable:
+            return False  # it no longer clears, as when its level has been edited
+        same = history.same_aim(run.history[-1], self._command)
+        return same and outcome.read_text(errors="replace").strip() == "solved"
 
     def _finished(self) -> bool:
         out_of_budget = self._steps_left() <= 0 or self.run.seconds >= self._budget.seconds

@@ -43,6 +43,13 @@ class Held(CartPoleEnv):
         return super().step(action)
 
 
+class Lottery(CartPoleEnv):
+    """An episode is one step, which pays from 0 to 1 whatever is done."""
+
+    def step(self, action):
+        return super().step(action)[0], self.np_random.random(), True, False, {}
+
+
 def register(name, observations, actions):
     gymnasium.register(
         f"{name}-v0", Noise, kwargs={"observations": observations, "actions": actions}
@@ -50,6 +57,7 @@ def register(name, observations, actions):
 
 
 gymnasium.register("Held-v0", Held, max_episode_steps=100)
+gymnasium.register("Lottery-v0", Lottery, max_episode_steps=10)
 IMAGE = spaces.Box(0, 255, (30, 40, 3), np.uint8)
 register("Image", IMAGE, spaces.Discrete(3, start=-1))
 register("Planes", spaces.Box(0.0, 1.0, (2, 20, 20)), spaces.Box(0.0, 50.0, (2, 2)))

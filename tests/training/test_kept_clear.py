@@ -150,3 +150,17 @@ def test_a_damaged_clear_stops_the_run_and_stays_as_it_is(run_with_record):
     with pytest.raises(MarioError, match=r"_clear\.pt is cut short.*Move it away"):
         mario.train(steps=0)
     assert CLEAR.read_bytes() == damaged
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_score_that_was_met_by_luck_stays_met_until_the_goal_changes(seed):
+    brief = {"every": 64, "episodes": 1, "confirming_episodes": 1}
+    settings = {"evaluation": brief, "ppo": {"learning_rate": 1e-9, "rollout_steps": 32}}
+    flags = {"seed": seed, "num_envs": 2, "settings": settings}
+    first = mario.train("users_tasks:Lottery-v0", until_score=0.7, steps=20_000, **flags)
+    assert first.solved
+    before = files()
+    again = mario.train("users_tasks:Lottery-v0", until_score=0.7, steps=30_000, **flags)
+    assert (again.solved, again.steps, files()) == (True, first.steps, before)
+    higher = mario.train("users_tasks:Lottery-v0", until_score=2, steps=first.steps + 64, **flags)
+    assert (higher.solved, higher.steps) == (False, first.steps + 64)
