@@ -1,5 +1,6 @@
 """The logger, which takes what happens in training to the display, the metrics and the curve."""
 
+import math
 import time
 from statistics import fmean
 from typing import Any
@@ -159,7 +160,10 @@ class Logger:
     def _show(self, searching: bool = False) -> None:
         counters = self._counters
         if searching:
-            self._display.show({"searching, step": f"{counters.search_steps:,}"})
+            figures = {"searching, step": f"{counters.search_steps:,}"}
+            if math.isfinite(left := self._budget.seconds - self._run.seconds):
+                figures["left"] = f"<={duration(max(left, 0))}"
+            self._display.show(figures)
         elif speed := self._speed():
             figures = {
                 "step": f"{counters.steps:,}",

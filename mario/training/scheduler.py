@@ -1,5 +1,6 @@
 """A policy for each stage: every stage to a first clear, then more for those that do worst."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -46,6 +47,7 @@ class StageScheduler:
         self._files = {name: RunFiles(folder, [find_task(name)]) for name in stages}
         self._unstarted = set(stages if fresh else ())
         self.standings = {name: self._read(name) for name in stages}
+        self._began, self._start_steps = time.monotonic(), self._steps()
         self._limits = {name: budget(each.steps).steps for name, each in self.standings.items()}
 
     def run(self, workers: StageWorkers) -> None:
@@ -89,10 +91,23 @@ class StageScheduler:
         self.standings[job.stage] = now = replace(self._read(job.stage), solved=solved)
         rate = f", {now.sticky_rate:.0%} under sticky" if job.until != "clear" else ""
         cleared = sum(each.cleared for each in self.standings.values())
+        left = self._seconds_left(practising=job.until != "clear")
         say(
             f"{job.stage}: {'cleared' if now.cleared else 'not cleared'}{rate}, {now.steps:,} "
             f"steps, {duration(now.seconds)}. {cleared} of {len(self.standings)} are cleared."
+            + (f" At most {duration(left)} left." if 0 < left < math.inf else "")
         )
+
+    def _steps(self) -> int:
+        return sum(each.steps for each in self.standings.values())
+
+    def _seconds_left(self, practising: bool) -> float:
+        """Until the budget is spent. First clears are mostly search, and tell nothing of speed."""
+        speed = (self._steps() - self._start_steps) / (time.monotonic() - self._began)
+        unsolved = [each for each in self.standings.values() if not each.solved]
+        steps = sum(max(self._limits[each.stage] - each.steps, 0) for each in unsolved)
+        for_steps = steps / speed if practising and speed > 0 else math.inf
+        return min(for_steps, 60 * self._minutes_left()) if steps else 0
 
     def _read(self, stage: str) -> Standing:
         files = self._files[stage]

@@ -208,6 +208,16 @@ def test_all_carries_on_past_its_default_budget():
     assert steps == [64, 128]
 
 
+def test_all_and_search_show_the_time_left_where_it_is_known(capsys):
+    mario.train("1-4", guide="search", minutes=60, steps=1)
+    assert re.search(r"searching, step [\d,]+ \| left <=(1h|5\dm)", capsys.readouterr().err)
+    options = TrainOptions("all", guide="none", steps=64, minutes=60, workers=1)
+    train_all(options, train, ["1-3", "2-3"])
+    first, last = capsys.readouterr().err.splitlines()
+    assert re.search(r"At most (1h00m|5\dm\d\ds) left", first)
+    assert "left" not in last
+
+
 def test_fine_tuning_begins_with_the_full_pay_for_progress(shipped, monkeypatch):
     paid, practice = [], guided_phases.Practice
 
