@@ -96,12 +96,12 @@ def _finished_runs(folders: Sequence[Path]) -> dict[str, list[Result]]:
     """By their groups' names. What is left out is said."""
     paths = _metrics_in(folders)
     groups = {group.name: [*map(Result.of, group.members)] for group in grouped(paths)}
-    outcomes = {each.member.metrics: each for results in groups.values() for each in results}
+    read = {each.member.metrics: each for results in groups.values() for each in results}
     for path in paths:
-        if path not in outcomes:
+        if path not in read:
             say(f"Left out {path}: no readable checkpoint is beside it.")
-        elif not outcomes[path].ended:
-            say(f"Left out {path}: {outcomes[path].outcome}.")
+        elif not read[path].ended:
+            say(f"Left out {path}: {read[path].outcome}.")
     ended = {name: [each for each in results if each.ended] for name, results in groups.items()}
     if not any(ended.values()):
         raise MarioError(f"There is no finished run in {' or '.join(map(str, folders))}.")
