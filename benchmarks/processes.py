@@ -20,7 +20,7 @@ GENERALIST = SHIPPED / "mario_generated.pt"
 
 
 def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]:
-    """The JSON object that a Python process prints last, with its `peak_mb` and `wall_seconds`."""
+    """The JSON object that a Python process prints last, with its memory and its times."""
     words, began = [python, *map(str, arguments)], time.monotonic()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as log:
         with subprocess.Popen(words, cwd=ROOT, stdout=out, stderr=log) as process:
@@ -35,7 +35,8 @@ def run_json(*arguments: object, python: str = sys.executable) -> dict[str, Any]
             sys.exit(f"{' '.join(words)} failed:\n{log.read()}")
         result = json.loads(out.read().splitlines()[-1])
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return result | {"peak_mb": peak_bytes / 1e6, "wall_seconds": seconds}
+    times = {"wall_seconds": seconds, "cpu_seconds": usage.ru_utime + usage.ru_stime}
+    return result | times | {"peak_mb": peak_bytes / 1e6}
 
 
 @contextmanager

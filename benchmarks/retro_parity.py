@@ -1,5 +1,6 @@
 """Whether a game keeps the same RAM here as in Stable Retro, from one state and its buttons."""
 
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -21,27 +22,24 @@ MASKS = np.array([[bool(byte & Button[name]) for name in ITS_BUTTONS] for byte i
 # For a game that has no shipped file: Start and A in turn get through most menus.
 ANY_OPENING = b"".join(bytes(100) + bytes([held] * 2) for held in [Button.START] + [Button.A] * 5)
 STACK = slice(0x100, 0x200)
+IDLE_SHARE = 0.02  # an instruction at which more frames than this end is in a waiting loop
 
 
-def main(roms: Positional[list[Path]], frames: int = 10_000, seeds: int = 3) -> None:
+def main(roms: Positional[list[Path]], frames: int = 10_000, seed: int = 0) -> None:
     """Stable Retro plays into the game and saves a state, which we load. RAM is then compared."""
-    print("| game | mapper | seed | bytes that change | frames alike | without the stack ", end="")
-    print("| first other frame, and its addresses | alike at the end |\n" + "|---" * 8 + "|")
+    print("| game | mapper | bytes that change | frames alike | but for the stack ", end="")
+    print("| other frames while idle | most in a row | alike at the end |\n" + "|---" * 8 + "|")
     for path in roms:
-        for seed in range(seeds):
-            ours, theirs = both(path, random_play(frames, seed))
-            changing = (theirs != theirs[0]).any(0).sum()
-            differ = ours != theirs
-            exactly = (~differ.any(1)).sum()
-            differ[:, STACK] = False
-            other = differ.any(1).nonzero()[0]
-            first = "none"
-            if len(other):
-                addresses = [f"${address:04x}" for address in ADDRESSES[differ[other[0]]]]
-                first = f"{other[0]:,}: {' '.join(addresses[:3])}{' ...' * (len(addresses) > 3)}"
-            cells = [path.stem, read_rom(path).mapper, seed, f"{changing:,}", f"{exactly:,}"]
-            cells += [f"{frames - len(other):,}", first, "no" if differ[-1].any() else "yes"]
-            print("|", " | ".join(map(str, cells)), "|", flush=True)
+        ours, theirs, idle = both(path, random_play(frames, seed))
+        differ = ours != theirs
+        exactly = ~differ.any(1)
+        differ[:, STACK] = False
+        other = differ.any(1)
+        in_a_row = max((len(list(run)) for apart, run in groupby(other) if apart), default=0)
+        counts = [(theirs != theirs[0]).any(0), exactly, ~other, other & idle]
+        cells = [path.stem, read_rom(path).mapper, *(f"{each.sum():,}" for each in counts)]
+        cells += [in_a_row, "no" if other[-1] else "yes"]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def random_play(frames: int, seed: int) -> bytes:
@@ -54,8 +52,8 @@ def random_play(frames: int, seed: int) -> bytes:
     return buttons.tobytes()
 
 
-def both(path: Path, buttons: bytes) -> tuple[np.ndarray, np.ndarray]:
-    """Our RAM and work RAM, and Stable Retro's, as [frames, addresses]."""
+def both(path: Path, buttons: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Our RAM and Stable Retro's, as [frames, addresses], and the frames that ended in idling."""
     rom, peer, data = read_rom(path), RetroEmulator(str(path)), GameData()
     peer.configure_data(data)
 
@@ -68,6 +66,7 @@ def both(path: Path, buttons: bytes) -> tuple[np.ndarray, np.ndarray]:
     console = NativeConsole(rom, 1)
     console.load(0, fceumm.read_state(peer.get_state(), rom))
     ours, theirs = np.zeros((2, len(buttons), len(ADDRESSES)), np.uint8)
+    counters = np.zeros(len(buttons), np.int64)
     for frame, held in enumerate(buttons):
         play(held)
         press(console, 0, held)
@@ -75,7 +74,9 @@ def both(path: Path, buttons: bytes) -> tuple[np.ndarray, np.ndarray]:
         memory = b"".join(blocks[start] for start in sorted(blocks))
         theirs[frame, : len(memory)] = np.frombuffer(memory, np.uint8)
         ours[frame] = console.gather(ADDRESSES)[0]
-    return ours, theirs
+        counters[frame] = fceumm.chunks_of(peer.get_state()).number("PC", 2)
+    visits = np.bincount(counters)
+    return ours, theirs, visits[counters] > IDLE_SHARE * len(buttons)
 
 
 if __name__ == "__main__":

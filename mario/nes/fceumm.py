@@ -36,7 +36,7 @@ class Chunks(dict[str, bytes]):
 
 def read_state(data: bytes, rom: Rom) -> _core.State:
     """A machine at the end of a frame, with no picture yet. A ValueError says what is wrong."""
-    chunks = _chunks(data)
+    chunks = chunks_of(data)
     control, mask, status, sprite_address = chunks.sized("PPUR", 4)
     mapper_writes = MAPPERS[rom.mapper](chunks)
     reloading = rom.mapper != 4 or chunks.number("IRQR")
@@ -72,7 +72,7 @@ def read_state(data: bytes, rom: Rom) -> _core.State:
     return state_from_parts(GamePak(rom), parts)
 
 
-def _chunks(data: bytes) -> Chunks:
+def chunks_of(data: bytes) -> Chunks:
     if data.startswith(GZIP_MAGIC):
         stream = zlib.decompressobj(16 + zlib.MAX_WBITS)
         try:
