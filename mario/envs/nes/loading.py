@@ -59,8 +59,8 @@ def cartridge(path: Path, description: Description) -> Rom:
     if description.sha1s and not {plain.sha1, rom.sha1} & set(description.sha1s):
         raise MarioError(
             f"{path} is another game or release than {description.source} is for: its SHA-1 is "
-            f"{plain.sha1}, not {description.sha1s[0][:40]}. To try it, add its SHA-1 to a copy "
-            "of that."
+            f"{plain.sha1}, not {description.sha1s[0][:40]}. To try it anyway, add its SHA-1 to "
+            "the game file's sha1, or to rom.sha."
         )
     return rom
 
