@@ -160,7 +160,8 @@ struct Core : Registers {
     operand = address<M>(Modify);
     if constexpr (in_zero_page(M)) return ram[operand];
     const unsigned value = read(operand, 2);
-    if (UNLIKELY(operand >= kRamEnd) && !nes_py_timing()) write(operand, value, 1);
+    const bool noticed = operand >= kRamEnd && operand != kSpriteDma;  // a DMA waits for the last
+    if (UNLIKELY(noticed) && !nes_py_timing()) write(operand, value, 1);
     return value;
   }
 

@@ -12,7 +12,7 @@ static_assert(kNesPyStateSize == 10'632 && sizeof(State) == 31'520,
               "Users keep these bytes: give save states a new version");
 
 constexpr int64_t kMostFrames = int64_t{1} << 40;
-constexpr int kLongestInstruction = 2048;  // cycles, with sprite DMAs and an interrupt
+constexpr int kLongestInstruction = 1024;  // cycles, with a sprite DMA and an interrupt
 constexpr int kLongestEvent = kDotsPerCycle * kCyclesPerFrame;  // dots
 
 void require(bool condition, const std::string& message) {
@@ -120,6 +120,7 @@ void check_state(std::string_view bytes, const Layout& layout) {
   require(within(state.frames, 0, kMostFrames), "its frame count is impossible");
   require(!state.cpu.jammed && within(state.cpu.cycle, 0, kMostFrames * kCyclesPerFrame),
           kCpuFault);
+  require(state.ppu.address <= 0x7fff && state.ppu.next_address <= 0x7fff, kPpuFault);
   if (layout.nes_py_timing) {
     check_nes_py_clocks(state);
   } else {
