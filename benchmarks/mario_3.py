@@ -16,7 +16,6 @@ import tyro
 
 from benchmarks.contenders import ENVS, SKIP, random_buttons
 from benchmarks.peer_emulators import stable_retro
-from benchmarks.processes import hardware
 from benchmarks.timing import keep_to, rate
 from mario.nes.console import HEIGHT, SHRINK, Button, press
 from mario.nes.native import NativeConsole
@@ -70,7 +69,6 @@ def theirs(rom: Path) -> Step:
 
 def main(rom: Path, /, turns: int = 9, seconds: float = 1) -> None:
     """A ratio is taken within each turn, so that a drift in speed falls on both sides."""
-    title = f"On {hardware()}, of which one is used"
     keep_to("first")
     contenders = {
         f"core, {ENVS} machines, small pictures": (ENVS, ours(rom, ENVS, rgb=False)),
@@ -81,7 +79,7 @@ def main(rom: Path, /, turns: int = 9, seconds: float = 1) -> None:
         {name: machines * rate(step, seconds) for name, (machines, step) in contenders.items()}
         for _ in range(turns)
     ]
-    print(f"{title}\n\n| contender | median steps/s | times Stable Retro | lowest to highest |")
+    print("| contender | median steps/s | times Stable Retro | lowest to highest |")
     print("|---|---|---|---|")
     for name in contenders:
         speed = median(turn[name] for turn in rounds)
