@@ -7,7 +7,7 @@ import numpy as np
 from mario.base.window import Window
 from mario.nes.sound import NO_SOUND, SAMPLE_RATE, Samples
 
-KEYS = "Space: pause    . (period): one step    hold F: fast    Esc: quit"
+KEYS = "Space: pause   . (period): step   hold F: fast   Esc: quit"
 FAST = 8  # times the game's speed, if the machine can
 
 
@@ -49,7 +49,7 @@ class Playback:
         keys = KEYS.replace("pause", "go on") if self.paused else KEYS
         if not (self._has_sound and self._window.can_play):
             return keys
-        return f"{keys}    M: {'sound' if self._window.mute else 'mute'}"
+        return f"{keys}   M: {'sound' if self._window.mute else 'mute'}"
 
     def _take_keys(self) -> bool:
         """True at a single step, which leaves later keys for the next."""
