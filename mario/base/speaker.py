@@ -7,10 +7,10 @@ from contextlib import contextmanager
 import numpy as np
 
 # In seconds.
-HEAD_START = 0.07  # gathered before any is played, so that a late frame leaves no gap
-SHORTEST_PART = 0.03  # pygame queues only one part, which must last until the next frame has come
+HEAD_START = 0.115  # gathered before any is played, so that a late frame leaves no gap
+SHORTEST_PART = 0.055  # pygame queues only one part, which must last until the next frame has come
 LONGEST_DELAY = 0.2  # beyond this, what waits is dropped, so that the sound catches up
-BUFFER = 256  # samples that the device asks for at once
+BUFFER = 2048  # samples that the device asks for at once. With fewer, a busy machine crackles
 STDERR = 2
 
 

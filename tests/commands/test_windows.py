@@ -228,7 +228,7 @@ def test_m_turns_the_sound_on_and_off_and_hurrying_is_silent(sound_card, mute, k
         playback = Playback(window)
         for key in keys:
             pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=ord(key)))
-        for _ in range(15):
+        for _ in range(25):
             playback.wait(None)
             playback.show(np.zeros((8, 8, 3), np.uint8), 50, [], np.full(960, 1234, np.int16))
     assert (1234 in sound_card()) == heard
