@@ -61,6 +61,7 @@ void watch_a12(Machine& machine, int old_address, int64_t cycle) {
   }
   const int old_address = ppu.address;
   ppu.write(machine.video_bus(), reg, value);
+  if (reg <= Ppu::kMask) ppu.note_switches(dot_after(cycle));
   watch_a12(machine, old_address, cycle);
 }
 
@@ -139,7 +140,7 @@ int Machine::write_io(int address, uint8_t value, int64_t cycle) {
     std::swap(video, board.banks.video);  // the lines so far are drawn with the old banks
     catch_up_ppu(cycle + 1);
     board.banks.video = video;
-    state.ppu.note_banks(board);
+    state.ppu.note_banks(board, dot_after(cycle));
   }
   return switched;
 }

@@ -178,9 +178,21 @@ inline void Ppu::clock_mapper_after_vblank(VideoBus bus) {
   if ((control & kBackgroundPatterns) && !(address & kA12)) bus.board.mmc3.clock(event_dot + 3);
 }
 
-void Ppu::note_banks(Board& board) {
+bool Ppu::early_in_line(int64_t dot) const {
+  return event == kEndLine && event_dot - dot > kWidth / 2;
+}
+
+void Ppu::note_switches(int64_t dot) {
+  if (early_in_line(dot)) live.lines[line].control = control, live.lines[line].mask = mask;
+}
+
+void Ppu::note_banks(Board& board, int64_t dot) {
   if (!on_a_line()) return;
-  banks = line + (event == kEndLine);
+  if (early_in_line(dot)) {
+    live.lines[line].banks = banks = line;
+  } else {
+    banks = line + (event == kEndLine);
+  }
   board.banks_from_line[banks] = board.banks.video;
 }
 

@@ -53,8 +53,10 @@ struct Ppu {
     return event_dot + (kVblankLines + 1 + kHeight) * kDotsPerLine;
   }
 
-  // The mapper has switched banks, which the lines from the next on are to be drawn with.
-  void note_banks(Board& board);
+  // A line is drawn with one set of switches and banks, so a change at `dot` takes effect from the
+  // nearest start of a line. These follow a write to a register, and a mapper's switch.
+  void note_switches(int64_t dot);
+  void note_banks(Board& board, int64_t dot);
 
   // How many pixels of `live`, counted along its lines, have been drawn before `dot`.
   int pixels_drawn(int64_t dot) const;
@@ -85,6 +87,7 @@ struct Ppu {
 
  private:
   bool rendering() const { return mask & (kShowBackground | kShowSprites); }
+  bool early_in_line(int64_t dot) const;
   uint8_t* sprite_bytes() { return reinterpret_cast<uint8_t*>(live.sprites); }
   void schedule(Event next, int dots_later);
   void run_events(VideoBus bus, int64_t dot);

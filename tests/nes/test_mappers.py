@@ -183,13 +183,13 @@ def test_a_tall_sprite_takes_its_half_of_the_patterns_from_its_tile(run):
     assert shown[99:117] == [0, *range(16, 0, -1), 0]
 
 
-def split_at(latch, control=0x88):
+def split_at(latch, control=0x88, action="sta $8001"):
     """Each NMI shows bank 2 and sets the counter. Its IRQ is counted, and shows bank 6."""
     start = store("FRAMES", 0x40) + COLOURS + store("CONTROL", control) + NO_SCROLL
     arm = store("$c000", latch) + "sta $c001 / sta $e001\n"
     return (
         f"{start}{store('MASK', 0x0A)} cli\n---\n"
-        f"nmi: {mmc3(0, 2)}{arm} lda #6 / rti\n irq: sta $8001 / sta $e000 / inc 0 / rti"
+        f"nmi: {mmc3(0, 2)}{arm} lda #6 / rti\n irq: {action} / sta $e000 / inc 0 / rti"
     )
 
 
@@ -198,6 +198,13 @@ def test_an_irq_of_mapper_4_switches_patterns_in_mid_frame(run, latch):
     console = run(split_at(latch), frames=5, mapper=4)
     assert bytes_shown(console) == [2] * latch + [6] * (240 - latch)
     assert console.ram[0, 0] == 5
+
+
+@pytest.mark.parametrize(("delay", "line"), [(12, 100), (40, 101)])
+@pytest.mark.parametrize(("change", "after"), [("sta $8001", 6), ("lda #0 / sta MASK", 0)])
+def test_a_change_within_a_line_shows_from_the_nearest_start(run, delay, line, change, after):
+    console = run(split_at(100, action="nop / " * delay + change), frames=1, mapper=4)
+    assert bytes_shown(console) == [2] * line + [after] * (240 - line)
 
 
 def test_mapper_4_counts_no_lines_while_all_patterns_come_from_one_half(run):
