@@ -50,7 +50,9 @@ def line_chart(curves: Mapping[str, Band], colours: Mapping[str, str], of_shares
     for name, (steps, _, low, high) in curves.items():
         if (low < high).any():
             outline = " ".join(points(steps, high) + points(steps, low)[::-1])
-            parts.append(f'<polygon points="{outline}" fill="{colours[name]}"/>')
+            parts.append(
+                f'<polygon points="{outline}" fill="{colours[name]}" stroke="{colours[name]}"/>'
+            )
     for name, (steps, centre, _, _) in curves.items():
         line, width = points(steps, centre), 2 if len(steps) > 1 else 7
         drawn = f'points="{line[0]} {" ".join(line)}" stroke="{colours[name]}"'

@@ -178,6 +178,7 @@ def test_the_page_reads_well_at_every_width_light_and_dark(page, visit, fixtures
     heartbeat_beside(live).write_text('{"search_steps": 1234567}')
     os.utime(heartbeat_beside(live), (2**32, 2**32))
     visit()
+    expect(page.locator("#runs td").nth(6)).to_have_text("≤ 11h06m")
     for width in (360, 390, 719, 720, 768, 860, 960, 1200, 1400):
         page.set_viewport_size({"width": width, "height": 900})
         names = boxes(page, "#runs td:first-child")
