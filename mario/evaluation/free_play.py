@@ -109,7 +109,7 @@ class FreePlay:
             say(self._news)
         else:
             self._news = f"Saved {path}."
-            say(f'Saved {path}. To begin there, put state = "{path}" in a game file.')
+            say(f'Saved {path}. To begin there, give a game file state = "{path}" and no opening.')
 
     def _show(self) -> None:
         self.changes.look()
