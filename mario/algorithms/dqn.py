@@ -68,7 +68,27 @@ def epsilon(settings: DQNSettings, step: int) -> float:
     return 1 - (1 - settings.final_epsilon) * min(step / settings.epsilon_steps, 1)
 
 
+class Fit(NamedTuple):
+    """How well the network predicted a minibatch."""
+
+    loss: Tensor
+    errors: Tensor  # [batch]: the TD errors, each a Q less its target
+    q: Tensor  # [batch, actions]
+    targets: Tensor  # [batch]
+
+    def diagnostics(self) -> dict[str, Tensor]:
+        worst, best = self.q.aminmax(dim=-1)
+        return {
+            "value_loss": self.loss.mean(),
+            "td_error": self.errors.abs().mean(),
+            "mean_q": best.mean(),
+            "q_spread": (best - worst).mean(),
+        }
+
+
 class Played(NamedTuple):
+    """What `collect` hands to `update`. A signal can cut `collect` short, so it stores nothing."""
+
     first_observation: Arrays
     steps: list[Step]
     episodes: list[FinishedEpisode]
@@ -141,37 +161,28 @@ class DQN:
         return Update(steps, batch.episodes, statistics, algorithm="dqn")
 
     def _learn(self, minibatches: int) -> dict[str, float]:
-        settings, replay = self.settings, self.replay
+        """Take a gradient step on each minibatch, and make its errors its new priorities."""
+        settings, replay, optimizer = self.settings, self.replay, self.optimizer
         drawn = replay.draw(minibatches * settings.minibatch, self._random).reshape(minibatches, -1)
         all_weights = importance_weights(replay.priorities(drawn), settings.importance_exponent)
-        history = []
+        fits, norms, rates = [], [], [settings.learning_rate]
         for places, weights in zip(drawn, all_weights, strict=True):
             transitions = replay.transitions(places, settings.n, settings.gamma)
-            loss, errors, q, targets = self.loss(transitions, weights)
-            whole = loss + self._own_term(transitions) if self.own_loss else loss
-            gradients = gradients_of(whole, self.optimizer.parameters)
-            rates = [settings.learning_rate]
-            norm = self.optimizer.apply(gradients, rates, settings.max_gradient_norm)
+            fits.append(fit := self.loss(transitions, weights))
+            loss = fit.loss + self._own_term(transitions) if self.own_loss else fit.loss
+            gradients = gradients_of(loss, optimizer.parameters)
+            norms.append(optimizer.apply(gradients, rates, settings.max_gradient_norm))
             if self.own_loss is not None:
                 self.own_loss.learn(ALONE)
-            history.append((loss.detach(), norm, errors.detach().abs(), q.detach(), targets))
-        losses, norms, errors, q, targets = map(torch.stack, zip(*history, strict=True))
-        priorities = (errors + SMALLEST_ERROR) ** settings.priority_exponent
-        replay.prioritise(drawn, priorities.cpu().numpy())
-        self._track(transitions.observations, targets)
-        best = q.amax(-1)
-        return to_floats(
-            {
-                "value_loss": losses.mean(),
-                "td_error": errors.mean(),
-                "mean_q": best.mean(),
-                "q_spread": (best - q.amin(-1)).mean(),
-                "gradient_norm": norms.mean(),
-            }
-        )
 
-    def loss(self, batch: Transitions, weights: np.ndarray) -> tuple[Tensor, ...]:
-        """A minibatch's loss, its TD errors [batch], Q [batch, actions] and targets [batch]."""
+        fit = Fit(*(torch.stack(parts).detach() for parts in zip(*fits, strict=True)))
+        priorities = (fit.errors.abs() + SMALLEST_ERROR) ** settings.priority_exponent
+        replay.prioritise(drawn, priorities.cpu().numpy())
+        self._track(transitions.observations, fit.targets)
+        return to_floats(fit.diagnostics() | {"gradient_norm": torch.stack(norms).mean()})
+
+    def loss(self, batch: Transitions, weights: np.ndarray) -> Fit:
+        """The weighted Huber loss between the Q of each action that was taken and its target."""
         arrays = [batch.actions, batch.returns, batch.discounts, weights]
         actions, returns, discounts, importance = to_device(arrays, self.policy.device)
         with torch.no_grad():
@@ -182,7 +193,7 @@ class DQN:
         q = action_values(self.policy, batch.observations)
         errors = (chosen(q, actions) - targets) / self.policy.value_scale
         huber = functional.huber_loss(errors, torch.zeros_like(errors), reduction="none")
-        return (importance * huber).mean(), errors, q, targets
+        return Fit((importance * huber).mean(), errors, q, targets)
 
     def state_dict(self) -> dict[str, Any]:
         """The replay is not here: it has a file of its own."""
