@@ -15,13 +15,13 @@ from mario.algorithms import replay_file
 from mario.algorithms.dqn import DQN
 from mario.algorithms.replay import Replay
 from mario.envs.task import EnvSettings
-from mario.recipes.dqn import DQN_PIXELS
+from mario.recipes.dqn import DQN_ATARI
 
 PLAYED = 16_384  # steps
 
 
 def main(frames: int = 1_000_000, game: str = "ALE/Breakout-v5") -> None:
-    settings = replace(DQN_PIXELS, target=game, env=EnvSettings(protocol="delayed"))
+    settings = replace(DQN_ATARI, target=game, env=EnvSettings(protocol="delayed"))
     agent = Agent(settings)
     env = agent.make_env(settings.num_envs)
     space = env.single_observation_space

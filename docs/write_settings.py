@@ -60,7 +60,12 @@ PRESETS: dict[str, dict[str, Settings]] = {
         "vectors": plain.FAST_VECTOR,
         "vectors, continuous actions": plain.FAST_CONTINUOUS,
     },
-    "`--algo dqn`": {"Mario": dqn.DQN_MARIO, "pixels": dqn.DQN_PIXELS, "vectors": dqn.DQN_VECTOR},
+    "`--algo dqn`": {
+        "Mario": dqn.DQN_MARIO,
+        "Atari": dqn.DQN_ATARI,
+        "other pixels": dqn.DQN_PIXELS,
+        "vectors": dqn.DQN_VECTOR,
+    },
 }
 
 

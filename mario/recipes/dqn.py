@@ -47,9 +47,10 @@ DQN_MARIO = recast(
     dqn=DQNSettings(gamma=0.93, n=5, epsilon_steps=30_000, final_epsilon=0.03),
 )
 
-DQN_PIXELS = DQNRunSettings(
+DQN_ATARI = DQNRunSettings(
     algo="dqn",
     num_envs=16,
+    # The third convolution leaves the dense layer few enough inputs for Shampoo.
     network=NetworkSettings(
         ((16, 4, 4), (32, 3, 2), (32, 4, 2)), hidden=256, layer_norm=True, normalise=True
     ),
@@ -63,6 +64,13 @@ DQN_PIXELS = DQNRunSettings(
         epsilon_steps=50_000,
     ),
     evaluation=FAST_PIXELS.evaluation,
+)
+
+# That convolution would leave out the edges of a smaller picture, or not fit it at all.
+DQN_PIXELS = replace(
+    DQN_ATARI,
+    network=FAST_PIXELS.network,
+    dqn=replace(DQN_ATARI.dqn, optimizer="adam", learning_rate=5e-4),
 )
 
 DQN_VECTOR = DQNRunSettings(
@@ -146,7 +154,9 @@ class DeepQ(Recipe[DQNRunSettings, Stateless]):
         plain = plain_preset(self.request)
         if plain.preset == "classic":
             settings = recast(plain, DQNRunSettings, algo="dqn", dqn=CLASSIC_DQN)
-        elif self.request.task.family == "mario":
+        elif self.request.task.family == "atari":
+            settings = DQN_ATARI
+        elif plain.network == FAST_MARIO.network:
             settings = DQN_MARIO
         else:
             settings = DQN_VECTOR if plain.network == FAST_VECTOR.network else DQN_PIXELS

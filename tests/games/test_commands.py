@@ -101,6 +101,14 @@ def test_the_game_file_beside_a_rom_is_found_and_a_score_is_learned(walker):
     assert mario.evaluate(trained.checkpoint, rom="moved.nes", no_video=True).mean_score >= 100
 
 
+@pytest.mark.parametrize("game", ["score.toml", "rules.toml"])
+def test_dqn_has_a_network_that_fits_the_game(game_file, game):
+    Path("score.toml").write_text('reward = "rise(ram[0x11])"\nmax_frames = 60')
+    flags = {"steps": 64, "num_envs": 2, "settings": {"dqn.warm_up_steps": 32}}
+    trained = mario.train("walker.nes", game=game, algo="dqn", **flags)
+    assert checkpoint.read(trained.checkpoint).optimizer["state"][0]["step"] > 0
+
+
 def test_the_search_command_writes_a_route(game_file, run_mario):
     said = run_mario("search", "walker.nes", "--game", game_file, "--json").stdout
     result = json.loads(said.splitlines()[-1])
