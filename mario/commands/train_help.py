@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 from mario.base.meanings import meanings
 
 GROUPS = {
-    "what to train": "target one_network held_out seed",
+    "what to train": "target game one_network held_out seed",
     "when to stop": "until until_score steps minutes",
     "how to train": "guide algo preset recurrent route teachers num_envs set config",
     "the run's files": "out resume fresh save_every film json dry_run",

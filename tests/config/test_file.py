@@ -74,7 +74,7 @@ def test_a_file_saved_on_windows_reads_the_same(encoding):
         ("[ppo]\nepochs = 0", ">= 1 - at `epochs`"),
         ("[network]\nconvolutions = []", "length >= 1 - at `convolutions`"),
         ("steps = 'many'", "steps takes a whole number"),
-        ("algo = 'dqn'", "bad value for algo"),
+        ("algo = 'sac'", "bad value for algo"),
         ("out = 3", "bad value for out"),
         ("ppo = 3", "bad value for ppo"),
         ("env.arguments.day = 2020-01-01", "can't hold the date"),
