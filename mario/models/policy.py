@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from mario.models.cores import LSTM, NoMemory
 from mario.models.device import to_device
 from mario.models.encoders import ENCODERS, Observation, ResidualBlock, orthogonal
+from mario.models.eye import SketchEncoder
 from mario.models.heads import Categorical, Distribution, EpsilonGreedyHead, Head, head_for
 from mario.models.moments import Moments, PixelMoments, Pooling, ScaledLinear, VectorMoments
 from mario.models.own_encoder import OwnEncoder
@@ -25,6 +26,8 @@ class Trunk(nn.Module):
         self.encoders = nn.ModuleDict()
         if settings.encoder is not None:
             self.encoders["own"] = OwnEncoder(settings.encoder, observations, settings.hidden)
+        elif settings.eye:
+            self.encoders["sketch"] = SketchEncoder(observations, settings)
         else:
             for key in (key for key in ENCODERS if key in observations.spaces):
                 self.encoders[key] = ENCODERS[key](observations, settings)
@@ -94,6 +97,11 @@ class Policy(nn.Module):
         features, actor_state = self.trunk(observation, state[:, :size], first)
         critic_features, critic_state = self.critic_trunk(observation, state[:, size:], first)
         return features, critic_features, torch.cat([actor_state, critic_state], -1)
+
+    def perceive(self, observation: Observation) -> Observation:
+        """The observation past any layers that rewards don't train, which PPO need run only once."""
+        encoder = next(iter(self.trunk.encoders.values()))
+        return encoder.perceive(observation) if isinstance(encoder, SketchEncoder) else observation
 
     def logits(self, observation: Observation) -> Tensor:
         """[batch, actions], of observations [batch, ...], for discrete actions and no memory."""

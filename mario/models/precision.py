@@ -28,3 +28,8 @@ def mixed_precision(wanted: bool, device: torch.device) -> Iterator[None]:
 def heavy_products() -> AbstractContextManager[object]:
     """Marks products that are worth rounding, and that bear it. They may come out as bfloat16."""
     return torch.autocast("cpu", torch.bfloat16) if _mixed.get() else nullcontext()
+
+
+def product_type() -> torch.dtype:
+    """What `heavy_products` multiplies. Whole numbers are best turned into it at once."""
+    return torch.bfloat16 if _mixed.get() else torch.float32

@@ -25,6 +25,8 @@ class NetworkSettings:
     """Residual blocks after the encoder, of two dense layers each."""
     encoder: str | None = None
     """Your own encoder, as module:name, in place of the convolutions and the dense layer."""
+    eye: bool = False
+    """Read Mario's pixels with an eye, which only the recipe for generated levels can train."""
     recurrent: bool = False
     """Give the policy an LSTM core."""
     separate_critic: bool = False

@@ -48,6 +48,8 @@ AROUND_MARIO = Window(MARIO_SHADE, left=32, above=64, width=128, height=160, top
 AROUND_HIS_FEET = Window(None, left=32, above=95, width=160, height=192, top=STATUS_BAR)
 # On a level that it has never seen, a policy must look as far ahead as the screen goes.
 TO_THE_EDGE = Window(None, left=48, above=95, width=192, height=192, top=STATUS_BAR, channels=4)
+# From the top of a high jump, this one still shows where Mario will land.
+TO_THE_GROUND = TO_THE_EDGE._replace(above=87, height=240)
 
 
 Draw = Callable[[Console, Machines], Bytes]
@@ -90,6 +92,7 @@ VIEWS = {
     "centred": View(AROUND_MARIO.shape, _window(KEYED, AROUND_MARIO)),
     "tracked": View(AROUND_HIS_FEET.shape, _window(WITH_BLACK, AROUND_HIS_FEET), MARIO_MARKS),
     "colour": View(TO_THE_EDGE.shape, _window(RGBA, TO_THE_EDGE), MARIO_MARKS),
+    "wide": View(TO_THE_GROUND.shape, _window(RGBA, TO_THE_GROUND), MARIO_MARKS),
     "ram": View((RAM_SIZE,), _ram, pixels=False),
     "tiles": View((tiles.ROWS, tiles.COLUMNS), _tiles, pixels=False, highest=tiles.MARIO),
 }
