@@ -50,7 +50,7 @@ class Actor:
         Where a limit ended an episode, the value of its last step stands in for that of its final
         observation, which the device then need not see.
         """
-        *arrays, episodes = outcomes
+        *arrays, episodes, examples = outcomes
         rewards, ends, truncations = (torch.from_numpy(a).to(self._policy.device) for a in arrays)
         steps = len(rewards)
         self.state = self._states[steps].clone()
@@ -66,4 +66,7 @@ class Actor:
             end_values=self._values[:steps] * truncations,
             last_values=self._values[steps],
             episodes=episodes,
+            examples={
+                key: torch.as_tensor(a, device=rewards.device) for key, a in examples.items()
+            },
         )

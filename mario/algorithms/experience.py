@@ -42,6 +42,11 @@ class Experience:
         observations = {key: change(*(each[key] for each in seen)) for key in self.observations}
         return type(self)(observations, *(change(*tensors) for tensors in rest))
 
+    def minibatches_an_epoch(self, settings: PPOSettings) -> int:
+        steps = self.targets.numel()
+        sequences = steps // math.gcd(len(self.targets), settings.sequence_steps)
+        return min(sequences, max(1, round(steps / settings.minibatch)))
+
     def minibatches(
         self, settings: PPOSettings, generator: torch.Generator, group: Group
     ) -> Iterator[Self]:
@@ -53,8 +58,7 @@ class Experience:
         length = math.gcd(steps, settings.sequence_steps)
         # Each column lists one sequence's places in the flattened experience.
         places = torch.arange(steps * envs).view(-1, length, envs).transpose(0, 1).flatten(1)
-        sequences = places.shape[1]
-        count = min(sequences, max(1, round(steps * envs / settings.minibatch)))
+        sequences, count = places.shape[1], self.minibatches_an_epoch(settings)
         flat = self.map(lambda tensor: tensor.flatten(0, 1))
 
         def pick(tensor: Tensor, where: Tensor) -> Tensor:
@@ -81,3 +85,4 @@ class Experience:
 class Batch(NamedTuple):
     experience: Experience
     episodes: list[FinishedEpisode]  # that ended in it
+    examples: Observation  # for the policy's eye, if it has one

@@ -1,11 +1,13 @@
 """The environments' side of a rollout. It needs no torch, so a process of its own starts fast."""
 
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.vector import VectorEnv
 
 from mario.algorithms.interface import FinishedEpisode
+from mario.base.sketches import EXAMPLES
 
 
 class Outcomes(NamedTuple):
@@ -15,6 +17,7 @@ class Outcomes(NamedTuple):
     ends: np.ndarray  # the episode ended on this step
     truncations: np.ndarray  # a limit ended it, so what would have followed is worth something
     episodes: list[FinishedEpisode]
+    examples: dict[str, np.ndarray]  # [count, ...]: labelled ones that the steps' info gave
 
 
 def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
@@ -37,6 +40,7 @@ class Games:
         self._episode_steps = np.zeros(env.num_envs, np.int64)
         self._steps: list[tuple[np.ndarray, ...]] = []
         self._episodes: list[FinishedEpisode] = []
+        self._examples: defaultdict[str, list[np.ndarray]] = defaultdict(list)
 
     def step(self, actions: np.ndarray) -> dict[int, dict[str, Any]]:
         """Returns the final observation of each environment whose episode a limit has ended."""
@@ -45,6 +49,8 @@ class Games:
         self._episode_rewards += rewards
         self._episode_steps += 1
         self._steps.append((rewards, self.first, terminated.copy()))
+        for key, part in info.get(EXAMPLES, {}).items():
+            self._examples[key].append(part)
         ended = self.first.nonzero()[0].tolist()
         self._episodes += [self._finish(index, info) for index in ended]
         return {index: info["final_obs"][index] for index in ended if not terminated[index]}
@@ -52,7 +58,9 @@ class Games:
     def outcomes(self) -> Outcomes:
         """The outcomes of the steps since the last call."""
         rewards, ends, terminations = map(np.array, zip(*self._steps, strict=True))
-        outcomes = Outcomes(rewards, ends, ends & ~terminations, self._episodes)
+        examples = {key: np.concatenate(parts) for key, parts in self._examples.items()}
+        outcomes = Outcomes(rewards, ends, ends & ~terminations, self._episodes, examples)
+        self._examples.clear()
         self._steps, self._episodes = [], []
         return outcomes
 

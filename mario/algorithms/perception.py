@@ -47,7 +47,9 @@ def eye_loss(policy: Policy, examples: Observation) -> tuple[Tensor, dict[str, T
     return loss, {"sketch_error": error, "eye_divergence": divergence}
 
 
-def shared_out(examples: Observation, count: int, generator: torch.Generator) -> Iterator[Observation]:
+def shared_out(
+    examples: Observation, count: int, generator: torch.Generator
+) -> Iterator[Observation]:
     """So many random parts of the examples, none of them empty, which together hold each one."""
     size = len(examples["pixels"])
     order = torch.randperm(size, generator=generator).repeat(math.ceil(count / size))

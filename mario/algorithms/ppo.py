@@ -13,6 +13,7 @@ from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import ALONE, share_failures
 from mario.algorithms.interface import Update
 from mario.algorithms.own_loss import OwnLoss
+from mario.algorithms.perception import eye_loss, shared_out
 from mario.algorithms.recycling import recycle
 from mario.algorithms.rollout import Collector, CollectorMaker
 from mario.algorithms.settings import PPOSettings
@@ -71,7 +72,7 @@ class PPO:
         with mixed_precision(settings.bfloat16, self.policy.device):
             rollout = collector.collect(steps, settings.greedy)
         experience_of = self.own_loss.experience_of if self.own_loss else Experience.of
-        batch = Batch(experience_of(rollout, settings), rollout.episodes)
+        batch = Batch(experience_of(rollout, settings), rollout.episodes, rollout.examples)
         return self.distillation.label(batch) if self.distillation else batch
 
     def update(self, batch: Batch | None, step: int) -> Update | None:
@@ -80,10 +81,15 @@ class PPO:
         experience, settings, group = batch.experience, self.settings, self.group
         rates, history, log_ratios = self._learning_rates(step), [], []
         precision = mixed_precision(settings.bfloat16, self.policy.device)
+        count = settings.epochs * experience.minibatches_an_epoch(settings)
+        examples = shared_out(batch.examples, count, self._generator)
         with threads_for(self.policy, settings.minibatch), precision:
             self.policy.track_returns(experience.targets, group)
             for minibatch in experience.minibatches(settings, self._generator, group):
                 loss, parts, log_ratio = self.loss(minibatch, step)
+                if batch.examples:
+                    seeing, its_parts = eye_loss(self.policy, next(examples))
+                    loss, parts = loss + seeing, parts | its_parts
                 gradients = gradients_of(loss, self.optimizer.parameters)
                 group.average(gradients)
                 norm = self.optimizer.apply(gradients, rates, settings.max_gradient_norm)

@@ -1,7 +1,7 @@
 """Playing the policy to gather experience."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -37,6 +37,7 @@ class Rollout:
     end_values: Tensor  # the final observation's value where a limit cut the episode, else 0
     last_values: Tensor  # [env]: of the observations that follow the rollout
     episodes: list[FinishedEpisode]
+    examples: Observation = field(default_factory=dict)  # [count, ...], for an eye to learn from
 
     @property
     def steps(self) -> int:
@@ -47,10 +48,12 @@ def side_by_side(rollouts: list[Rollout]) -> Rollout:
     """One rollout of all their environments."""
     every = {name: [vars(each)[name] for each in rollouts] for name in vars(rollouts[0])}
     seen, last_values, episodes = map(every.pop, ("observations", "last_values", "episodes"))
+    examples = every.pop("examples")
     return Rollout(
         observations={key: torch.cat([each[key] for each in seen], 1) for key in seen[0]},
         last_values=torch.cat(last_values),
         episodes=[episode for some in episodes for episode in some],
+        examples={key: torch.cat([each[key] for each in examples]) for key in examples[0]},
         **{name: torch.cat(tensors, 1) for name, tensors in every.items()},
     )
 
@@ -106,13 +109,14 @@ class EnvCollector:
         noise = drawn.to(device).split(1)
         games, history, truncations = self._games, [], list[Truncation]()
         observations = {
-            key: part.new_empty(steps, *part.shape[1:])
-            for key, part in step_tensors(games.observation, games.first, device)[0].items()
+            key: part.new_empty(*shape, *part.shape[2:])
+            for key, part in policy.perceive(self._one_observation()).items()
         }
 
         with torch.inference_mode():
             for t in range(steps):
                 observation, first = step_tensors(games.observation, games.first, device)
+                observation = policy.perceive(observation)
                 for key, part in observation.items():
                     observations[key][t] = part
                 state = self._state
@@ -126,7 +130,7 @@ class EnvCollector:
         states, firsts, features, critic_features, actions = map(
             torch.cat, zip(*history, strict=True)
         )
-        rewards, ends, _, episodes = games.outcomes()
+        rewards, ends, _, episodes, examples = games.outcomes()
         return Rollout(
             observations=observations,
             states=states,
@@ -139,7 +143,12 @@ class EnvCollector:
             end_values=self._end_values(truncations, shape),
             last_values=self._valuer(games.observation, self._state),
             episodes=episodes,
+            examples={key: torch.as_tensor(part, device=device) for key, part in examples.items()},
         )
+
+    def _one_observation(self) -> Observation:
+        one = {key: part[:1] for key, part in self._games.observation.items()}
+        return step_tensors(one, self._games.first[:1], self._policy.device)[0]
 
     def _end_values(self, truncations: list[Truncation], shape: tuple[int, int]) -> Tensor:
         values = torch.zeros(shape, device=self._policy.device)

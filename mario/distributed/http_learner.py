@@ -117,7 +117,7 @@ class HttpLearner:
             )
         policy, before = self._ppo.policy, self._state()
         experience = batch.experience.map(lambda tensor: tensor.to(policy.device))
-        update = self._ppo.update(Batch(experience, batch.episodes), step)
+        update = self._ppo.update(Batch(experience, batch.episodes, {}), step)
         assert update is not None
         moments = self.optimizer.state_dict()["state"].values()
         tensors = [*policy.state_dict().values(), *(t for each in moments for t in each.values())]

@@ -131,7 +131,8 @@ class SketchEncoder(nn.Module):
         parts = seen["sketch"].flatten(2).chunk(len(self.dense), -1)
         with heavy_products():
             first, *others = (
-                dense(part.to(product_type())) for dense, part in zip(self.dense, parts, strict=True)
+                dense(part.to(product_type()))
+                for dense, part in zip(self.dense, parts, strict=True)
             )
         features = self.norm(sum(others, first).float()) + self.status(seen["status"])
         return (features + self.previous_action(seen["previous_action"])).relu()

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 from typing import Any, NamedTuple
@@ -11,11 +12,11 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from mario.base.limits import Count, Share, Weight
 from mario.envs.smb.game import End
-from mario.envs.smb.vector import Info, MarioVectorEnv, Moment
-from mario.envs.task import Emulation, EnvSettings, Task
+from mario.envs.smb.vector import Info, Moment
 from mario.levels.generator import generate, outline
 from mario.nes.rom import LOST_LEVELS, ORIGINAL
 from mario.practice.failure_rate import FailureRate
+from mario.practice.senses import Senses
 from mario.practice.starts import row_of, set_row
 
 SEEDS = 1000, 2**48  # of training's levels. Those below are the test levels
@@ -42,7 +43,7 @@ class LevelSettings:
     """The times that a level goes back to just before one place, before the level is given up."""
     patience: Count = 100
     """The steps in which an attempt must gain 7 blocks. Slower than that, it ends as a stall."""
-    pixel_reward: Weight = 0.002
+    pixel_reward: Weight = 0.0015
     """The reward for a pixel of new ground."""
     flag_reward: Weight = 1.0
     """The reward for a clear."""
@@ -85,17 +86,11 @@ class EndlessLevels(VectorWrapper):
     """A batch that begins each next episode itself: in a new level, or just before a failure."""
 
     def __init__(
-        self,
-        task: Task,
-        env_settings: EnvSettings,
-        emulation: Emulation,
-        settings: LevelSettings,
-        num_envs: int,
+        self, make_senses: Callable[[int], Senses], settings: LevelSettings, num_envs: int
     ) -> None:
-        super().__init__(env := task.make_env(env_settings, emulation, num_envs, one_episode=True))
-        assert isinstance(env.unwrapped, MarioVectorEnv)
+        super().__init__(env := make_senses(num_envs))
         self.metadata = env.metadata | {"autoreset_mode": AutoresetMode.SAME_STEP}
-        self._mario, self._settings = env.unwrapped, settings
+        self._senses, self._mario, self._settings = env, env.mario, settings
         self._mario.sticky[:] = np.diff(np.floor(settings.sticky * np.arange(num_envs + 1)))
         self._players = math.ceil((1 - settings.drills) * num_envs)  # the first so many
         self._spots = deque[Spot](maxlen=SPOTS_KEPT * num_envs)
@@ -112,7 +107,7 @@ class EndlessLevels(VectorWrapper):
         return observation, {}
 
     def step(self, actions: Any) -> tuple[Info, np.ndarray, np.ndarray, np.ndarray, Info]:
-        observation, _, terminated, truncated, _ = self.env.step(actions)
+        observation, _, terminated, truncated, info = self.env.step(actions)
         settings, xs, ends = self._settings, self._mario.distances, dict(self._mario.game.ends)
         gained = np.maximum(xs - self._furthest, 0)
         self._furthest += gained
@@ -131,7 +126,8 @@ class EndlessLevels(VectorWrapper):
         for machine, end in ends.items():
             rewards[machine] += settings.flag_reward if end is End.CLEAR else -settings.failure_cost
         done = terminated | truncated
-        info = self._begin_again(done, ends, observation) if done.any() else {}
+        if done.any():
+            info |= self._begin_again(done, ends, observation)
         return observation, rewards, terminated, truncated, info
 
     def _begin_again(self, done: np.ndarray, ends: dict[int, End], observation: Info) -> Info:
@@ -186,14 +182,14 @@ class EndlessLevels(VectorWrapper):
                 break
         game = LOST_LEVELS if random.random() < self._settings.lost_physics else ORIGINAL
         self._mario.begin({machine: generate(seed, difficulty)}, game)
-        observation["pixels"][machine] = self._mario.observe([machine])[0, ..., None]
-        observation["previous_action"][machine] = 0
+        set_row(observation, machine, row_of(self._senses.first_observations([machine]), 0))
         start = self._snapshot(machine, observation)
         self._follow(machine, Attempt([start], rate, true_start=True))
 
     def _go_back(self, machine: int, attempt: Attempt, observation: Info) -> None:
         start = attempt.run_up[-1]
         self._mario.restore(machine, start.moment)
+        self._senses.notice_game(machine)
         set_row(observation, machine, start.observation)
         self._follow(machine, attempt)
 

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorWrapper
 
-from mario.base.sketches import GRID, STATUS
+from mario.base.sketches import EXAMPLES, GRID, STATUS
 from mario.envs.smb.sketch import Scene, sketch
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.envs.smb.views import VIEWS
@@ -24,7 +24,7 @@ SKETCH_SPACES = {
 class Senses(VectorWrapper):
     """It draws only the pictures that are wanted, and begins no episode itself.
 
-    A step's `info["examples"]` has the observation in both forms, for a share of the machines that
+    A step's `info[EXAMPLES]` has the observation in both forms, for a share of the machines that
     is drawn anew each time. Past actions carry on from the array that was last returned.
     """
 
@@ -32,9 +32,9 @@ class Senses(VectorWrapper):
         self,
         settings: EnvSettings,
         emulation: Emulation,
-        num_envs: int,
         sketched: bool,
         examples: float,
+        num_envs: int,
     ) -> None:
         """With `sketched`, an observation has a sketch in place of its two frames."""
         self.mario = MarioVectorEnv(
@@ -79,7 +79,7 @@ class Senses(VectorWrapper):
         observation, others = (sketches, pixels) if self._sketched else (pixels, sketches)
         observation["previous_action"] = self._past
         examples = {key: part[chosen] for key, part in observation.items()} | others
-        return observation, rewards, terminated, truncated, {"examples": examples} if chosen else {}
+        return observation, rewards, terminated, truncated, {EXAMPLES: examples} if chosen else {}
 
     def first_observations(self, machines: list[int]) -> Info:
         """Those with which these machines' episodes begin, where nothing has moved yet."""

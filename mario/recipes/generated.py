@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Annotated
 
 from gymnasium import spaces
+from msgspec import Meta
 
 from mario.agent.checkpoint import Checkpoint
-from mario.algorithms.interface import Update
+from mario.algorithms.interface import Phase, Update
 from mario.algorithms.settings import PPOSettings
 from mario.base.errors import MarioError
+from mario.base.limits import Share
 from mario.config.settings import EvaluationSettings, PPORunSettings
 from mario.envs.task import EnvSettings
 from mario.models.settings import NetworkSettings
 from mario.practice.endless import BYTES_AN_EMULATOR, EndlessLevels, LevelSettings
+from mario.practice.senses import SKETCH_SPACES, Senses
 from mario.recipes.ppo_recipe import PPORecipe, all_cores, new_ppo, play_in
 from mario.training.goals import Goal, Measure, Verdict
 from mario.training.phases import Phases
@@ -24,30 +28,41 @@ TEST_LEVELS = ("gen:0..199",)
 
 
 @dataclass(frozen=True)
+class EyeSettings:
+    """How a network's eye is taught, if it has one."""
+
+    examples: Annotated[float, Meta(gt=0, le=1)] = 1 / 32
+    """The share of training's steps from which the eye learns."""
+    sketched: Share = 0.92
+    """The share of the annealing that is played on RAM's sketches. The rest is played by eye."""
+
+
+@dataclass(frozen=True)
 class GeneratedSettings(PPORunSettings):
     levels: LevelSettings = field(default_factory=LevelSettings)
+    eye: EyeSettings = field(default_factory=EyeSettings)
 
 
 GENERATED = GeneratedSettings(
-    num_envs=384,
-    env=EnvSettings(stack=2, view="colour", actions="pipes", past_actions=12, protocol="hard"),
-    network=NetworkSettings(((32, 4, 4), (48, 3, 2)), hidden=256, layer_norm=True, blocks=2),
+    num_envs=512,
+    env=EnvSettings(stack=2, view="wide", actions="pipes", past_actions=12, protocol="hard"),
+    network=NetworkSettings(hidden=256, blocks=3, eye=True),
     ppo=PPOSettings(
         rollout_steps=32,
         epochs=1,
         optimizer="shampoo",
         bfloat16=True,
-        minibatch=1024,
-        learning_rate=1.2e-3,
-        gamma=0.99,
+        minibatch=2048,
+        learning_rate=1e-3,
+        gamma=0.993,
         gae_lambda=0.85,
         value_weight=2,
-        entropy_weight=0.015,
-        anneal_steps=24_000_000,
-        anneal_to=0.03,
+        entropy_weight=0.04,
+        anneal_steps=45_000_000,
+        anneal_to=0.05,
         same_batch=True,
     ),
-    evaluation=EvaluationSettings(every=4_000_000, protocol="varied"),
+    evaluation=EvaluationSettings(every=9_000_000, protocol="varied"),
 )
 
 GeneratedRun = Run[GeneratedSettings, Stateless]
@@ -64,10 +79,30 @@ class TestLevelsGoal(Goal):
         return Verdict(met=self.rate is not None and reached >= self.rate)
 
 
-class TrueStartsOnly(Phases):
-    """Retries and drills say nothing of how often a level is cleared, so they are not counted."""
+class SketchesThenPixels(Phases):
+    """In the phase `sketches` PPO reads those from RAM. In `pixels` it has only what it sees."""
+
+    def __init__(self, run: GeneratedRun) -> None:
+        self._run, self._ppo = run, new_ppo(run)
+        super().__init__(self._ppo)
+        self._phase: str | None = None  # that PPO's environments were made for
+
+    @property
+    def name(self) -> str | None:
+        return self._phase
+
+    def next(self) -> Phase:
+        run, settings = self._run, self._run.settings
+        span, has_eye = settings.ppo.span(0), settings.network.eye
+        sketched = has_eye and run.counters.steps - span.start < settings.eye.sketched * len(span)
+        if (phase := "sketches" if sketched else "pixels") != self._phase:
+            self._phase, examples = phase, settings.eye.examples if has_eye else 0
+            senses = partial(Senses, settings.env, run.agent.emulation, sketched, examples)
+            play_in(run, self._ppo, partial(EndlessLevels, senses, settings.levels))
+        return self._ppo
 
     def review(self, update: Update) -> Update:
+        """Retries and drills say nothing of how often a level is cleared, so are not counted."""
         return replace(update, episodes=[each for each in update.episodes if each.info])
 
 
@@ -93,6 +128,8 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
             "--until-score": request.until.score is not None,
             "--reward or --wrapper": bool(settings.env.own_parts),
             "env.resize": settings.env.resize is not None,
+            "an env.stack other than 2": settings.env.stack != 2,
+            "env.past_actions=1": settings.env.past_actions == 1,
             "a curriculum": len(settings.curriculum) > 1,
         }
         if given := [name for name, found in refused.items() if found]:
@@ -107,15 +144,12 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
 
     def memory(self, settings: GeneratedSettings, observations: spaces.Dict, workers: int) -> int:
         snapshots = settings.num_envs * BYTES_AN_EMULATOR
+        if settings.network.eye:  # then a rollout holds sketches
+            observations = spaces.Dict({**SKETCH_SPACES})
         return super().memory(settings, observations, workers) + snapshots
 
     def phases(self, run: GeneratedRun) -> Phases:
-        settings, agent, ppo = run.settings, run.agent, new_ppo(run)
-        make_env = partial(
-            EndlessLevels, agent.task, settings.env, agent.emulation, settings.levels
-        )
-        play_in(run, ppo, make_env)
-        return TrueStartsOnly(ppo)
+        return SketchesThenPixels(run)
 
     def goal(self, run: GeneratedRun) -> Goal:
         """Without a rate to reach, the run spends its budget, and never claims to be solved."""

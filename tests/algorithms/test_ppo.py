@@ -69,7 +69,7 @@ def test_the_probability_ratio_is_1_in_the_first_minibatch(target, flags, genera
     for _ in range(2):  # the second starts mid-episode, with running statistics
         rollout = collector.collect(32)
         statistics = learner.update(
-            Batch(Experience.of(rollout, learner.settings), []), 0
+            Batch(Experience.of(rollout, learner.settings), [], {}), 0
         ).statistics
         assert rollout.log_probs.std() > 0.05
         assert statistics["clip_fraction"] == 0
@@ -82,7 +82,7 @@ def test_actor_and_critic_can_be_apart_with_their_own_learning_rates(lamps, gene
     before = copy.deepcopy(policy)
     settings = PPOSettings(epochs=1, learning_rate=1e-4, critic_learning_rate=1e-2)
     rollout = EnvCollector(lamps, policy, 0, generator).collect(8)
-    ppo.PPO(policy, settings, generator).update(Batch(Experience.of(rollout, settings), []), 0)
+    ppo.PPO(policy, settings, generator).update(Batch(Experience.of(rollout, settings), [], {}), 0)
 
     def largest_move(parameters):  # Adam's first step is as long as its learning rate
         pairs = zip(parameters(policy), parameters(before), strict=True)
@@ -121,7 +121,7 @@ def test_the_update_stays_on_its_device_without_a_wait_or_a_float64(
 
     with Spy():
         statistics = learner.update(
-            Batch(Experience.of(rollout, learner.settings), []), 0
+            Batch(Experience.of(rollout, learner.settings), [], {}), 0
         ).statistics
     del statistics["learning_rate"]
     assert {value.device.type for value in statistics.values()} == {device}
@@ -136,7 +136,7 @@ def test_ppo_learns_to_read_a_lamp(lamps, policy, generator):
     rewards = []
     for _ in range(20):
         rollout = collector.collect(24)
-        learner.update(Batch(Experience.of(rollout, learner.settings), []), 0)
+        learner.update(Batch(Experience.of(rollout, learner.settings), [], {}), 0)
         rewards.append(rollout.rewards.mean())
     assert rewards[0] < 0.6
     assert rewards[-1] > 0.95

@@ -90,7 +90,7 @@ class TestTwoInAGroup:
         def learn(data, together=True):
             ppo = PPO(copy.deepcopy(policy), settings, torch.Generator())
             ppo.group = ProcessGroup() if together else ppo.group
-            return ppo.update(Batch(data, []), 0), ppo.policy.state_dict()
+            return ppo.update(Batch(data, [], {}), 0), ppo.policy.state_dict()
 
         first, second = experience(1), experience(3)
         (update, ours), (_, theirs) = on_both(pool, learn, first, second)
