@@ -1,6 +1,7 @@
 """Stable-Baselines3's PPO on 1-1. Only `learn` is timed, and it does no evaluation."""
 
 import time
+from functools import partial
 from typing import Any
 
 import gymnasium
@@ -21,6 +22,7 @@ from mario.envs.task import Emulation
 from mario.models.encoders import ResidualBlock
 from mario.models.settings import NetworkSettings
 from mario.practice.endless import EndlessLevels
+from mario.practice.senses import Senses
 from mario.recipes.generated import GENERATED
 from mario.recipes.plain import FAST_MARIO
 
@@ -77,34 +79,29 @@ class OurBatch(VecEnv):
     close = set_attr = env_method = env_is_wrapped = get_attr
 
 
-def channels_first(pixels: torch.Tensor) -> torch.Tensor:
-    """They do this themselves to a stack of grey frames, but not to one of colour frames."""
-    return pixels if pixels.dim() == 4 else pixels.flatten(3).permute(0, 3, 1, 2) / 255
-
-
 class OurNetwork(BaseFeaturesExtractor):
     """Our layers, as a user would write them."""
 
     def __init__(self, space: Any, settings: NetworkSettings) -> None:
         super().__init__(space, hidden := settings.hidden)
-        layers, depth = (
-            list[nn.Module](),
-            len(channels_first(torch.zeros(1, *space["pixels"].shape))[0]),
-        )
-        for channels, kernel, stride in settings.convolutions:
+        self._seen = "sketch" if settings.eye else "pixels"
+        layers, depth = list[nn.Module](), space[self._seen].shape[0]
+        for channels, kernel, stride in () if settings.eye else settings.convolutions:
             layers += nn.Conv2d(depth, channels, kernel, stride), nn.ReLU()
             depth = channels
-        self.pixels = nn.Sequential(*layers, nn.Flatten())
-        size = self.pixels(channels_first(torch.zeros(1, *space["pixels"].shape))).shape[1]
-        self.pixels.append(nn.Linear(size, hidden))
+        self.seen = nn.Sequential(*layers, nn.Flatten())
+        size = self.seen(torch.zeros(1, *space[self._seen].shape)).shape[1]
+        self.seen.append(nn.Linear(size, hidden))
         if settings.layer_norm:
-            self.pixels.append(nn.LayerNorm(hidden, elementwise_affine=False))
-        self.actions = nn.Linear(gymnasium.spaces.flatdim(space["previous_action"]), hidden, False)
+            self.seen.append(nn.LayerNorm(hidden, elementwise_affine=False))
+        self._others = [key for key in space.spaces if key != self._seen]
+        size = sum(gymnasium.spaces.flatdim(space[key]) for key in self._others)
+        self.others = nn.Linear(size, hidden, False)
         self.blocks = nn.Sequential(*(ResidualBlock(hidden) for _ in range(settings.blocks)))
 
     def forward(self, observation: dict[str, torch.Tensor]) -> torch.Tensor:
-        past = self.actions(observation["previous_action"].flatten(1))
-        return self.blocks((self.pixels(channels_first(observation["pixels"])) + past).relu())
+        others = torch.cat([observation[key].flatten(1) for key in self._others], 1)
+        return self.blocks((self.seen(observation[self._seen]) + self.others(others)).relu())
 
 
 def like_ours() -> None:
@@ -114,10 +111,9 @@ def like_ours() -> None:
 
 
 def generated(device: str, num_envs: int = GENERATED.num_envs) -> None:
-    """Likewise for generated levels, with every core emulating. The first rollout is not timed."""
-    task, levels = find_task("generated"), GENERATED.levels
-    env = EndlessLevels(task, GENERATED.env, Emulation(), levels, num_envs)
-    model = _with(GENERATED, env, device).learn(1)
+    """Likewise for generated levels, but with no eye to train. The first rollout is not timed."""
+    senses = partial(Senses, GENERATED.env, Emulation(), True, 0)
+    model = _with(GENERATED, EndlessLevels(senses, GENERATED.levels, num_envs), device).learn(1)
     began = time.monotonic()
     model.learn(1, reset_num_timesteps=False)
     report_since(began, model.n_steps * num_envs)

@@ -1,19 +1,25 @@
-"""The docs' pictures: `python -m benchmarks.pictures views|overlay|game|generalist`."""
+"""The docs' pictures: `python -m benchmarks.pictures views|overlay|game|generalist|sketch`."""
 
 from collections.abc import Callable
 from itertools import islice
 
 import imageio.v2 as imageio
+import numpy as np
+import torch
 import tyro
 from matplotlib.figure import Figure
 
 import mario
 from benchmarks.processes import GENERALIST, ROOT, SHIPPED
+from mario.base.sketches import EXAMPLES, ONE, Layer
 from mario.envs.smb import ram
+from mario.envs.smb.targets import Target
 from mario.envs.smb.vector import MarioVectorEnv
 from mario.envs.task import Film
 from mario.evaluation import video
 from mario.evaluation.films import film_of
+from mario.models.policy import Player
+from mario.practice.senses import Senses
 
 DOCS, NETWORK = ROOT / "docs", SHIPPED / "mario_all.pt"
 PLACES = {"day": "1-1", "night": "3-1", "water": "2-2", "castle": "1-4"}
@@ -67,6 +73,31 @@ def generalist() -> None:
     video.write(Film(film.fps / 2, islice(film.frames, 0, None, 4)), DOCS / "generalist.gif")
 
 
+def sketch(stage: str = "1-3", steps: int = 62) -> None:
+    """The generalist's sketch at that step of a stage, above the true one."""
+    agent = mario.load(GENERALIST)
+    env, player = Senses(agent.settings.env, agent.emulation, False, 1, 1), Player(agent.policy, 1)
+    env.reset(seed=0)
+    env.mario.reset(options={"targets": [Target.parse(stage)]})
+    observation = env.first_observations([0])
+    for _ in range(steps):
+        observation, *_, info = env.step(player.act(observation))
+    drawn = agent.policy.perceive({k: torch.tensor(v[None]) for k, v in observation.items()})
+    grids = {"the eye's": drawn["sketch"][0, 0].numpy(), "RAM's": info[EXAMPLES]["sketch"][0]}
+
+    figure = Figure(figsize=(10, 2.9), layout="constrained")
+    rows = [["pixels", "pixels", *(f"{name} {layer}" for layer in Layer)] for name in grids]
+    panels = figure.subplot_mosaic(rows, subplot_kw={"xticks": [], "yticks": []})  # type: ignore
+    panels["pixels"].imshow(np.ascontiguousarray(observation["pixels"][0, ..., -1]))
+    panels["pixels"].set_title(f"pixels, in {stage}")
+    for name, grid in grids.items():
+        panels[f"{name} 0"].set_ylabel(name)
+        for layer in Layer:
+            panels[f"{name} {layer}"].imshow(grid[layer] / ONE, "RdBu", vmin=-1.2, vmax=1.2)
+            panels[f"the eye's {layer}"].set_title(layer.name.lower())
+    figure.savefig(DOCS / "sketch.png")
+
+
 if __name__ == "__main__":
-    parts: list[Callable[..., None]] = [views, overlay, game, generalist]
+    parts: list[Callable[..., None]] = [views, overlay, game, generalist, sketch]
     tyro.extras.subcommand_cli_from_dict({part.__name__: part for part in parts})

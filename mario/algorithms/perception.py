@@ -34,7 +34,7 @@ def sketch_error(drawn: Observation, true: Observation) -> Tensor:
 def eye_loss(policy: Policy, examples: Observation) -> tuple[Tensor, dict[str, Tensor]]:
     """The loss and its parts, of examples [batch, ...] that have both pixels and a true sketch.
 
-    One part is how differently the policy acts on the eye's sketch, so errors that matter count more.
+    One part is how differently the policy acts on the eye's sketch, which weighs what matters.
     """
     encoder = policy.trunk.encoders["sketch"]
     assert isinstance(encoder, SketchEncoder)

@@ -30,8 +30,8 @@ class EnvSettings:
     past_actions: Size = 1
     """How many of its own last actions a Mario policy is told."""
     view: str = "small"
-    """The picture of Mario's screen that the policy sees: small, centred, tracked, colour, rgb or
-    rgb-max."""
+    """The picture of Mario's screen that the policy sees: small, centred, tracked, colour, wide,
+    rgb or rgb-max."""
     resize: tuple[Size, Size] | None = None
     """The height and width of the grey picture that an RGB view of Mario becomes."""
     reward: str = "new-ground"

@@ -101,6 +101,8 @@ class SketchEncoder(nn.Module):
 
     def __init__(self, space: spaces.Dict, settings: NetworkSettings) -> None:
         super().__init__()
+        if settings.normalise:
+            raise MarioError("network.eye scales its own pixels: leave network.normalise off.")
         self.eye = Eye(space)
         # In three parts, since Shampoo's cost grows with the square of a matrix's width.
         self.dense = nn.ModuleList(
@@ -125,9 +127,8 @@ class SketchEncoder(nn.Module):
             for key in seen[0]
         }
 
-    def forward(self, observation: Observation) -> Tensor:
-        """Gives [time, batch, hidden]."""
-        seen = self.perceive(observation)
+    def forward(self, seen: Observation) -> Tensor:
+        """From what `perceive` gives, to [time, batch, hidden]."""
         parts = seen["sketch"].flatten(2).chunk(len(self.dense), -1)
         with heavy_products():
             first, *others = (

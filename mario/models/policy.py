@@ -88,6 +88,7 @@ class Policy(nn.Module):
         self, observation: Observation, state: Tensor, first: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The first half of `forward`: the head's input, the critic's, and the next state."""
+        observation = self.perceive(observation)
         for moments in self.moments.values():
             observation = observation | moments(observation)
         if self.critic_trunk is None:
@@ -99,7 +100,7 @@ class Policy(nn.Module):
         return features, critic_features, torch.cat([actor_state, critic_state], -1)
 
     def perceive(self, observation: Observation) -> Observation:
-        """The observation past any layers that rewards don't train, which PPO need run only once."""
+        """The observation past any layers that rewards don't train, so PPO runs those only once."""
         encoder = next(iter(self.trunk.encoders.values()))
         return encoder.perceive(observation) if isinstance(encoder, SketchEncoder) else observation
 

@@ -15,7 +15,7 @@ from mario.envs.task import Emulation, EnvSettings
 from mario.envs.wrappers import batches
 from mario.nes.rom import FRAMES_PER_SECOND
 
-SKETCH_SPACES = {
+SKETCH_SPACES: dict[str, spaces.Space] = {
     "sketch": spaces.Box(-127, 127, GRID, np.int8),
     "status": spaces.Box(0, 1, (STATUS,), np.float32),
 }
@@ -55,10 +55,10 @@ class Senses(VectorWrapper):
         self._sketched, self._examples = sketched, math.ceil(examples * num_envs)
         self._past = np.zeros((num_envs, settings.past_actions), np.int64)
         self._lost_physics = np.zeros(num_envs, bool)
-        pixels = {"pixels": spaces.Box(0, 255, (*self._view.shape, 2), np.uint8)}
+        pixels: Info = {"pixels": spaces.Box(0, 255, (*self._view.shape, 2), np.uint8)}
         actions = spaces.flatdim(self.single_action_space)
         past = {"previous_action": spaces.MultiDiscrete([actions] * settings.past_actions)}
-        space = spaces.Dict((SKETCH_SPACES if sketched else pixels) | past)
+        space = spaces.Dict({**(SKETCH_SPACES if sketched else pixels), **past})
         batches.set_observation_space(self, space)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:

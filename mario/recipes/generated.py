@@ -1,4 +1,7 @@
-"""The generalist: PPO on endless generated levels, for a network that plays levels it never saw."""
+"""The generalist: PPO on endless generated levels, for a network that plays levels it never saw.
+
+Rewards teach the network to play from sketches, and RAM teaches its eye to draw those from pixels.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -46,7 +49,8 @@ class GeneratedSettings(PPORunSettings):
 GENERATED = GeneratedSettings(
     num_envs=512,
     env=EnvSettings(stack=2, view="wide", actions="pipes", past_actions=12, protocol="hard"),
-    network=NetworkSettings(hidden=256, blocks=3, eye=True),
+    # The convolutions and the layer norm are for a run that turns the eye off.
+    network=NetworkSettings(((32, 4, 4), (48, 3, 2)), 256, layer_norm=True, blocks=3, eye=True),
     ppo=PPOSettings(
         rollout_steps=32,
         epochs=1,
@@ -108,6 +112,7 @@ class SketchesThenPixels(Phases):
 
 class Generated(PPORecipe[GeneratedSettings, Stateless]):
     name, settings_type = "generated", GeneratedSettings
+    trains_an_eye = True
 
     @classmethod
     def claims(cls, request: Request, start: Checkpoint | None) -> bool:
@@ -118,6 +123,8 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
         return GENERATED
 
     def adjusted(self, settings: GeneratedSettings) -> GeneratedSettings:
+        if settings.network.encoder is not None:
+            settings = replace(settings, network=replace(settings.network, eye=False))
         return super().adjusted(replace(settings, default_steps=settings.ppo.span(0).stop))
 
     def check(self, settings: GeneratedSettings) -> None:

@@ -42,6 +42,7 @@ class Recipe(Generic[S, T]):
     state_type: type[Any] = Stateless  # a dataclass of numbers, words and lists, all with defaults
     command = "train"  # that runs it
     takes_own_loss = False  # whether its algorithm uses `run.own_loss`
+    trains_an_eye = False  # or else only a checkpoint can bring one
 
     def __init__(self, request: Request, start: Checkpoint | None) -> None:
         self.request, self.start = request, start
@@ -60,6 +61,10 @@ class Recipe(Generic[S, T]):
         settings = self.as_requested(settings)
         if settings.auxiliary.loss is not None and not self.takes_own_loss:
             raise MarioError("--loss is for mario train, with --algo ppo or dqn.")
+        if settings.network.eye and self.start is None and not self.trains_an_eye:
+            raise MarioError("Only mario train generated can train network.eye. Leave it off.")
+        if settings.network.eye and settings.auxiliary.loss is not None:
+            raise MarioError("--loss needs the pixels, which a run with network.eye does not keep.")
         self.check(settings)
         resume.check(settings, self.request, self.start)
         return settings

@@ -47,7 +47,7 @@ def test_so_does_the_one_network(shipped):
     assert_same_episode(shipped.with_name("mario_all.pt"), "1-2", "7-2")
 
 
-def test_so_does_the_generalist_with_its_colour_view(shipped):
+def test_so_does_the_generalist_with_its_eye(shipped):
     assert_same_episode(shipped.with_name("mario_generated.pt"), "1-1")
 
 

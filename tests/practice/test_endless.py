@@ -1,22 +1,26 @@
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pytest
 
 from mario.algorithms.games import Games
+from mario.base.sketches import EXAMPLES
 from mario.envs.make import find_task
 from mario.envs.task import Emulation, EnvSettings
 from mario.practice import endless
 from mario.practice.endless import EndlessLevels, LevelSettings
+from mario.practice.senses import Senses
 
-SENSES = EnvSettings(stack=2, view="colour", past_actions=3, protocol="hard")
+SENSES = EnvSettings(stack=2, view="wide", past_actions=3, protocol="hard")
 RUN, WAIT = 3, 0
 USUAL = LevelSettings()
 
 
-def levels(count, settings=USUAL):
-    task = find_task("generated")
-    return closing(EndlessLevels(task, SENSES, Emulation(threads=1), settings, count))
+def levels(count, settings=USUAL, sketched=False, examples=0):
+    senses = partial(Senses, SENSES, Emulation(threads=1), sketched, examples)
+    return closing(EndlessLevels(senses, settings, count))
 
 
 def play(env, steps, action=RUN, seed=0):
@@ -54,8 +58,9 @@ def test_a_level_is_retried_so_many_times_and_only_its_first_attempt_is_reported
     assert outcomes.truncations.sum() == 6
 
 
-def test_a_retry_begins_with_the_observation_that_was_seen_there():
-    with levels(4) as env:
+@pytest.mark.parametrize("sketched", [False, True])
+def test_a_retry_begins_with_the_observation_that_was_seen_there(sketched):
+    with levels(4, sketched=sketched) as env:
         observation, _ = env.reset(seed=0)
         seen, retries = set(), 0
         for _ in range(200):
@@ -63,11 +68,48 @@ def test_a_retry_begins_with_the_observation_that_was_seen_there():
             seen.update(rows)
             observation, _, terminated, truncated, _ = env.step(np.full(4, RUN))
             for i in (terminated | truncated).nonzero()[0]:
-                assert (observation["pixels"][i, ..., -1] == env.unwrapped.observe([i])[0]).all()
+                still = env.env.first_observations([i])
+                if sketched:
+                    assert (observation["sketch"][i, :-1] == still["sketch"][0, :-1]).all()
+                else:
+                    assert (observation["pixels"][i, ..., -1] == still["pixels"][0, ..., -1]).all()
                 if not env._attempts[i].true_start:
                     assert b"".join(part[i].tobytes() for part in observation.values()) in seen
                     retries += 1
     assert retries > 8
+
+
+def test_training_s_pixels_are_those_that_the_policy_is_judged_on():
+    judged = find_task("generated").make_env(SENSES, Emulation(), 3, one_episode=True)
+    with closing(judged), closing(Senses(SENSES, Emulation(), False, 0, 3)) as senses:
+        theirs, ours = judged.reset(seed=4)[0], senses.reset(seed=4)[0]
+        for step in range(20):
+            assert all(np.array_equal(ours[key], theirs[key]) for key in theirs)
+            theirs, ours = (env.step(np.full(3, 3 + step % 2))[0] for env in (judged, senses))
+
+
+def test_both_forms_give_the_same_examples_and_each_is_an_observation():
+    with levels(8, USUAL, True, 0.25) as sketched, levels(8, USUAL, False, 0.25) as seen:
+        sketched.reset(seed=0), seen.reset(seed=0)
+        for _ in range(6):
+            (sketches, *_, one), (pixels, *_, other) = (
+                env.step(np.arange(8) % 5) for env in (sketched, seen)
+            )
+    examples, both = one[EXAMPLES], sketches | pixels
+    assert all(np.array_equal(examples[key], other[EXAMPLES][key]) for key in both)
+    rows = [b"".join(both[key][i].tobytes() for key in both) for i in range(8)]
+    assert [b"".join(examples[key][i].tobytes() for key in both) in rows for i in (0, 1)] == [1, 1]
+
+
+def test_a_sketch_tells_each_machine_s_physics_after_retries_in_the_other_rom():
+    with levels(8, replace(USUAL, lost_physics=0.5), sketched=True) as env:
+        env.reset(seed=0)
+        for _ in range(150):
+            observation, *_ = env.step(np.full(8, RUN))
+            paks = map(env.unwrapped.game.starts.pak, range(8))
+            assert observation["status"][:, -1].tolist() == [
+                pak.rom.frames_per_second == 60 for pak in paks
+            ]
 
 
 def test_drills_prefer_places_that_are_passed_half_of_the_time():
@@ -85,6 +127,6 @@ def test_inching_forward_is_a_stall():
         games = Games(env, 0)
         for step in range(30):
             games.step(np.array([RUN if step % 5 == 0 else WAIT]))
-    rewards, ends, _, (episode,) = games.outcomes()
+    rewards, ends, _, (episode,), _ = games.outcomes()
     assert (rewards[:-1] > 0).sum() > 5
     assert (ends[-1], episode.info["end"]) == (True, "stall")

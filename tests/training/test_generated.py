@@ -13,16 +13,16 @@ from mario.levels.generator import outline
 from mario.recipes import generated
 from mario.recipes.generated import GENERATED
 
-SMALL = {"network.convolutions": [[16, 8, 8]], "network.hidden": 64, "network.blocks": 0}
+SMALL = {"network.hidden": 64, "network.blocks": 0}
 # With these, each of seeds 0 to 3 clears at least 6 of the 98 easiest test levels.
 QUICK = {
-    "ppo.optimizer": "adam",
-    "ppo.learning_rate": 2e-3,
-    "ppo.minibatch": 256,
-    "ppo.epochs": 2,
+    "ppo.learning_rate": 3e-3,
+    "ppo.minibatch": 512,
+    "eye.examples": 1 / 16,
+    "eye.sketched": 0.98,
     "ppo.gamma": 0.95,
     "ppo.entropy_weight": 0.005,
-    "ppo.anneal_steps": 409_600,
+    "ppo.anneal_steps": 307_200,
     "levels.drills": 0,
     "levels.lost_physics": 0,
     "levels.pixel_reward": 0.005,
@@ -47,13 +47,17 @@ def test_the_network_and_its_run_keep_to_their_stated_limits():
 def test_a_short_run_raises_the_rate_on_levels_that_it_never_saw(monkeypatch):
     easy = [f"gen:{seed}" for seed in range(1000) if outline(seed)[1] < 0.18]
     monkeypatch.setattr(generated, "TEST_LEVELS", tuple(easy))
-    flags = {"num_envs": 64, "workers": 1, "device": "cpu", "settings": SMALL | QUICK}
+    flags = {"num_envs": 96, "workers": 1, "device": "cpu", "settings": SMALL | QUICK}
     mario.train("generated", steps=64, **flags)
     result = mario.train("generated", **flags)
     first, *_, last = rows_of(result, "evaluation")
-    assert (result.solved, result.steps, last["episodes"]) == (False, 409_600, len(easy))
+    assert (result.solved, result.steps, last["episodes"]) == (False, 307_200, len(easy))
     assert last["clear_rate"] > first["clear_rate"]
     assert last["mean_x"] > 2 * first["mean_x"]
+    updates = rows_of(result, "update")
+    assert [updates[0]["phase"], updates[-1]["phase"]] == ["sketches", "pixels"]
+    assert updates[-1]["sketch_error"] < updates[1]["sketch_error"] / 3
+    print(first["clear_rate"], last["clear_rate"], first["mean_x"], last["mean_x"], updates[-1]["sketch_error"])
     assert result.checkpoint.name == "mario_generated.pt"
 
 
@@ -68,7 +72,19 @@ def test_it_is_fine_tuned_on_a_stage_with_its_own_network_and_view(few_test_leve
     first = mario.train("generated", steps=64, num_envs=2, workers=1, device="cpu", settings=SMALL)
     result = mario.train("1-1", resume=first.checkpoint, guide="search", steps=128, num_envs=2)
     before, after = (checkpoint.read(each.checkpoint).settings for each in (first, result))
-    assert (after.recipe, after.env.view, after.network) == ("guided", "colour", before.network)
+    assert (after.recipe, after.env.view, after.network) == ("guided", "wide", before.network)
+
+
+def test_without_an_eye_it_learns_from_pixels_throughout(few_test_levels):
+    settings = SMALL | {"network.eye": False}
+    result = mario.train("generated", steps=64, num_envs=2, workers=1, settings=settings)
+    (row,) = rows_of(result, "update")
+    assert (row["phase"], "sketch_error" in row) == ("pixels", False)
+
+
+def test_no_other_recipe_begins_an_eye_that_it_could_not_train():
+    with pytest.raises(mario.MarioError, match="Only mario train generated"):
+        mario.train("1-1", settings={"network.eye": True, "env.view": "wide"})
 
 
 @pytest.mark.parametrize("flags", [{"guide": "search"}, {"until_score": 5}, {"preset": "classic"}])

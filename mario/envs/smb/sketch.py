@@ -14,7 +14,8 @@ from mario.envs.smb.tiles import COLUMNS, ROWS, SIDE, TOP
 from mario.levels.level import Block
 from mario.nes.console import HEIGHT, WIDTH, Bytes
 
-Floats, Numbers = NDArray[np.float32], NDArray[np.int64]
+Floats = NDArray[np.float32]
+Numbers = NDArray[np.int64]
 
 _VINE = 0x26
 _UNSEEN = [Block.EMPTY, Block.HIDDEN_COIN, Block.HIDDEN_LIFE]
