@@ -62,11 +62,11 @@ GENERATED = GeneratedSettings(
         gae_lambda=0.85,
         value_weight=2,
         entropy_weight=0.04,
-        anneal_steps=45_000_000,
+        anneal_steps=36_000_000,
         anneal_to=0.05,
         same_batch=True,
     ),
-    evaluation=EvaluationSettings(every=9_000_000, protocol="varied"),
+    evaluation=EvaluationSettings(every=6_000_000, protocol="varied"),
 )
 
 GeneratedRun = Run[GeneratedSettings, Stateless]
