@@ -22,7 +22,7 @@ from mario.envs.task import Emulation
 from mario.models.encoders import ResidualBlock
 from mario.models.settings import NetworkSettings
 from mario.practice.endless import EndlessLevels
-from mario.practice.senses import Senses
+from mario.practice.senses import Senses, Sight
 from mario.recipes.generated import GENERATED
 from mario.recipes.plain import FAST_MARIO
 
@@ -112,7 +112,7 @@ def like_ours() -> None:
 
 def generated(device: str, num_envs: int = GENERATED.num_envs) -> None:
     """Likewise for generated levels, but with no eye to train. The first rollout is not timed."""
-    senses = partial(Senses, GENERATED.env, Emulation(), True, 0)
+    senses = partial(Senses, "generated", GENERATED.env, Emulation(), Sight(True, 0))
     model = _with(GENERATED, EndlessLevels(senses, GENERATED.levels, num_envs), device).learn(1)
     began = time.monotonic()
     model.learn(1, reset_num_timesteps=False)

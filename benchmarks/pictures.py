@@ -19,7 +19,7 @@ from mario.envs.task import Film
 from mario.evaluation import video
 from mario.evaluation.films import film_of
 from mario.models.policy import Player
-from mario.practice.senses import Senses
+from mario.practice.senses import Senses, Sight
 
 DOCS, NETWORK = ROOT / "docs", SHIPPED / "mario_all.pt"
 PLACES = {"day": "1-1", "night": "3-1", "water": "2-2", "castle": "1-4"}
@@ -76,7 +76,8 @@ def generalist() -> None:
 def sketch(stage: str = "1-3", steps: int = 62) -> None:
     """The generalist's sketch at that step of a stage, above the true one."""
     agent = mario.load(GENERALIST)
-    env, player = Senses(agent.settings.env, agent.emulation, False, 1, 1), Player(agent.policy, 1)
+    env = Senses("generated", agent.settings.env, agent.emulation, Sight(False, 1), 1)
+    player = Player(agent.policy, 1)
     env.reset(seed=0)
     env.mario.reset(options={"targets": [Target.parse(stage)]})
     observation = env.first_observations([0])

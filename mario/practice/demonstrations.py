@@ -14,6 +14,7 @@ from mario.envs.course import beneath
 from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.envs.task import Emulation, EnvSettings, Task
 from mario.practice.route_cells import RouteCells, jumped, place_of
+from mario.practice.senses import Senses, Sight
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import Demonstration, Snapshot, Starts
 from mario.practice.teacher_view import TeacherView
@@ -41,6 +42,7 @@ class Demonstrations:
     emulation: Emulation
     routes: list[list[int]]
     teachers: EnvSettings | None = None  # how they see, if there are any
+    sight: Sight | None = None  # of a network with an eye
 
     def make_env(self, num_envs: int, **changes: Any) -> VectorEnv:
         """A batch whose episodes wait for a reset, with these changes to the settings.
@@ -48,6 +50,8 @@ class Demonstrations:
         Practice has a reward of its own, so it leaves out the settings'.
         """
         settings = replace(self.settings, reward=EnvSettings.reward, **changes)
+        if self.sight is not None:
+            return Senses(self.task.name, settings, self.emulation, self.sight, num_envs)
         env = self.task.make_env(settings, self.emulation, num_envs, one_episode=True)
         return env if self.teachers is None else TeacherView(env, self.teachers)
 

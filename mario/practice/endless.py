@@ -16,7 +16,7 @@ from mario.envs.smb.vector import Info, Moment
 from mario.levels.generator import generate, outline
 from mario.nes.rom import LOST_LEVELS, ORIGINAL
 from mario.practice.failure_rate import FailureRate
-from mario.practice.senses import Senses
+from mario.practice.senses import Senses, examples_in
 from mario.practice.starts import row_of, set_row
 
 SEEDS = 1000, 2**48  # of training's levels. Those below are the test levels
@@ -126,9 +126,8 @@ class EndlessLevels(VectorWrapper):
         for machine, end in ends.items():
             rewards[machine] += settings.flag_reward if end is End.CLEAR else -settings.failure_cost
         done = terminated | truncated
-        if done.any():
-            info |= self._begin_again(done, ends, observation)
-        return observation, rewards, terminated, truncated, info
+        ended = self._begin_again(done, ends, observation) if done.any() else {}
+        return observation, rewards, terminated, truncated, ended | examples_in(info)
 
     def _begin_again(self, done: np.ndarray, ends: dict[int, End], observation: Info) -> Info:
         final_obs, words = np.full((2, self.num_envs), None, object)

@@ -21,6 +21,7 @@ from mario.practice.failure_rate import FailureRate
 from mario.practice.game_stakes import GameStakes
 from mario.practice.progress_reward import ProgressReward
 from mario.practice.route_cells import RouteCells
+from mario.practice.senses import examples_in
 from mario.practice.settings import PracticeSettings
 from mario.practice.starts import RUN_UP, Snapshot, Start, Starts, row_of, section_numbers, set_row
 
@@ -137,8 +138,8 @@ class Practice(VectorWrapper):
             )
         self._observation = observation
         done = terminated | truncated
-        info = self._begin_again(done, observation, info) if done.any() else {}
-        return observation, rewards, terminated, truncated, info
+        ended = self._begin_again(done, observation, info) if done.any() else {}
+        return observation, rewards, terminated, truncated, ended | examples_in(info)
 
     def close(self, **kwargs: Any) -> None:
         if self._carrier:

@@ -1,7 +1,7 @@
 """What training observes of a batch: pixels or RAM's sketches, and a few examples of both."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -21,6 +21,20 @@ SKETCH_SPACES: dict[str, spaces.Space] = {
 }
 
 
+class Sight(NamedTuple):
+    sketched: bool  # an observation has a sketch in place of its two frames
+    examples: float  # the share of the machines that also give the other form
+
+    @property
+    def name(self) -> str:
+        return "sketches" if self.sketched else "pixels"
+
+
+def examples_in(info: Info) -> Info:
+    """The part of a step's info that a wrapper must pass on, for the eye to learn from."""
+    return {EXAMPLES: info[EXAMPLES]} if EXAMPLES in info else {}
+
+
 class Senses(VectorWrapper):
     """It draws only the pictures that are wanted, and begins no episode itself.
 
@@ -29,17 +43,11 @@ class Senses(VectorWrapper):
     """
 
     def __init__(
-        self,
-        settings: EnvSettings,
-        emulation: Emulation,
-        sketched: bool,
-        examples: float,
-        num_envs: int,
+        self, target: str, settings: EnvSettings, emulation: Emulation, sight: Sight, num_envs: int
     ) -> None:
-        """With `sketched`, an observation has a sketch in place of its two frames."""
         self.mario = MarioVectorEnv(
             num_envs,
-            stage="generated",
+            stage=target,
             actions=settings.actions,
             skip=settings.skip,
             view="ram",
@@ -52,13 +60,13 @@ class Senses(VectorWrapper):
         super().__init__(self.mario)
         self._view, self._console = VIEWS[settings.view], self.mario.game.console
         self._console.track(self._view.marks)
-        self._sketched, self._examples = sketched, math.ceil(examples * num_envs)
+        self._sketched, self._examples = sight.sketched, math.ceil(sight.examples * num_envs)
         self._past = np.zeros((num_envs, settings.past_actions), np.int64)
         self._lost_physics = np.zeros(num_envs, bool)
         pixels: Info = {"pixels": spaces.Box(0, 255, (*self._view.shape, 2), np.uint8)}
         actions = spaces.flatdim(self.single_action_space)
         past = {"previous_action": spaces.MultiDiscrete([actions] * settings.past_actions)}
-        space = spaces.Dict({**(SKETCH_SPACES if sketched else pixels), **past})
+        space = spaces.Dict({**(SKETCH_SPACES if sight.sketched else pixels), **past})
         batches.set_observation_space(self, space)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
@@ -73,13 +81,14 @@ class Senses(VectorWrapper):
         with_pixels, with_sketch = (chosen, None) if self._sketched else (None, chosen)
         earlier = self._view.draw(self._console, with_pixels)
         before = Scene.of(self._ram(with_sketch))
-        _, rewards, terminated, truncated, _ = self.env.step(actions)
+        _, rewards, terminated, truncated, info = self.env.step(actions)
         self._past = np.column_stack([actions, self._past[:, :-1]])
         pixels, sketches = self._pixels(with_pixels, earlier), self._sketches(with_sketch, before)
         observation, others = (sketches, pixels) if self._sketched else (pixels, sketches)
         observation["previous_action"] = self._past
         examples = {key: part[chosen] for key, part in observation.items()} | others
-        return observation, rewards, terminated, truncated, {EXAMPLES: examples} if chosen else {}
+        info |= {EXAMPLES: examples} if chosen else {}
+        return observation, rewards, terminated, truncated, info
 
     def first_observations(self, machines: list[int]) -> Info:
         """Those with which these machines' episodes begin, where nothing has moved yet."""

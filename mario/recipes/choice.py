@@ -8,6 +8,7 @@ from mario.agent.checkpoint import Checkpoint
 from mario.base import plugins
 from mario.base.console import say
 from mario.base.errors import MarioError, require_choice
+from mario.recipes.along_routes import AlongRoutes
 from mario.recipes.dqn import DeepQ
 from mario.recipes.generated import Generated
 from mario.recipes.guided import Guided
@@ -23,6 +24,7 @@ RECIPES: tuple[type[Recipe[Any, Any]], ...] = (
     DeepQ,
     Generated,
     ManyLevels,
+    AlongRoutes,
     OneNetwork,
     Guided,
     NStep,

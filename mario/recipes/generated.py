@@ -5,22 +5,20 @@ Rewards teach the network to play from sketches, and RAM teaches its eye to draw
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Annotated
 
 from gymnasium import spaces
-from msgspec import Meta
 
 from mario.agent.checkpoint import Checkpoint
 from mario.algorithms.interface import Phase, Update
 from mario.algorithms.settings import PPOSettings
 from mario.base.errors import MarioError
-from mario.base.limits import Share
 from mario.config.settings import EvaluationSettings, PPORunSettings
 from mario.envs.task import EnvSettings
 from mario.models.settings import NetworkSettings
 from mario.practice.endless import BYTES_AN_EMULATOR, EndlessLevels, LevelSettings
-from mario.practice.senses import SKETCH_SPACES, Senses
+from mario.practice.senses import Senses, Sight
 from mario.recipes.ppo_recipe import PPORecipe, all_cores, new_ppo, play_in
+from mario.recipes.sight import EyeSettings, kept_in_rollouts, sight_at, unfit_for_senses
 from mario.training.goals import Goal, Measure, Verdict
 from mario.training.phases import Phases
 from mario.training.recipe import Stateless
@@ -28,16 +26,6 @@ from mario.training.request import Request
 from mario.training.run import Run
 
 TEST_LEVELS = ("gen:0..199",)
-
-
-@dataclass(frozen=True)
-class EyeSettings:
-    """How a network's eye is taught, if it has one."""
-
-    examples: Annotated[float, Meta(gt=0, le=1)] = 1 / 32
-    """The share of training's steps from which the eye learns."""
-    sketched: Share = 0.92
-    """The share of the annealing that is played on RAM's sketches. The rest is played by eye."""
 
 
 @dataclass(frozen=True)
@@ -89,19 +77,17 @@ class SketchesThenPixels(Phases):
     def __init__(self, run: GeneratedRun) -> None:
         self._run, self._ppo = run, new_ppo(run)
         super().__init__(self._ppo)
-        self._phase: str | None = None  # that PPO's environments were made for
+        self._sight: Sight | None = None  # that PPO's environments were made for
 
     @property
     def name(self) -> str | None:
-        return self._phase
+        return self._sight.name if self._sight else None
 
     def next(self) -> Phase:
         run, settings = self._run, self._run.settings
-        span, has_eye = settings.ppo.span(0), settings.network.eye
-        sketched = has_eye and run.counters.steps - span.start < settings.eye.sketched * len(span)
-        if (phase := "sketches" if sketched else "pixels") != self._phase:
-            self._phase, examples = phase, settings.eye.examples if has_eye else 0
-            senses = partial(Senses, settings.env, run.agent.emulation, sketched, examples)
+        if (sight := sight_at(run.counters.steps, settings, settings.eye)) != self._sight:
+            self._sight = sight
+            senses = partial(Senses, "generated", settings.env, run.agent.emulation, sight)
             play_in(run, self._ppo, partial(EndlessLevels, senses, settings.levels))
         return self._ppo
 
@@ -133,10 +119,7 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
             "--guide": request.guide is not None,
             "--preset classic": settings.preset == "classic",
             "--until-score": request.until.score is not None,
-            "--reward or --wrapper": bool(settings.env.own_parts),
-            "env.resize": settings.env.resize is not None,
-            "an env.stack other than 2": settings.env.stack != 2,
-            "env.past_actions=1": settings.env.past_actions == 1,
+            **unfit_for_senses(settings),
             "a curriculum": len(settings.curriculum) > 1,
         }
         if given := [name for name, found in refused.items() if found]:
@@ -151,9 +134,9 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
 
     def memory(self, settings: GeneratedSettings, observations: spaces.Dict, workers: int) -> int:
         snapshots = settings.num_envs * BYTES_AN_EMULATOR
-        if settings.network.eye:  # then a rollout holds sketches
-            observations = spaces.Dict({**SKETCH_SPACES})
-        return super().memory(settings, observations, workers) + snapshots
+        return (
+            super().memory(settings, kept_in_rollouts(settings, observations), workers) + snapshots
+        )
 
     def phases(self, run: GeneratedRun) -> Phases:
         return SketchesThenPixels(run)

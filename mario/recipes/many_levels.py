@@ -13,7 +13,7 @@ from mario.config.settings import EvaluationSettings, PPORunSettings, recast
 from mario.envs.smb.sets import TargetSet
 from mario.envs.smb.task import MarioTask
 from mario.recipes.guided import GUIDED_MARIO
-from mario.recipes.ppo_recipe import PPORecipe, new_ppo, play_in
+from mario.recipes.ppo_recipe import PPORecipe, carried_over, new_ppo, play_in
 from mario.training.checks import members
 from mario.training.goals import Goal, StagesGoal
 from mario.training.phases import Phases
@@ -60,14 +60,9 @@ class ManyLevels(PPORecipe[PPORunSettings, Stateless]):
         return recast(MANY_LEVELS, self.settings_type, evaluation=evaluation)
 
     def resumed(self, start: Checkpoint) -> PPORunSettings:
-        """From another recipe's checkpoint, only the network and its senses carry over."""
-        before, preset = start.settings, self.preset()
-        if before.recipe == self.name:
+        if start.settings.recipe == self.name:
             return super().resumed(start)
-        ppo = replace(preset.ppo, anneal_from=start.counters.steps)
-        env = replace(before.env, protocol=preset.env.protocol)
-        kept = {"preset": before.preset, "seed": before.seed, "network": before.network}
-        return recast(preset, self.settings_type, ppo=ppo, env=env, **kept)
+        return carried_over(start, self.preset())
 
     def check(self, settings: PPORunSettings) -> None:
         if settings.algo != "ppo":

@@ -3,30 +3,23 @@
 from dataclasses import replace
 from pathlib import Path
 
-from gymnasium import spaces
-
 from mario.agent import checkpoint
 from mario.agent.checkpoint import Checkpoint
 from mario.algorithms.settings import DistillationSettings
 from mario.base.console import say
 from mario.base.errors import MarioError
 from mario.config.settings import EvaluationSettings, recast
-from mario.envs.smb.targets import STAGES
 from mario.models.settings import NetworkSettings
 from mario.practice.settings import PracticeSettings
 from mario.recipes import finding
 from mario.recipes.guided import GUIDED_MARIO
-from mario.recipes.ppo_recipe import PPORecipe, all_cores, ppo_alone
+from mario.recipes.many_stages import ManyStages
 from mario.recipes.teachers import OneNetworkSettings, TaughtRun, WithTeachers
-from mario.training.checks import Checks
-from mario.training.goals import Goal, StagesGoal
 from mario.training.phases import Phases
 from mario.training.recipe import NotReady, Stateless, TrainEach
 from mario.training.request import Request
 
 STEPS_A_STAGE = 650_000
-BYTES_A_STAGE = 28 * 10**6  # of each worker's saved states
-CLOSING_GAMES = 16
 
 
 def one_network(stages: tuple[str, ...]) -> OneNetworkSettings:
@@ -58,7 +51,7 @@ def one_network(stages: tuple[str, ...]) -> OneNetworkSettings:
     )
 
 
-class OneNetwork(PPORecipe[OneNetworkSettings, Stateless]):
+class OneNetwork(ManyStages[OneNetworkSettings, Stateless]):
     name, settings_type = "one-network", OneNetworkSettings
 
     @classmethod
@@ -75,31 +68,6 @@ class OneNetwork(PPORecipe[OneNetworkSettings, Stateless]):
                 "One stage's policy can teach: see --teachers."
             )
         return super().resumed(start)
-
-    def check(self, settings: OneNetworkSettings) -> None:
-        request = self.request
-        if request.guide is not None:
-            raise MarioError("--one-network has teachers, or --guide none: leave out --guide.")
-        if strangers := [stage for stage in settings.stages if stage not in STAGES]:
-            raise MarioError(
-                f"--one-network has teachers for the stages from 1-1 to 8-4, not {strangers[0]}. "
-                "For other levels, add --guide none."
-            )
-        needs = {
-            "--algo ppo": settings.algo == "ppo",
-            "a policy without --recurrent": not settings.network.recurrent,
-            "the save states of --emulator native": request.emulation.emulator == "native",
-        }
-        if lacking := [need for need, met in needs.items() if not met]:
-            raise MarioError(f"--one-network needs {lacking[0]}.")
-        super().check(settings)
-
-    def default_workers(self, device: str) -> int:
-        return all_cores(device)
-
-    def memory(self, settings: OneNetworkSettings, observations: spaces.Dict, workers: int) -> int:
-        states = workers * len(settings.stages) * BYTES_A_STAGE
-        return super().memory(settings, observations, workers) + states
 
     def prepare(self, settings: OneNetworkSettings, out: Path, train_each: TrainEach) -> None:
         """Find a teacher for each stage, and train those that are lacking."""
@@ -125,18 +93,5 @@ class OneNetwork(PPORecipe[OneNetworkSettings, Stateless]):
     def phases(self, run: TaughtRun) -> Phases:
         return WithTeachers(run, self._teachers)
 
-    def rehearsal(self, run: TaughtRun) -> Phases:
-        return Phases(ppo_alone(run))
-
-    def goal(self, run: TaughtRun) -> Goal:
-        annealed = run.counters.steps >= run.settings.ppo.span(0).stop
-        return StagesGoal(self.request.until.rate, annealed, "varied", run.settings.evaluation)
-
     def method(self, run: TaughtRun, algorithm: str) -> str:
         return "distillation+ppo"
-
-    def finish(self, run: TaughtRun, checks: Checks) -> None:
-        """A network that has learned every stage ends by showing where its games are lost."""
-        if run.settings.stages == STAGES:
-            games = checks.measure("varied", CLOSING_GAMES, ("game",))
-            say(f"Of {CLOSING_GAMES} whole games, it won {games.clear_rate:.0%}.")

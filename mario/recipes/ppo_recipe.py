@@ -52,6 +52,14 @@ def ppo_alone(run: Run[P, Any]) -> PPO:
     return ppo
 
 
+def carried_over(start: Checkpoint, preset: P) -> P:
+    """A preset for another recipe's checkpoint, of which the network and its senses carry over."""
+    before, ppo = start.settings, replace(preset.ppo, anneal_from=start.counters.steps)
+    env = replace(before.env, protocol=preset.env.protocol)
+    kept = replace(preset, preset=before.preset, seed=before.seed, network=before.network)
+    return replace(kept, ppo=ppo, env=env)
+
+
 class PPORecipe(Recipe[P, T]):
     takes_own_loss = True
 

@@ -1,6 +1,6 @@
 """Goals: when training is finished, and how a check of the policy is judged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from mario.agent.progress import Measured, Record
@@ -135,21 +135,36 @@ class ScoreOnAStage(Goal):
 
 @dataclass(frozen=True)
 class StagesGoal(Goal):
-    """A mean clear rate over several stages, or else a clear of each once the run has annealed.
-
-    The latest weights of such a run are its best, so it keeps no policy beside them.
-    """
+    """A mean clear rate over several stages, or else a clear of each once the run has annealed."""
 
     rate: float | None
     annealed: bool
     protocol: str
     settings: EvaluationSettings
+    games: int = 0  # whole games that each check also plays, only to show how many are won
 
     def judge(self, measure: Measure, best: float | None) -> Verdict:
         result = measure(self.protocol, self.settings.episodes)
+        if self.games:
+            measure(self.protocol, self.games, ("game",))
         if self.rate is None:
             rates = result.stage_rates.values() or [result.clear_rate]
             return Verdict(met=self.annealed and all(rates))
         if result.clear_rate >= self.rate:
             result = measure(self.protocol, self.settings.confirming_episodes)
         return Verdict(met=result.clear_rate >= self.rate)
+
+
+@dataclass(frozen=True)
+class BestOnStages(StagesGoal):
+    """The same goal, with the policy of the highest mean clear rate kept beside the latest."""
+
+    @property
+    def yardstick(self) -> Yardstick:
+        return Yardstick("clear_rate", self.protocol, self.settings.episodes)
+
+    def judge(self, measure: Measure, best: float | None) -> Verdict:
+        return replace(super().judge(measure, best), keepable=True)
+
+    def met_by(self, record: Record | None) -> bool:
+        return self.rate is None

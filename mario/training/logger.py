@@ -89,7 +89,8 @@ class Logger:
         held_out = bool(targets) and targets == self._run.settings.held_out
         if held_out:
             row["group"] = "held_out"
-        self._checks["held out" if held_out else "greedy"] = words
+        played = "games won" if "lost_in" in more else "greedy"
+        self._checks["held out" if held_out else played] = words
         if rates := more.get("stages"):
             table = f"\n{stage_table(rates)}" if len(rates) <= MOST_STAGES_SHOWN else ""
             say(f"Step {self._counters.steps:,}{', held out' if held_out else ''}: {words}{table}")

@@ -12,7 +12,6 @@ from mario.base.errors import MarioError
 from mario.config import tables
 from mario.config.settings import S
 from mario.training import memory, resume
-from mario.training.checks import Checks
 from mario.training.goals import ClearGoal, Goal, ScoreGoal, ScoreOnAStage, StagesGoal
 from mario.training.phases import Phases
 from mario.training.request import Request
@@ -152,9 +151,6 @@ class Recipe(Generic[S, T]):
     def method(self, run: Run[S, T], algorithm: str) -> str:
         """The name for what made the weights, after an update by that algorithm."""
         return algorithm
-
-    def finish(self, run: Run[S, T], checks: Checks) -> None:
-        """Any last look at the policy, at the end of a command that trained."""
 
 
 def practising_as_judged(settings: S, request: Request) -> S:

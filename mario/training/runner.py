@@ -186,8 +186,6 @@ class Runner:
         if self.counters.steps > self._offered_step:
             self._save()  # first, since those episodes take a while
             self._offer()
-        if self.counters.steps > self.run.start_step:
-            self._recipe.finish(self.run, self._checks)
         if yardstick := self.goal.yardstick:
             self._latest_record = self._checks.known_record(yardstick)
         timed_out = self.run.seconds >= self._budget.seconds

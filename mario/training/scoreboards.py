@@ -66,7 +66,6 @@ class Clears:
             row["stages"] = rates
         if first.stages_cleared is not None:
             row["lost_in"] = Counter(each.stage for each in result.episodes if not each.cleared)
-            words += " (whole games)"
         return row, words
 
 

@@ -13,13 +13,13 @@ from mario.algorithms.shampoo import Shampoo
 from mario.base.sketches import EXAMPLES, Layer
 from mario.envs.task import Emulation
 from mario.models.eye import correlations
-from mario.practice.senses import Senses
+from mario.practice.senses import Senses, Sight
 from mario.recipes.generated import GENERATED
 
 
 @pytest.fixture(scope="module")
 def examples():
-    with closing(Senses(GENERATED.env, Emulation(), True, 1, 48)) as env:
+    with closing(Senses("generated", GENERATED.env, Emulation(), Sight(True, 1), 48)) as env:
         env.reset(seed=0)
         for step in range(20):
             *_, info = env.step(np.full(48, 3 + step // 16))

@@ -11,7 +11,7 @@ from mario.envs.make import find_task
 from mario.envs.task import Emulation, EnvSettings
 from mario.practice import endless
 from mario.practice.endless import EndlessLevels, LevelSettings
-from mario.practice.senses import Senses
+from mario.practice.senses import Senses, Sight
 
 SENSES = EnvSettings(stack=2, view="wide", past_actions=3, protocol="hard")
 RUN, WAIT = 3, 0
@@ -19,7 +19,7 @@ USUAL = LevelSettings()
 
 
 def levels(count, settings=USUAL, sketched=False, examples=0):
-    senses = partial(Senses, SENSES, Emulation(threads=1), sketched, examples)
+    senses = partial(Senses, "generated", SENSES, Emulation(threads=1), Sight(sketched, examples))
     return closing(EndlessLevels(senses, settings, count))
 
 
@@ -81,7 +81,8 @@ def test_a_retry_begins_with_the_observation_that_was_seen_there(sketched):
 
 def test_training_s_pixels_are_those_that_the_policy_is_judged_on():
     judged = find_task("generated").make_env(SENSES, Emulation(), 3, one_episode=True)
-    with closing(judged), closing(Senses(SENSES, Emulation(), False, 0, 3)) as senses:
+    senses = Senses("generated", SENSES, Emulation(), Sight(False, 0), 3)
+    with closing(judged), closing(senses):
         theirs, ours = judged.reset(seed=4)[0], senses.reset(seed=4)[0]
         for step in range(20):
             assert all(np.array_equal(ours[key], theirs[key]) for key in theirs)

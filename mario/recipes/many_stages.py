@@ -1,0 +1,62 @@
+"""What the two recipes for `--one-network` have in common."""
+
+from typing import TypeVar
+
+from gymnasium import spaces
+
+from mario.agent.checkpoint import Checkpoint
+from mario.base.errors import MarioError
+from mario.envs.smb.targets import STAGES
+from mario.recipes.guidance import GuidedSettings
+from mario.recipes.ppo_recipe import PPORecipe, all_cores, ppo_alone
+from mario.training.goals import Goal, StagesGoal
+from mario.training.phases import Phases
+from mario.training.request import Request
+from mario.training.run import Run, T
+
+BYTES_A_STAGE = 28 * 10**6  # of each worker's saved states
+GAMES = 16  # in each check of a network for all stages
+
+G = TypeVar("G", bound=GuidedSettings)
+
+
+def has_teachers(request: Request, start: Checkpoint | None) -> bool:
+    """Whether the command names teachers or their settings, or resumes a run that had them."""
+    asked = request.teachers is not None or "distillation" in request.tables
+    return asked or (start is not None and start.settings.guide == "teachers")
+
+
+class ManyStages(PPORecipe[G, T]):
+    def check(self, settings: G) -> None:
+        request = self.request
+        if request.guide is not None:
+            raise MarioError("--one-network has its own guide, or --guide none: leave out --guide.")
+        if strangers := [stage for stage in settings.stages if stage not in STAGES]:
+            raise MarioError(
+                f"--one-network practises the stages from 1-1 to 8-4, not {strangers[0]}. "
+                "For other levels, add --guide none."
+            )
+        needs = {
+            "--algo ppo": settings.algo == "ppo",
+            "a policy without --recurrent": not settings.network.recurrent,
+            "the save states of --emulator native": request.emulation.emulator == "native",
+        }
+        if lacking := [need for need, met in needs.items() if not met]:
+            raise MarioError(f"--one-network needs {lacking[0]}.")
+        super().check(settings)
+
+    def default_workers(self, device: str) -> int:
+        return all_cores(device)
+
+    def memory(self, settings: G, observations: spaces.Dict, workers: int) -> int:
+        states = workers * len(settings.stages) * BYTES_A_STAGE
+        return super().memory(settings, observations, workers) + states
+
+    def rehearsal(self, run: Run[G, T]) -> Phases:
+        return Phases(ppo_alone(run))
+
+    def goal(self, run: Run[G, T]) -> Goal:
+        settings = run.settings
+        annealed = run.counters.steps >= settings.ppo.span(0).stop
+        games = GAMES if settings.stages == STAGES else 0
+        return StagesGoal(self.request.until.rate, annealed, "varied", settings.evaluation, games)
