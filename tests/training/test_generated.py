@@ -57,13 +57,6 @@ def test_a_short_run_raises_the_rate_on_levels_that_it_never_saw(monkeypatch):
     updates = rows_of(result, "update")
     assert [updates[0]["phase"], updates[-1]["phase"]] == ["sketches", "pixels"]
     assert updates[-1]["sketch_error"] < updates[1]["sketch_error"] / 3
-    print(
-        first["clear_rate"],
-        last["clear_rate"],
-        first["mean_x"],
-        last["mean_x"],
-        updates[-1]["sketch_error"],
-    )
     assert result.checkpoint.name == "mario_generated.pt"
 
 
