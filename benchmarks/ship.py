@@ -14,11 +14,11 @@ from mario.training.run_files import RunFiles
 
 def main(runs: Path = Path("checkpoints")) -> None:
     """A stage gets the weights of its run's clear, and the counters of all that the run spent."""
-    one_network = RunFiles(runs, [*map(find_task, STAGES)], one_network=True).latest
-    generalist = RunFiles(runs, [find_task("generated")]).latest
-    for network in filter(Path.exists, (one_network, generalist)):
+    one_network = RunFiles(runs, [*map(find_task, STAGES)], one_network=True).existing()
+    generalist = RunFiles(runs, [find_task("generated")]).existing()
+    for network in filter(None, (one_network, generalist)):
         light = replace(checkpoint.read(network), optimizer=None, random_state=None)
-        checkpoint.write(light, SHIPPED / network.name)
+        checkpoint.write(light, SHIPPED / network.name.replace("_clear", ""))
     for stage in STAGES:
         files = RunFiles(runs, [find_task(stage)])
         if not files.clear.exists():

@@ -11,7 +11,7 @@ from mario.config.classic import CLASSIC
 from mario.config.settings import Lesson, Settings
 from mario.config.tables import DERIVED
 from mario.envs.smb.targets import STAGES
-from mario.recipes import dqn, generated, guided, many_levels, one_network, plain
+from mario.recipes import along_routes, dqn, generated, guided, many_levels, one_network, plain
 from mario.recipes.choice import RECIPES
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -52,7 +52,8 @@ PRESETS: dict[str, dict[str, Settings]] = {
     },
     "Many stages or levels": {
         "a set": many_levels.MANY_LEVELS,
-        "`all --one-network`": one_network.one_network(STAGES),
+        "`all --one-network`": along_routes.along_routes(STAGES),
+        "with `--teachers`": one_network.one_network(STAGES),
         "`generated`": generated.GENERATED,
     },
     "Other tasks": {
