@@ -52,7 +52,8 @@ class Combination:
         self._recipe = choose(self._request, start)
         self.settings = self._recipe.settings()
         first = start.counters.steps if start else 0
-        self.steps = range(first, options.budget(self.settings.default_steps, first).steps)
+        budget = options.budget(self.settings.default_steps, first, self._recipe.end(self.settings))
+        self.steps = range(first, budget.steps)
         self.options = replace(options, steps=self.steps.stop)
 
     @property

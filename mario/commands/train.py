@@ -67,7 +67,8 @@ def train(options: TrainOptions, choose: Chooser = choose) -> TrainResult:
         device = choose_device(recipe.device(settings)).type
         workers = options.workers or recipe.default_workers(device)
         _require_memory(recipe, settings, device, 1 if options.cluster else workers)
-        budget = options.budget(settings.default_steps, start.counters.steps if start else 0)
+        first = start.counters.steps if start else 0
+        budget = options.budget(settings.default_steps, first, recipe.end(settings))
         new_run = partial(Run, settings, recipe.state_type, start, options.emulation, device)
         if options.dry_run:
             return _rehearse(recipe, new_run(), budget)

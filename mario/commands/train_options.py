@@ -122,11 +122,12 @@ class TrainOptions(RunOptions):
             self.emulation,
         )
 
-    def budget(self, default_steps: int, start_step: int = 0) -> Budget:
+    def budget(self, default_steps: int, start_step: int = 0, end: int = 0) -> Budget:
+        """`end` is where the recipe's schedule ends, which a run that is short of it goes to."""
         seconds = math.inf if self.minutes is None else 60 * self.minutes
         counted_from = start_step if self.resume else start_step - start_step % default_steps
-        steps = counted_from + default_steps if self.steps is None else self.steps
-        return Budget(steps, seconds, self.save_every)
+        usual = end if start_step < end else counted_from + default_steps
+        return Budget(usual if self.steps is None else self.steps, seconds, self.save_every)
 
     def recorded(self, request: Request) -> file.Document:
         """What a settings file would hold to give this command again."""

@@ -120,13 +120,16 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
         own = settings.network.encoder or settings.auxiliary.loss
         if self.start is None and (own or any(unfit_for_senses(settings).values())):
             settings = replace(settings, network=replace(settings.network, eye=False))
-        return super().adjusted(replace(settings, default_steps=settings.ppo.span(0).stop))
+        return super().adjusted(settings)
 
     def check(self, settings: AlongRoutesSettings) -> None:
         unfit = [name for name, found in unfit_for_senses(settings).items() if found]
         if unfit and settings.network.eye:
             raise MarioError(f"A network with an eye can't practise stages with {unfit[0]}.")
         super().check(settings)
+
+    def end(self, settings: AlongRoutesSettings) -> int:
+        return settings.ppo.span(0).stop
 
     def memory(self, settings: AlongRoutesSettings, observations: spaces.Dict, workers: int) -> int:
         return super().memory(settings, kept_in_rollouts(settings, observations), workers)

@@ -111,7 +111,7 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
     def adjusted(self, settings: GeneratedSettings) -> GeneratedSettings:
         if settings.network.encoder is not None:
             settings = replace(settings, network=replace(settings.network, eye=False))
-        return super().adjusted(replace(settings, default_steps=settings.ppo.span(0).stop))
+        return super().adjusted(settings)
 
     def check(self, settings: GeneratedSettings) -> None:
         request = self.request
@@ -131,6 +131,9 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
 
     def default_workers(self, device: str) -> int:
         return all_cores(device)
+
+    def end(self, settings: GeneratedSettings) -> int:
+        return settings.ppo.span(0).stop
 
     def memory(self, settings: GeneratedSettings, observations: spaces.Dict, workers: int) -> int:
         snapshots = settings.num_envs * BYTES_AN_EMULATOR

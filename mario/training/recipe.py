@@ -107,6 +107,10 @@ class Recipe(Generic[S, T]):
         """About how many bytes the run needs, if its network is on the CPU."""
         return workers * (memory.PROCESS + memory.of_network(settings.network, observations))
 
+    def end(self, settings: S) -> int:
+        """The step at which the recipe's schedule ends, or 0 if it goes on for any budget."""
+        return 0
+
     def span(self, settings: S) -> Callable[[int], range]:
         """For a step, the stretch of steps around it that `train all` should not cut short."""
         return lambda step: range(step - step % USUAL_SPAN, step - step % USUAL_SPAN + USUAL_SPAN)

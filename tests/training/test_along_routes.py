@@ -1,0 +1,59 @@
+"""The recipe for one network that has no teachers."""
+
+import json
+import zlib
+
+import pytest
+
+import mario
+from mario.agent import checkpoint
+from mario.training.metrics import read_rows
+
+BOTH = "1-1,4-1"
+SMALL = {"network.hidden": 64, "network.blocks": 1, "practice.routes": 1, "evaluation.episodes": 1}
+
+
+def train(settings=None, **flags):
+    flags = {"num_envs": 16, "workers": 1, "device": "cpu"} | flags
+    return mario.train(BOTH, one_network=True, settings=SMALL | (settings or {}), **flags)
+
+
+def updates_of(result):
+    return [row for row in read_rows(result.checkpoint.with_suffix(".jsonl")) if "entropy" in row]
+
+
+def test_it_searches_once_plays_on_sketches_and_then_by_eye_and_ends_by_itself():
+    first = train({"ppo.anneal_steps": 2048, "eye.sketched": 0.5}, steps=512)
+    last = train()
+    assert (last.start_step, last.steps, last.method) == (512, 2048, "search+ppo")
+    assert last.search_steps == first.search_steps > 0
+    assert last.teacher_steps == 0
+    assert [row["phase"] for row in updates_of(last)] == ["sketches"] * 2 + ["pixels"] * 2
+    kept = mario.evaluate(target=BOTH, episodes=1, no_video=True).checkpoint
+    assert checkpoint.read(kept).record.measure == "clear_rate"
+
+
+def test_it_can_begin_from_the_generalists_weights(shipped):
+    generalist = shipped.with_name("mario_generated.pt")
+    before = checkpoint.read(generalist)
+    flags = {"num_envs": 16, "workers": 1, "until": "never"}
+    few = {"practice.routes": 1, "evaluation.episodes": 1, "ppo.anneal_steps": 512}
+    result = mario.train(BOTH, one_network=True, resume=generalist, settings=few, **flags)
+    after = checkpoint.read(result.checkpoint)
+    assert (after.settings.recipe, after.settings.network) == (
+        "along-routes",
+        before.settings.network,
+    )
+    assert range(result.start_step, result.steps) == after.settings.ppo.span(0)
+    assert 0 < (after.weights["critic.weight"] - before.weights["critic.weight"]).abs().max() < 0.01
+
+
+def test_a_short_seeded_run_is_as_it_was():
+    """A change that moves these numbers changes what `all --one-network` gives."""
+    flags = {"num_envs": 16, "workers": 1, "device": "cpu", "steps": 1536}
+    # bfloat16 is used only by processors that have it, and rounds differently.
+    settings = {"ppo.bfloat16": False, "evaluation.episodes": 1}
+    result = mario.train(BOTH, one_network=True, settings=settings, **flags)
+    routes = json.dumps(checkpoint.read(result.checkpoint).state["routes"], sort_keys=True)
+    print(result.search_steps, zlib.crc32(routes.encode()), updates_of(result))
+    assert (result.search_steps, zlib.crc32(routes.encode())) == (0, 0)
