@@ -73,7 +73,7 @@ def generalist() -> None:
     video.write(Film(film.fps / 2, islice(film.frames, 0, None, 4)), DOCS / "generalist.gif")
 
 
-def sketch(stage: str = "1-3", steps: int = 62) -> None:
+def sketch(stage: str = "3-2", steps: int = 30) -> None:
     """The generalist's sketch at that step of a stage, above the true one."""
     agent = mario.load(GENERALIST)
     env = Senses("generated", agent.settings.env, agent.emulation, Sight(False, 1), 1)

@@ -62,6 +62,7 @@ class Senses(VectorWrapper):
         self._console.track(self._view.marks)
         self._sketched, self._examples = sight.sketched, math.ceil(sight.examples * num_envs)
         self._past = np.zeros((num_envs, settings.past_actions), np.int64)
+        self._random = np.random.default_rng()
         self._lost_physics = np.zeros(num_envs, bool)
         pixels: Info = {"pixels": spaces.Box(0, 255, (*self._view.shape, 2), np.uint8)}
         actions = spaces.flatdim(self.single_action_space)
@@ -71,8 +72,9 @@ class Senses(VectorWrapper):
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         _, info = self.env.reset(seed=seed)
-        self._random, everyone = np.random.default_rng(seed), [*range(self.num_envs)]
-        observation = self.first_observations(everyone)
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+        observation = self.first_observations([*range(self.num_envs)])
         self._past = observation["previous_action"]
         return observation, info
 

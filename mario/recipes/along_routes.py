@@ -20,7 +20,7 @@ from mario.practice.settings import PracticeSettings
 from mario.recipes.generated import GENERATED
 from mario.recipes.guidance import GuidedSettings
 from mario.recipes.guided_phases import without_drills
-from mario.recipes.many_stages import ManyStages, has_teachers
+from mario.recipes.many_stages import ManyStages
 from mario.recipes.ppo_recipe import carried_over, new_ppo, play_in
 from mario.recipes.route_search import StageRoutes, StagesSearch
 from mario.recipes.sight import EyeSettings, kept_in_rollouts, sight_at, unfit_for_senses
@@ -105,7 +105,9 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
 
     @classmethod
     def claims(cls, request: Request, start: Checkpoint | None) -> bool:
-        return bool(request.stages) and not has_teachers(request, start)
+        untaught = start is not None and start.settings.recipe in (cls.name, "generated")
+        asked = request.guide == "search" or (request.guide is None and untaught)
+        return bool(request.stages) and asked
 
     def preset(self) -> AlongRoutesSettings:
         return recast(along_routes(self.request.stages), self.settings_type)
@@ -123,6 +125,8 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
         return super().adjusted(settings)
 
     def check(self, settings: AlongRoutesSettings) -> None:
+        if self.request.teachers is not None:
+            raise MarioError("One network that practises along routes takes no --teachers.")
         unfit = [name for name, found in unfit_for_senses(settings).items() if found]
         if unfit and settings.network.eye:
             raise MarioError(f"A network with an eye can't practise stages with {unfit[0]}.")

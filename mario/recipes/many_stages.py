@@ -4,7 +4,6 @@ from typing import TypeVar
 
 from gymnasium import spaces
 
-from mario.agent.checkpoint import Checkpoint
 from mario.base.errors import MarioError
 from mario.envs.smb.targets import STAGES
 from mario.recipes.guidance import GuidedSettings
@@ -20,17 +19,11 @@ GAMES = 16  # in each check of a network for all stages
 G = TypeVar("G", bound=GuidedSettings)
 
 
-def has_teachers(request: Request, start: Checkpoint | None) -> bool:
-    """Whether the command names teachers or their settings, or resumes a run that had them."""
-    asked = request.teachers is not None or "distillation" in request.tables
-    return asked or (start is not None and start.settings.guide == "teachers")
-
-
 class ManyStages(PPORecipe[G, T]):
     def check(self, settings: G) -> None:
         request = self.request
-        if request.guide is not None:
-            raise MarioError("--one-network has its own guide, or --guide none: leave out --guide.")
+        if request.guide == "auto":
+            raise MarioError("--one-network takes --guide search or none, or else has teachers.")
         if strangers := [stage for stage in settings.stages if stage not in STAGES]:
             raise MarioError(
                 f"--one-network practises the stages from 1-1 to 8-4, not {strangers[0]}. "

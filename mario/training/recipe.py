@@ -61,7 +61,7 @@ class Recipe(Generic[S, T]):
         if settings.auxiliary.loss is not None and not self.takes_own_loss:
             raise MarioError("--loss is for mario train, with --algo ppo or dqn.")
         if settings.network.eye and self.start is None and not self.trains_an_eye:
-            raise MarioError("Only mario train generated can train network.eye. Leave it off.")
+            raise MarioError("This recipe can't train a new network.eye. Leave it off.")
         if settings.network.eye and settings.auxiliary.loss is not None:
             raise MarioError("--loss needs the pixels, which a run with network.eye does not keep.")
         self.check(settings)

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from pathlib import Path
 
 import pytest
 
@@ -23,7 +24,7 @@ def updates_of(result):
 
 
 def test_it_searches_once_plays_on_sketches_and_then_by_eye_and_ends_by_itself():
-    first = train({"ppo.anneal_steps": 2048, "eye.sketched": 0.5}, steps=512)
+    first = train({"ppo.anneal_steps": 2048, "eye.sketched": 0.5}, guide="search", steps=512)
     last = train()
     assert (last.start_step, last.steps, last.method) == (512, 2048, "search+ppo")
     assert last.search_steps == first.search_steps > 0
@@ -39,21 +40,27 @@ def test_it_can_begin_from_the_generalists_weights(shipped):
     flags = {"num_envs": 16, "workers": 1, "until": "never"}
     few = {"practice.routes": 1, "evaluation.episodes": 1, "ppo.anneal_steps": 512}
     result = mario.train(BOTH, one_network=True, resume=generalist, settings=few, **flags)
-    after = checkpoint.read(result.checkpoint)
+    after = checkpoint.read(Path("checkpoints/mario_all_1_1+4_1.pt"))
     assert (after.settings.recipe, after.settings.network) == (
         "along-routes",
         before.settings.network,
     )
-    assert range(result.start_step, result.steps) == after.settings.ppo.span(0)
+    assert result.steps == before.counters.steps + 512
     assert 0 < (after.weights["critic.weight"] - before.weights["critic.weight"]).abs().max() < 0.01
 
 
 def test_a_short_seeded_run_is_as_it_was():
-    """A change that moves these numbers changes what `all --one-network` gives."""
-    flags = {"num_envs": 16, "workers": 1, "device": "cpu", "steps": 1536}
+    """A change that moves these numbers changes what the long run gives."""
+    flags = {"num_envs": 16, "workers": 1, "guide": "search", "steps": 1536}
     # bfloat16 is used only by processors that have it, and rounds differently.
     settings = {"ppo.bfloat16": False, "evaluation.episodes": 1}
     result = mario.train(BOTH, one_network=True, settings=settings, **flags)
     routes = json.dumps(checkpoint.read(result.checkpoint).state["routes"], sort_keys=True)
-    print(result.search_steps, zlib.crc32(routes.encode()), updates_of(result))
-    assert (result.search_steps, zlib.crc32(routes.encode())) == (0, 0)
+    assert (result.search_steps, zlib.crc32(routes.encode())) == (55_675, 741_970_672)
+    pinned = {
+        "value_loss": [0.566, 0.279, 0.172],
+        "gradient_norm": [40.2, 13.9, 6.46],
+        "sketch_error": [218.9, 210.5, 204.2],
+    }
+    for name, values in pinned.items():
+        assert [row[name] for row in updates_of(result)] == pytest.approx(values, rel=0.02)

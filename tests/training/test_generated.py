@@ -82,7 +82,7 @@ def test_without_an_eye_it_learns_from_pixels_throughout(few_test_levels):
 
 
 def test_no_other_recipe_begins_an_eye_that_it_could_not_train():
-    with pytest.raises(mario.MarioError, match="Only mario train generated"):
+    with pytest.raises(mario.MarioError, match=r"can't train a new network\.eye"):
         mario.train("1-1", settings={"network.eye": True, "env.view": "wide"})
 
 

@@ -36,8 +36,8 @@ def recipe_for(start=None, **flags):
         ({"algo": "dqn", "target": "generated", "preset": "classic"}, "dqn", False),
         ({"target": "lost:all"}, "many-levels", False),
         ({"target": "1-1,2-1", "one_network": True, "guide": "none"}, "many-levels", False),
-        ({"target": "all", "one_network": True}, "along-routes", True),
-        ({"target": "all", "one_network": True, "teachers": "."}, "one-network", True),
+        ({"target": "all", "one_network": True, "guide": "search"}, "along-routes", True),
+        ({"target": "all", "one_network": True}, "one-network", True),
         ({"target": "generated"}, "generated", True),
     ],
 )
