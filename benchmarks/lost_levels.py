@@ -15,8 +15,7 @@ from mario.envs.smb.targets import LOST_STAGES, Target
 
 FOLDER = Path("checkpoints/lost_levels")
 Start = Literal["nothing", "generalist"]
-# Stage n of world n, or the next where search finds no route, as it does not through 2-2.
-CHOSEN = ("lost:1-1", "lost:2-3", "lost:3-3", "lost:4-4")
+CHOSEN = ("lost:1-1", "lost:2-1", "lost:3-1", "lost:4-1")  # each world's first
 
 
 def clears(folder: Path = FOLDER, steps: int = 3_000_000) -> None:
@@ -43,7 +42,8 @@ def transfer(
 ) -> None:
     """The policy's steps to 80% under `sticky`, from nothing and from the shipped generalist.
 
-    Both have `--guide search`. A run that is not there by `cap` gives its rate then, in brackets.
+    Both have `--guide search`. The generalist has half of `cap`, since it should need half the
+    steps. A run that is not there by then gives its rate, in brackets.
     """
     print("| stage | from |", *(f"seed {seed} |" for seed in seeds))
     print("|---" * (len(seeds) + 2) + "|")
@@ -58,7 +58,7 @@ def _steps_to_goal(stage: str, start: Start, seed: int, cap: int, folder: Path) 
     if start == "generalist":
         from mario.agent import checkpoint
 
-        network = GENERALIST
+        network, cap = GENERALIST, cap // 2
         name += f"_{zlib.crc32(network.read_bytes()):08x}"  # another network is another run
         flags, earlier = ["--resume", network], checkpoint.read(network).counters.steps
     flags += ["--guide", "search", "--seed", seed, "--until", 0.8, "--steps", earlier + cap]

@@ -31,7 +31,7 @@ def fine_tuning(start: Checkpoint) -> PPORunSettings:
             value_weight=2,
             entropy_weight=0.01,
             greedy=0.25,
-            anneal_steps=512_000,
+            anneal_steps=128_000,
             anneal_to=0.03,
             anneal_from=start.counters.steps,
             anneal_again=True,

@@ -10,7 +10,6 @@ from mario.recipes.guidance import GuidedSettings
 from mario.recipes.ppo_recipe import PPORecipe, all_cores, ppo_alone
 from mario.training.goals import Goal, StagesGoal
 from mario.training.phases import Phases
-from mario.training.request import Request
 from mario.training.run import Run, T
 
 BYTES_A_STAGE = 28 * 10**6  # of each worker's saved states
