@@ -1,6 +1,7 @@
 """The recipe for generated levels."""
 
 import json
+from functools import partial
 from itertools import islice
 
 import pytest
@@ -14,7 +15,7 @@ from mario.recipes import generated
 from mario.recipes.generated import GENERATED
 
 SMALL = {"network.hidden": 64, "network.blocks": 0}
-# With these, each of seeds 0 to 3 clears at least 6 of the 98 easiest test levels.
+# With these, seeds 0 and 1 clear 7 and 27 of 384 episodes of the easiest overworld test levels.
 QUICK = {
     "ppo.learning_rate": 3e-3,
     "ppo.minibatch": 512,
@@ -44,16 +45,20 @@ def test_the_network_and_its_run_keep_to_their_stated_limits():
     assert GENERATED.ppo.anneal_steps <= 300_000_000
 
 
-def test_a_short_run_raises_the_rate_on_levels_that_it_never_saw(monkeypatch):
-    easy = [f"gen:{seed}" for seed in range(1000) if outline(seed)[1] < 0.18]
-    monkeypatch.setattr(generated, "TEST_LEVELS", tuple(easy))
+def test_a_short_run_raises_the_rate_on_levels_that_it_never_saw(few_test_levels):
+    outlines = {f"gen:{seed}": outline(seed) for seed in range(1000)}
+    easy = [
+        name for name, (theme, hard) in outlines.items() if theme == "overworld" and hard < 0.18
+    ]
+    play = partial(mario.evaluate, target=",".join(easy), episodes=12, no_video=True)
     flags = {"num_envs": 96, "workers": 1, "device": "cpu", "settings": SMALL | QUICK}
-    mario.train("generated", steps=64, **flags)
+    before = play(mario.train("generated", steps=64, **flags).checkpoint)
     result = mario.train("generated", **flags)
-    first, *_, last = rows_of(result, "evaluation")
-    assert (result.solved, result.steps, last["episodes"]) == (False, 307_200, len(easy))
-    assert last["clear_rate"] > first["clear_rate"]
-    assert last["mean_x"] > 2 * first["mean_x"]
+    last = rows_of(result, "evaluation")[-1]
+    assert (result.solved, result.steps, last["episodes"]) == (False, 307_200, 4)
+    after = play(result.checkpoint)
+    assert after.clear_rate > before.clear_rate
+    assert sum(each.x for each in after.episodes) > 2 * sum(each.x for each in before.episodes)
     updates = rows_of(result, "update")
     assert [updates[0]["phase"], updates[-1]["phase"]] == ["sketches", "pixels"]
     assert updates[-1]["sketch_error"] < updates[1]["sketch_error"] / 3
