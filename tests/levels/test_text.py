@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from mario.base.errors import MarioError
+from mario.envs.make import find_course
 from mario.envs.smb.flyover import fly_over
 from mario.envs.smb.targets import Target
+from mario.envs.task import Emulation
 from mario.levels.generator import generate
 from mario.levels.level import Area, Block, Kind, Thing
 from mario.levels.shapes import IS_SOLID
@@ -138,4 +140,4 @@ def test_a_level_that_is_written_and_read_keeps_its_ground():
 
 
 def test_search_clears_the_example():
-    assert Search(Target(level=read_level(EXAMPLE)), load_rom(), 0, 600, "simple").run(50_000)
+    assert Search.of(find_course(str(EXAMPLE)), Emulation(), 0, 600, "simple", 4).run(50_000)
