@@ -15,12 +15,19 @@ from mario.envs.smb.game import Game
 from mario.envs.smb.targets import Target
 from mario.levels.generator import generate, outline
 from mario.nes.native import NativeConsole
-from mario.nes.rom import ORIGINAL, load_rom
+from mario.nes.rom import ORIGINAL, Rom, load_rom
 from mario.search.go_explore import MACHINES, Search
 from mario.search.route import Route
 
 # A search keeps one way into each cell, which may be a doomed one. Another seed finds another.
 TRIES, STEPS_A_TRY = 20, 50_000
+
+
+def search_of(target: Target, rom: Rom, power: str | None, seed: int, seconds: float) -> Search:
+    """As `Search.of`, but for a level that need have no name, and from any power."""
+    course = Game(NativeConsole(rom, MACHINES), rom, target)
+    course.set_up({0: power})
+    return Search(course, Route("level", (), "simple"), ACTION_SETS["simple"], seed, seconds)
 
 
 def main(
@@ -40,10 +47,7 @@ def main(
     for seed, level in zip(seeds, levels, strict=True):
         steps = 0
         for attempt in range(TRIES):
-            course = Game(NativeConsole(rom, MACHINES), rom, Target(game=game, level=level))
-            course.set_up({0: power})
-            blank = Route("level", (), "simple")
-            search = Search(course, blank, ACTION_SETS["simple"], attempt, math.inf)
+            search = search_of(Target(game=game, level=level), rom, power, attempt, math.inf)
             route = search.run(STEPS_A_TRY)
             steps += search.steps
             if route:

@@ -4,19 +4,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from benchmarks.generator import search_of
 from mario.base.errors import MarioError
-from mario.envs.smb.actions import ACTION_SETS
-from mario.envs.smb.game import Game
 from mario.envs.smb.targets import Target
 from mario.levels.generator import generate, outline
 from mario.levels.generator.reach import Stretch
 from mario.levels.generator.themes import THEMES
 from mario.levels.level import ROWS, Area, Backdrop, Block, Kind, Palette, Scenery
 from mario.levels.shapes import IS_SOLID
-from mario.nes.native import NativeConsole
 from mario.nes.rom import GAMES, load_rom
-from mario.search.go_explore import MACHINES, Search
-from mario.search.route import Route
 
 
 @pytest.fixture(scope="module")
@@ -78,18 +74,12 @@ def test_a_seed_or_difficulty_out_of_range_is_refused(seed, difficulty):
         generate(seed, difficulty)
 
 
-def search_of(level, game, power, seed):
-    rom = load_rom(game=game)
-    course = Game(NativeConsole(rom, MACHINES), rom, Target(game=game, level=level))
-    course.set_up({0: power})
-    return Search(course, Route("level", (), "simple"), ACTION_SETS["simple"], seed, 600)
-
-
 @pytest.mark.parametrize("theme", THEMES)
 def test_search_clears_the_first_test_level_of_each_theme(theme):
     seed = next(seed for seed in range(1000) if outline(seed)[0] == theme)
     for game, power in zip(GAMES, (None, "big"), strict=True):
-        searches = (search_of(generate(seed), game, power, n) for n in range(5))
+        target, rom = Target(game=game, level=generate(seed)), load_rom(game=game)
+        searches = (search_of(target, rom, power, n, 600) for n in range(5))
         assert any(search.run(50_000) for search in searches)
 
 

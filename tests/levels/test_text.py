@@ -140,4 +140,4 @@ def test_a_level_that_is_written_and_read_keeps_its_ground():
 
 
 def test_search_clears_the_example():
-    assert Search.of(find_course(str(EXAMPLE)), Emulation(), 0, 600, "simple", 4).run(50_000)
+    assert Search.of(find_course(str(EXAMPLE)), Emulation(), 0, 600, "simple").run(50_000)
