@@ -24,7 +24,7 @@ SECONDS_BETWEEN_SAVES = 60
 @dataclass
 class Progress:
     steps: int = 0
-    seconds: float = 0.0
+    seconds: float = 0.0  # of the processor, which the race gives one core
     scores: list[float] = field(default_factory=list)  # of whole games, unclipped
 
 
@@ -34,12 +34,12 @@ class Timekeeper(BaseCallback):
     def __init__(self, progress: Progress, seconds: float, path: Path) -> None:
         super().__init__()
         self._progress, self._seconds, self._path = progress, seconds, path
-        self._began, self._saved = time.monotonic() - progress.seconds, progress.seconds
+        self._began, self._saved = time.process_time() - progress.seconds, progress.seconds
 
     def _on_step(self) -> bool:
         progress, infos = self._progress, self.locals["infos"]
         progress.scores += [float(info["episode"]["r"]) for info in infos if "episode" in info]
-        progress.steps, progress.seconds = self.num_timesteps, time.monotonic() - self._began
+        progress.steps, progress.seconds = self.num_timesteps, time.process_time() - self._began
         if progress.seconds >= self._saved + SECONDS_BETWEEN_SAVES:
             self._save()
         return progress.seconds < self._seconds
