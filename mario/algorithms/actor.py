@@ -51,7 +51,8 @@ class Actor:
         observation, which the device then need not see.
         """
         *arrays, episodes, examples = outcomes
-        rewards, ends, truncations = (torch.from_numpy(a).to(self._policy.device) for a in arrays)
+        device = self._policy.device
+        rewards, ends, truncations, lives_lost = (torch.from_numpy(a).to(device) for a in arrays)
         steps = len(rewards)
         self.state = self._states[steps].clone()
         return Rollout(
@@ -66,7 +67,6 @@ class Actor:
             end_values=self._values[:steps] * truncations,
             last_values=self._values[steps],
             episodes=episodes,
-            examples={
-                key: torch.as_tensor(a, device=rewards.device) for key, a in examples.items()
-            },
+            examples={key: torch.from_numpy(part).to(device) for key, part in examples.items()},
+            lives_lost=lives_lost,
         )

@@ -31,6 +31,8 @@ class Experience:
 
     @classmethod
     def of(cls, rollout: Rollout, settings: PPOSettings) -> Self:
+        if settings.terminal_lives and rollout.lives_lost is not None:
+            rollout = replace(rollout, ends=rollout.ends | rollout.lives_lost)
         estimates = gae(rollout, settings.gamma, settings.gae_lambda, settings.reward_clip)
         played = rollout.states, rollout.firsts, rollout.actions, rollout.log_probs
         return cls(rollout.observations, *played, *estimates)

@@ -16,6 +16,7 @@ class Outcomes(NamedTuple):
     rewards: np.ndarray
     ends: np.ndarray  # the episode ended on this step
     truncations: np.ndarray  # a limit ended it, so what would have followed is worth something
+    lives_lost: np.ndarray  # the step's info said `life_lost`
     episodes: list[FinishedEpisode]
     examples: dict[str, np.ndarray]  # [count, ...]: labelled ones that the steps' info gave
 
@@ -48,7 +49,8 @@ class Games:
         self.first, rewards = terminated | truncated, np.array(rewards, np.float32)
         self._episode_rewards += rewards
         self._episode_steps += 1
-        self._steps.append((rewards, self.first, terminated.copy()))
+        lives_lost = info.get("life_lost", np.zeros_like(terminated))
+        self._steps.append((rewards, self.first, self.first & ~terminated, lives_lost))
         for key, part in info.get(EXAMPLES, {}).items():
             self._examples[key].append(part)
         ended = self.first.nonzero()[0].tolist()
@@ -57,9 +59,9 @@ class Games:
 
     def outcomes(self) -> Outcomes:
         """The outcomes of the steps since the last call."""
-        rewards, ends, terminations = map(np.array, zip(*self._steps, strict=True))
+        rewards, ends, truncations, lives_lost = map(np.array, zip(*self._steps, strict=True))
         examples = {key: np.concatenate(parts) for key, parts in self._examples.items()}
-        outcomes = Outcomes(rewards, ends, ends & ~terminations, self._episodes, examples)
+        outcomes = Outcomes(rewards, ends, truncations, lives_lost, self._episodes, examples)
         self._examples.clear()
         self._steps, self._episodes = [], []
         return outcomes

@@ -38,6 +38,7 @@ class Rollout:
     last_values: Tensor  # [env]: of the observations that follow the rollout
     episodes: list[FinishedEpisode]
     examples: Observation = field(default_factory=dict)  # [count, ...], for an eye to learn from
+    lives_lost: Tensor | None = None  # the step cost a life, in a game of several
 
     @property
     def steps(self) -> int:
@@ -130,7 +131,7 @@ class EnvCollector:
         states, firsts, features, critic_features, actions = map(
             torch.cat, zip(*history, strict=True)
         )
-        rewards, ends, _, episodes, examples = games.outcomes()
+        rewards, ends, _, lives_lost, episodes, examples = games.outcomes()
         return Rollout(
             observations=observations,
             states=states,
@@ -144,6 +145,7 @@ class EnvCollector:
             last_values=self._valuer(games.observation, self._state),
             episodes=episodes,
             examples={key: torch.as_tensor(part, device=device) for key, part in examples.items()},
+            lives_lost=torch.as_tensor(lives_lost, device=device),
         )
 
     def _one_observation(self) -> Observation:

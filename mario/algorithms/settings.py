@@ -53,6 +53,8 @@ class PPOSettings:
     soon leave lasts, as it does in evaluation, until an update undoes it."""
     reward_clip: Positive | None = None
     """Rewards are clipped to this size for learning, though never in scores."""
+    terminal_lives: bool = False
+    """In Atari, a lost life ends the return for learning, though never the game or its score."""
     anneal_steps: Count = 5_000_000
     """Steps over which the learning rates and the entropy weight fall in a line; this is not the
     run's budget, so a run that is given more steps carries on smoothly."""

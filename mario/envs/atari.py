@@ -91,19 +91,21 @@ class _Games(BatchWrapper):
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         self._drought[reset_mask(options, self.num_envs)] = 0
-        stacks, _ = self.env.reset(seed=seeds.narrowed(seed), options=options)
+        stacks, their_info = self.env.reset(seed=seeds.narrowed(seed), options=options)
+        self._lives = np.array(their_info["lives"])
         return {"pixels": _channels_last(stacks)}, {}
 
     def step(self, actions: Any) -> Step:
         stacks, rewards, terminated, truncated, their_info = self.env.step(
             _for_ale(actions, self.env.single_action_space)
         )
-        info: Info = {}
+        info: Info = {"life_lost": their_info["lives"] < self._lives}
+        self._lives = np.array(their_info["lives"])
         if (ended := terminated | truncated).any():
             finals = np.full(self.num_envs, None, object)
             for game in ended.nonzero()[0]:
                 finals[game] = {"pixels": _channels_last(their_info["final_obs"][game][None])[0]}
-            info = {"final_obs": finals, "_final_obs": ended}
+            info |= {"final_obs": finals, "_final_obs": ended}
         self._drought = np.where(rewards, 0, self._drought + 1)
         if (stalled := self._drought == self._patience).any():
             truncated = truncated | stalled
