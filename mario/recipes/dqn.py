@@ -19,6 +19,7 @@ from mario.config.settings import Settings, recast
 from mario.models.settings import NetworkSettings
 from mario.recipes.plain import (
     FAST_MARIO,
+    FAST_ATARI,
     FAST_PIXELS,
     FAST_VECTOR,
     plain_preset,
@@ -50,10 +51,7 @@ DQN_MARIO = recast(
 DQN_ATARI = DQNRunSettings(
     algo="dqn",
     num_envs=16,
-    # The third convolution leaves the dense layer few enough inputs for Shampoo.
-    network=NetworkSettings(
-        ((16, 4, 4), (32, 3, 2), (32, 4, 2)), hidden=256, layer_norm=True, normalise=True
-    ),
+    network=FAST_ATARI.network,
     dqn=DQNSettings(
         capacity=200_000,
         warm_up_steps=5000,
@@ -66,7 +64,7 @@ DQN_ATARI = DQNRunSettings(
     evaluation=FAST_PIXELS.evaluation,
 )
 
-# That convolution would leave out the edges of a smaller picture, or not fit it at all.
+# Atari's third convolution would leave out the edges of a smaller picture, or not fit it at all.
 DQN_PIXELS = replace(
     DQN_ATARI,
     network=FAST_PIXELS.network,

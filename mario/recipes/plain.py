@@ -19,7 +19,7 @@ from mario.recipes.ppo_recipe import PPORecipe
 from mario.training.recipe import Stateless, practising_as_judged
 from mario.training.request import Request
 
-# The `fast` preset is one of these four, chosen by the target's spaces.
+# The `fast` preset is one of these five, chosen by the target's spaces.
 
 FAST_MARIO = PPORunSettings(
     env=EnvSettings(stack=2, view="centred"),
@@ -50,6 +50,26 @@ FAST_PIXELS = PPORunSettings(
         anneal_steps=3_000_000,
     ),
     evaluation=EvaluationSettings(every=102_400, episodes=4, confirming_episodes=16),
+)
+
+ATARI_PICTURE = 84, 84  # the usual size, which this network fits
+FAST_ATARI = replace(
+    FAST_PIXELS,
+    num_envs=16,
+    # The third convolution leaves the dense layer few enough inputs for Shampoo.
+    network=NetworkSettings(
+        ((16, 4, 4), (32, 3, 2), (32, 4, 2)), hidden=256, layer_norm=True, normalise=True
+    ),
+    ppo=replace(
+        FAST_PIXELS.ppo,
+        rollout_steps=64,
+        epochs=2,
+        optimizer="shampoo",
+        learning_rate=1e-3,
+        reward_clip=1.0,
+        terminal_lives=True,
+        anneal_steps=6_000_000,
+    ),
 )
 
 FAST_VECTOR = PPORunSettings(
@@ -102,6 +122,9 @@ def plain_preset(request: Request) -> PPORunSettings:
             raise MarioError(f"The classic preset reads pixels, and {task.name} shows none.")
         settings = FAST_CONTINUOUS if isinstance(actions, spaces.Box) else FAST_VECTOR
         return replace(settings, env=env_settings)
+    usual_size = (observations["pixels"].shape or ())[:2] == ATARI_PICTURE
+    if task.family == "atari" and usual_size and not classic and request.algo in (None, "ppo"):
+        return replace(FAST_ATARI, env=env_settings)
     settings = replace(CLASSIC, evaluation=FAST_PIXELS.evaluation) if classic else FAST_PIXELS
     clip = 1.0 if task.family == "atari" else None  # as is usual, and only for learning
     return replace(settings, env=env_settings, ppo=replace(settings.ppo, reward_clip=clip))
