@@ -46,7 +46,7 @@ FOR_TRAINING = ("noop_max", "repeat_action_probability", "episodic_life")
 NOT_TAKEN = {
     "stack_num": "set env.stack",
     "reward_clipping": "rewards are clipped for learning, and never in a score",
-    "life_loss_info": "set episodic_life",
+    "life_loss_info": "set ppo.terminal_lives",
     "autoreset_mode": "a game restarts on the step that ends it",
     "batch_size": "every game plays each step",
 }
