@@ -43,6 +43,7 @@ class Logger:
         self._display, self._checks = Display(), {"greedy": "-"}
         self._outcome: str | None = None
         self._phase: str | None = None
+        self._seconds_before_steps = 0.0  # of a search that the command begins with
         self._heartbeat = Heartbeat(files.metrics, Activity(self._target()))
         self._curve_due = time.monotonic() + SECONDS_BETWEEN_CURVES
         settings, start = run.settings, run.start
@@ -64,6 +65,8 @@ class Logger:
     def update(self, update: Update | None, phase: str | None) -> None:
         self._run.count_time()
         self._phase = phase
+        if self._counters.steps == self._run.start_step:
+            self._seconds_before_steps = self._run.seconds
         if update is not None:
             self._write("update", self._row(update))
         searching = update is None and phase is not None
@@ -155,7 +158,8 @@ class Logger:
 
     def _seconds_left(self) -> float:
         """At most: the goal may be met sooner."""
-        for_steps = (self._budget.steps - self._counters.steps) / self._speed()
+        steps, seconds = self._counters.steps, self._run.seconds - self._seconds_before_steps
+        for_steps = seconds * (self._budget.steps - steps) / (steps - self._run.start_step)
         return max(0, min(for_steps, self._budget.seconds - self._run.seconds))
 
     def _show(self, searching: bool = False) -> None:

@@ -34,6 +34,12 @@ def test_it_searches_once_plays_on_sketches_and_then_by_eye_and_ends_by_itself()
     assert checkpoint.read(kept).record.measure == "clear_rate"
 
 
+def test_the_time_left_leaves_out_the_search_that_is_over():
+    first, _ = updates_of(train(guide="search", steps=1024))
+    # Half of the steps are left. At the whole command's speed they would take as long again.
+    assert 0 < first["seconds_left"] < first["seconds"]
+
+
 def test_it_can_begin_from_the_generalists_weights(shipped):
     generalist = shipped.with_name("mario_generated.pt")
     before = checkpoint.read(generalist)
