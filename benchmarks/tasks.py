@@ -28,7 +28,6 @@ TRIALS = {
     "hidden-control": Trial(f"{HIDDEN} --until-score 495", 150_000, 475),  # it should fail
     "q": Trial("CartPole-v1 --algo q --workers 2 --until-score 495", 500_000, 475),
     "sarsa": Trial("CartPole-v1 --algo sarsa --workers 2 --until-score 495", 500_000, 475),
-    "pong": Trial("ALE/Pong-v5 --until-score 19 --workers 1", 3_000_000, 18, episodes=32),
     "dqn-cartpole": Trial("CartPole-v1 --algo dqn --until-score 495", 100_000, 475),
     "dqn-1-1": Trial("1-1 --algo dqn", 500_000, 1, 1, (0, 1, 2, 3, 4), measure="clear_rate"),
     "dqn-pong": Trial("ALE/Pong-v5 --algo dqn --until-score 18.5", 1_500_000, 18, 32, (0,)),

@@ -70,6 +70,8 @@ FAST_ATARI = replace(
         terminal_lives=True,
         anneal_steps=6_000_000,
     ),
+    # A greedy game that is stuck plays on for five minutes, so checks are dear.
+    evaluation=replace(FAST_PIXELS.evaluation, every=256_000),
 )
 
 FAST_VECTOR = PPORunSettings(
