@@ -40,9 +40,9 @@ that many public Mario trainers share, kept as a baseline and for their weight f
 The `--guide none` values were tuned for the time to a first clear of 1-1, on seeds 100 to 105. The
 `--guide search` ones were tuned for the `sticky` clear rate of 1-1, 2-2, 5-3, 6-2, 6-4, 8-1 and
 8-4. The continuous ones were tuned on Pendulum, so a task with a longer horizon wants a higher
-`ppo.gamma`. Atari's were tuned on Breakout, with seed 0, and are for its usual pictures of 84x84; at another
-size it takes those of other pixels, and clips rewards to 1. With several workers, PPO's settings are
-[scaled](workers.md#the-batch) from these."""
+`ppo.gamma`. Atari's were tuned on Breakout, with seed 0, and are for its usual pictures of 84x84;
+at another size it takes those of other pixels, and clips rewards to 1. With several workers, PPO's
+settings are [scaled](workers.md#the-batch) from these."""
 
 PRESETS: dict[str, dict[str, Settings]] = {
     "One stage of Mario": {

@@ -18,8 +18,8 @@ from mario.base.errors import MarioError
 from mario.config.settings import Settings, recast
 from mario.models.settings import NetworkSettings
 from mario.recipes.plain import (
-    FAST_MARIO,
     FAST_ATARI,
+    FAST_MARIO,
     FAST_PIXELS,
     FAST_VECTOR,
     plain_preset,
