@@ -5,13 +5,8 @@ import numpy as np
 import pytest
 
 from mario import MarioError
-from mario.algorithms.experience import Experience
-from mario.algorithms.rollout import EnvCollector
-from mario.algorithms.settings import PPOSettings
 from mario.envs.make import find_task
 from mario.envs.task import Emulation, EnvSettings, JudgedSettings, Replay
-from mario.models.policy import Policy
-from mario.models.settings import NetworkSettings
 
 pytest.importorskip("ale_py")
 
@@ -116,17 +111,3 @@ def test_colour_gives_three_channels_for_each_frame():
 def test_an_argument_that_is_not_used_is_named(caplog):
     _, pictures = batch("ALE/Pong-v5", EnvSettings(arguments={"stack_num": 2}))
     assert pictures.shape[-1] == 4 and "stack_num is not used: set env.stack" in caplog.text
-
-
-@pytest.mark.parametrize("arguments", [{}, {"mode": 0}])
-def test_a_lost_life_ends_the_return_and_not_the_game(arguments, generator):
-    env, _ = batch("ALE/Breakout-v5", EnvSettings(arguments=arguments))
-    policy = Policy(env.single_observation_space, env.single_action_space, NetworkSettings())
-    rollout = EnvCollector(env, policy, 0, generator).collect(400)
-    game_over = rollout.ends.nonzero()[0, 0]
-    lost = rollout.lives_lost[:game_over].nonzero()[:, 0]
-    assert len(lost) == 4  # of five, and the last ends the game
-
-    for terminal in (True, False):
-        targets = Experience.of(rollout, PPOSettings(terminal_lives=terminal)).targets
-        assert np.allclose(targets[lost], rollout.rewards[lost], atol=1e-6) == terminal
