@@ -128,6 +128,7 @@ def test_inching_forward_is_a_stall():
         games = Games(env, 0)
         for step in range(30):
             games.step(np.array([RUN if step % 5 == 0 else WAIT]))
-    rewards, ends, _, (episode,), _ = games.outcomes()
-    assert (rewards[:-1] > 0).sum() > 5
-    assert (ends[-1], episode.info["end"]) == (True, "stall")
+    outcomes = games.outcomes()
+    (episode,) = outcomes.episodes
+    assert (outcomes.rewards[:-1] > 0).sum() > 5
+    assert (outcomes.ends[-1], episode.info["end"]) == (True, "stall")
