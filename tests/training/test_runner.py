@@ -289,7 +289,9 @@ def test_kill_9_never_loses_more_than_one_save_interval(start_mario, run_mario, 
         assert process.wait() == -signal.SIGKILL
         previous, saved = saved, checkpoint.read(LATEST).counters.steps if LATEST.exists() else 0
         assert previous <= saved >= max([0, *(row["step"] for row in updates())]) - interval
-    result = json.loads(run_mario("train", "--steps", saved + 8, "--json").stdout)
+    # On a fast machine it can clear the stage by now, which would end a run that has a goal.
+    last = run_mario("train", "--steps", saved + 8, "--until", "never", "--json")
+    result = json.loads(last.stdout)
     assert (result["start_step"], result["steps"]) == (saved, saved + 8)
     steps = [row["step"] for row in updates()]
     assert steps == sorted(set(steps))
