@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,15 @@ class GamePak(_core.GamePak):
     ) -> None:
         super().__init__(code or program(rom.data, rom.nes_py_timing), expansion)
         self.rom, self.label = rom, label
+
+
+class Layout(NamedTuple):
+    """Where things are in each machine's picture, in pixels."""
+
+    sprites: Bytes  # [machines, 64, 4]: y, pattern, attributes and x
+    scroll: NDArray[np.int64]  # of the last line, across the two nametables
+    x: NDArray[np.int64]  # of the tracked figure
+    y: NDArray[np.int64]
 
 
 @lru_cache(maxsize=1024)
@@ -148,6 +157,12 @@ class NativeConsole:
         out = pictures.reshape(*pictures.shape[:3], channels)
         draw(shades, shade or 0, left, above, top, out, machines)
         return pictures
+
+    def layout(self, machines: Machines = None) -> Layout:
+        sprites = self._blank(machines, 64, 4)
+        places = np.empty((len(sprites), 3), np.int64)
+        self._batch.lay_out(sprites, places, machines)
+        return Layout(sprites, *places.T)
 
     def listen(self, machine: int) -> None:
         """From now on, log what this machine tells its sound chip. It then runs more slowly."""

@@ -13,6 +13,7 @@ from mario.envs.smb.vector import Info, MarioVectorEnv
 from mario.envs.smb.views import VIEWS
 from mario.envs.task import Emulation, EnvSettings
 from mario.envs.wrappers import batches
+from mario.nes.native import NativeConsole
 from mario.nes.rom import FRAMES_PER_SECOND
 
 SKETCH_SPACES: dict[str, spaces.Space] = {
@@ -58,7 +59,9 @@ class Senses(VectorWrapper):
             **vars(emulation),
         )
         super().__init__(self.mario)
-        self._view, self._console = VIEWS[settings.view], self.mario.game.console
+        console = self.mario.game.console
+        assert isinstance(console, NativeConsole)  # the recipes refuse any other
+        self._view, self._console = VIEWS[settings.view], console
         self._console.track(self._view.marks)
         self._sketched, self._examples = sight.sketched, math.ceil(sight.examples * num_envs)
         self._past = np.zeros((num_envs, settings.past_actions), np.int64)
@@ -82,7 +85,7 @@ class Senses(VectorWrapper):
         chosen = self._random.choice(self.num_envs, self._examples, replace=False).tolist()
         with_pixels, with_sketch = (chosen, None) if self._sketched else (None, chosen)
         earlier = self._view.draw(self._console, with_pixels)
-        before = Scene.of(self._ram(with_sketch))
+        before = self._scene(with_sketch)
         _, rewards, terminated, truncated, info = self.env.step(actions)
         self._past = np.column_stack([actions, self._past[:, :-1]])
         pixels, sketches = self._pixels(with_pixels, earlier), self._sketches(with_sketch, before)
@@ -98,7 +101,7 @@ class Senses(VectorWrapper):
             self.notice_game(machine)
         past = {"previous_action": np.zeros_like(self._past[machines])}
         if self._sketched:
-            return self._sketches(machines, Scene.of(self._ram(machines))) | past
+            return self._sketches(machines, self._scene(machines)) | past
         return self._pixels(machines, self._view.draw(self._console, machines)) | past
 
     def notice_game(self, machine: int) -> None:
@@ -109,6 +112,9 @@ class Senses(VectorWrapper):
     def _ram(self, machines: list[int] | None) -> np.ndarray:
         return self.mario.ram if machines is None else self.mario.ram[machines]
 
+    def _scene(self, machines: list[int] | None) -> Scene:
+        return Scene.of(self._ram(machines), self._console.layout(machines))
+
     def _pixels(self, machines: list[int] | None, earlier: np.ndarray) -> Info:
         """Pairs of bytes are far quicker to write as words."""
         later = self._view.draw(self._console, machines)
@@ -116,4 +122,4 @@ class Senses(VectorWrapper):
 
     def _sketches(self, machines: list[int] | None, before: Scene) -> Info:
         lost = self._lost_physics if machines is None else self._lost_physics[machines]
-        return sketch(self._ram(machines), before, lost)
+        return sketch(self._ram(machines), self._scene(machines), before, lost)

@@ -194,6 +194,20 @@ void window(Batch& batch, Array<const uint8_t, kColours> shades, uint8_t shade, 
                 out.data());
 }
 
+// Of each finished picture: its sprites, and then its last line's scroll and the tracked x and y.
+void lay_out(Batch& batch, Array<uint8_t, -1, 64, 4> sprites, Array<int64_t, -1, 3> places,
+             const Some& some) {
+  const Batch::Machines& machines = chosen(batch, some, sprites.shape(0));
+  require(places.shape(0) == machines.size(), "each machine needs one row");
+  for (size_t row = 0; row < machines.size(); ++row) {
+    const State& state = batch.state(machines[row]);
+    const Scene& scene = state.ppu.finished;
+    std::memcpy(&sprites(row, 0, 0), scene.sprites, sizeof scene.sprites);
+    places(row, 0) = scene.lines[kHeight - 1].scroll_x();
+    places(row, 1) = state.tracked.x, places(row, 2) = state.tracked.y;
+  }
+}
+
 // Runs a program from `pc`. Gives the registers at the start, and then
 // at the first instruction that begins at least `stride` cycles after the one before.
 std::vector<std::array<int64_t, 7>> trace(const Program& program, uint16_t pc, int cycle,
@@ -263,6 +277,8 @@ NB_MODULE(_core, module) {
            "top"_a, "out"_a.noconvert(), "machines"_a = nb::none())
       .def("draw_tracked", window<&Batch::draw_tracked>, "shades"_a, "shade"_a, "left"_a, "above"_a,
            "top"_a, "out"_a.noconvert(), "machines"_a = nb::none())
+      .def("lay_out", lay_out, "sprites"_a.noconvert(), "places"_a.noconvert(),
+           "machines"_a = nb::none())
       .def("frames", [](Batch& batch, int index) { return batch.state(index).frames; })
       .def("track", follow)
       .def("tracked",

@@ -45,6 +45,9 @@ struct Line {
   uint8_t unused;
 
   int fine_y() const { return (address >> 12) & 7; }
+  int scroll_x() const {
+    return (address & kNametableX ? kWidth : 0) + (address & kCoarseX) * 8 + (fine_x & 7);
+  }
   int sprite_height() const { return control & kTallSprites ? 16 : 8; }
 };
 

@@ -1,4 +1,4 @@
-"""Super Mario Bros.'s sketches, read from RAM for training. `base/sketches.py` has their form.
+"""Super Mario Bros.'s sketches, read from the console for training. `base/sketches.py` has their form.
 
 A sketch holds only what the last two pictures show, so that an eye can learn to draw it.
 """
@@ -13,6 +13,7 @@ from mario.envs.smb import ram
 from mario.envs.smb.tiles import COLUMNS, ROWS, SIDE, TOP
 from mario.levels.level import Block
 from mario.nes.console import HEIGHT, WIDTH, Bytes
+from mario.nes.native import Layout
 
 Floats = NDArray[np.float32]
 Numbers = NDArray[np.int64]
@@ -34,6 +35,8 @@ _LAYER_OF = np.zeros(256, np.uint8)  # 0 for a sprite that doesn't matter
 for _layer, _spans in _PATTERNS.items():
     for _span in _spans.split():
         _LAYER_OF[int(_span[:2], 16) : int(_span[-2:], 16) + 1] = _layer
+_BALL = 0x64  # and the next pattern
+_BALL_LEAD = 12  # pixels by which a fireball in RAM may be ahead of its picture
 _BEHIND_BLOCKS = 0x20  # a sprite's attribute, as of a piranha plant in its pipe
 _SPRITE_WEIGHT = 0.6  # about the share of a block's floor that half of a block has
 
@@ -76,23 +79,35 @@ class Scene(NamedTuple):
     sprites: Bytes  # [machines, 64, 4]: y, layer, attributes, and x on the screen
 
     @classmethod
-    def of(cls, memory: Bytes) -> Self:
-        def wide(high: int, low: int) -> Numbers:
-            return memory[:, high].view(np.int8) * np.int64(256) + memory[:, low]
+    def of(cls, memory: Bytes, layout: Layout) -> Self:
+        """As the picture shows it, which RAM can't tell.
 
-        sprites = memory[:, ram.SPRITES : ram.SPRITES + 256].reshape(-1, 64, 4).copy()
+        A frame often ends while the game has cleared its list of sprites and not yet filled it.
+        """
+        ahead = memory[:, ram.SCROLL_PAGE] * np.int64(WIDTH) + memory[:, ram.SCROLL_IN_PAGE]
+        scroll = ahead + (layout.scroll - ahead + WIDTH) % (2 * WIDTH) - WIDTH
+        sprites = layout.sprites
         layers = _LAYER_OF.take(sprites[..., 1]) * (sprites[..., 0] < HEIGHT - 8)
-        layers[np.arange(len(memory))[:, None], memory[:, ram.FIREBALL_SPRITES] // 4] = 0
+        layers[_his_fireballs(memory, sprites, scroll)] = 0
         sprites[..., 1] = layers
-        # The picture is a frame behind RAM. The game counts y from a screen above this one.
-        x = wide(ram.X_PAGE, ram.X_IN_PAGE) + 8 - (memory[:, ram.X_SPEED].view(np.int8) + 8) // 16
-        y = wide(ram.Y_SCREEN, ram.Y_IN_SCREEN) - 256 + 32 - memory[:, ram.Y_SPEED].view(np.int8)
-        return cls(x, y, wide(ram.SCROLL_PAGE, ram.SCROLL_IN_PAGE), sprites)
+        return cls(scroll + layout.x + 1, layout.y, scroll, sprites)
 
 
-def sketch(memory: Bytes, before: Scene, lost_physics: np.ndarray) -> dict[str, np.ndarray]:
-    """The `sketch` and the `status`, from RAM of [machines, 2048] and the scene a step ago."""
-    now, swimming = Scene.of(memory), memory[:, ram.SWIMMING] != 0
+def _his_fireballs(memory: Bytes, sprites: Bytes, scroll: Numbers) -> tuple[Numbers, Numbers]:
+    """Their machines and slots. They look like a fire bar's, and only their places tell."""
+    machines, slots = (sprites[..., 1] | 1 == _BALL | 1).nonzero()
+    y, _, _, x = sprites[machines, slots].T[..., None].astype(np.int64)
+    states, xs, ys = (memory[:, each][machines] for each in ram.FIREBALLS)
+    apart = np.maximum(abs((x + scroll[machines, None] - xs).astype(np.int8)), abs(y - ys))
+    his = ((states != 0) & (apart <= _BALL_LEAD)).any(1)
+    return machines[his], slots[his]
+
+
+def sketch(
+    memory: Bytes, now: Scene, before: Scene, lost_physics: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The `sketch` and the `status`, from RAM of [machines, 2048], its scene and the last step's."""
+    swimming = memory[:, ram.SWIMMING] != 0
     grid = np.zeros((len(memory), *GRID), np.float32)
     first = (now.x + ACROSS[0] - CELL // 2) // SIDE
     solid = _IS_SOLID.take(_blocks(memory, first))
