@@ -9,12 +9,12 @@ from torch import Tensor
 from mario.algorithms.distillation import teacher_loss
 from mario.base.sketches import ONE, Layer
 from mario.models.encoders import Observation
-from mario.models.eye import SketchEncoder
 from mario.models.heads import Categorical
 from mario.models.policy import Policy
 
 LAYER_WEIGHTS = (1.0, 1.0, 3.0, 3.0, 3.0)  # of all but motion. Sprites are rare, and deadly
-STATUS_WEIGHT = 5
+MOTION_WEIGHT, STATUS_WEIGHT = 6, 5  # motion is faint, and with less weight is hardly drawn
+EYE_SPEED = 4  # its learning rate over PPO's, whose gradients are far noisier
 # Only the divergence reaches the layers that PPO trains, where it must not drown PPO's gradient.
 SKETCH_WEIGHT, DIVERGENCE_WEIGHT = 0.012, 0.1
 
@@ -27,7 +27,7 @@ def sketch_error(drawn: Observation, true: Observation) -> Tensor:
     ratios = (true_amounts + 0.003) / (amounts + 0.003)
     deviance = (amounts - true_amounts + true_amounts * ratios.log()).sum((2, 3))
     errors = deviance @ deviance.new_tensor(LAYER_WEIGHTS)
-    errors = errors + (motion - true_motion).square().sum((1, 2, 3))
+    errors = errors + MOTION_WEIGHT * (motion - true_motion).square().sum((1, 2, 3))
     return (errors + STATUS_WEIGHT * (drawn["status"] - true["status"]).square().sum(1)).mean()
 
 
@@ -36,9 +36,8 @@ def eye_loss(policy: Policy, examples: Observation) -> tuple[Tensor, dict[str, T
 
     One part is how differently the policy acts on the eye's sketch, which weighs what matters.
     """
-    encoder = policy.trunk.encoders["sketch"]
-    assert isinstance(encoder, SketchEncoder)
-    drawn = encoder.eye(examples["pixels"], examples["previous_action"])
+    assert policy.eye is not None
+    drawn = policy.eye(examples["pixels"], examples["previous_action"])
     with torch.no_grad():
         labels = policy.logits(examples).softmax(-1)
     error = sketch_error(drawn, examples)

@@ -13,7 +13,7 @@ from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.group import ALONE, share_failures
 from mario.algorithms.interface import Update
 from mario.algorithms.own_loss import OwnLoss
-from mario.algorithms.perception import eye_loss, shared_out
+from mario.algorithms.perception import EYE_SPEED, eye_loss, shared_out
 from mario.algorithms.recycling import recycle
 from mario.algorithms.rollout import Collector, CollectorMaker
 from mario.algorithms.settings import PPOSettings
@@ -56,7 +56,8 @@ class PPO:
         self.group, self.distillation = ALONE, distillation
         self.own_loss: OwnLoss | None = None
         self._collector: Collector | None = None
-        groups = policy.actor_parameters(), policy.critic_parameters()
+        actor, eye = policy.actor_parameters(), [*policy.eye.parameters()] if policy.eye else []
+        groups = filter(None, (eye, actor[len(eye) :], policy.critic_parameters()))
         self.optimizer = OPTIMIZERS[settings.optimizer](*groups)
 
     def collect_with(self, make_collector: CollectorMaker, num_envs: int, seed: int) -> None:
@@ -105,7 +106,7 @@ class PPO:
             means = dict(zip(names, torch.stack(history).view(-1, len(names)).mean(0), strict=True))
             means |= self._diagnostics(experience, torch.cat(log_ratios))
             group.average(list(means.values()))
-        statistics = to_floats(means) | {"learning_rate": rates[0]}
+        statistics = to_floats(means) | {"learning_rate": rates[-2]}
         statistics |= self.own_loss.statistics() if self.own_loss else {}
         return Update(group.size * experience.targets.numel(), batch.episodes, statistics)
 
@@ -138,12 +139,13 @@ class PPO:
             self._collector.close()
         self._collector = None
 
-    def _learning_rates(self, step: int) -> tuple[float, float]:
-        """The actor's and the critic's."""
+    def _learning_rates(self, step: int) -> list[float]:
+        """Any eye's, then the actor's and the critic's."""
         actor, critic = self.settings.learning_rate, self.settings.critic_learning_rate
         share = annealing(self.settings, step)
         share *= self.distillation.settings.speed_at(step) if self.distillation else 1
-        return share * actor, share * (critic or actor)
+        eye = [EYE_SPEED * actor] if self.policy.eye else []
+        return [share * rate for rate in (*eye, actor, critic or actor)]
 
     def _diagnostics(self, experience: Experience, log_ratio: Tensor) -> dict[str, Tensor]:
         drift, targets = log_ratio.expm1(), experience.targets  # the probability ratio, less 1

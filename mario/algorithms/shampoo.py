@@ -5,6 +5,7 @@ than Adam's and teaches more, so this pays where experience is dear and minibatc
 """
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any
 
 import torch
@@ -34,13 +35,13 @@ def inverse_root(covariance: Tensor) -> Tensor:
 
 
 class Shampoo:
-    """It has Adam's methods, and one learning rate."""
+    """It has Adam's methods."""
 
     def __init__(self, *groups: Sequence[nn.Parameter]) -> None:
-        parameters = [parameter for group in groups for parameter in group]
-        self._matrices = [each for each in parameters if _is_matrix(each)]
-        thin = [each for each in parameters if not _is_matrix(each)]
-        self.parameters, self._adam = [*self._matrices, *thin], Adam(thin)
+        self._matrices = [each for group in groups for each in filter(_is_matrix, group)]
+        self._groups = [i for i, group in enumerate(groups) for _ in filter(_is_matrix, group)]
+        self._adam = Adam(*([*filterfalse(_is_matrix, group)] for group in groups))
+        self.parameters = [*self._matrices, *self._adam.parameters]
         self._state = [
             {
                 "step": torch.zeros((), dtype=torch.int64),
@@ -56,10 +57,11 @@ class Shampoo:
     def apply(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
         """Returns the whole gradient's norm. Only Adam's part is clipped: the rest is rescaled."""
         norm = torch.stack(torch._foreach_norm(gradients)).norm()
-        self._adam.apply(gradients[len(self._matrices) :], rates[:1], max_norm)
+        self._adam.apply(gradients[len(self._matrices) :], rates, max_norm)
         for number, matrix in enumerate(self._matrices):
             direction = self._whitened(number, gradients[number].flatten(1)).view(matrix.shape)
-            matrix.mul_(1 - rates[0] * WEIGHT_DECAY).sub_(direction, alpha=rates[0])
+            rate = rates[self._groups[number]]
+            matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate)
         return norm
 
     def state_dict(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from mario.models.cores import LSTM, NoMemory
 from mario.models.device import to_device
 from mario.models.encoders import ENCODERS, Observation, ResidualBlock, orthogonal
-from mario.models.eye import SketchEncoder
+from mario.models.eye import Eye, SketchEncoder
 from mario.models.heads import Categorical, Distribution, EpsilonGreedyHead, Head, head_for
 from mario.models.moments import Moments, PixelMoments, Pooling, ScaledLinear, VectorMoments
 from mario.models.own_encoder import OwnEncoder
@@ -115,6 +115,12 @@ class Policy(nn.Module):
 
     def value(self, critic_features: Tensor) -> Tensor:
         return self.critic(critic_features).squeeze(-1)
+
+    @property
+    def eye(self) -> Eye | None:
+        """Its parameters are the first of the actor's."""
+        encoder = next(iter(self.trunk.encoders.values()))
+        return encoder.eye if isinstance(encoder, SketchEncoder) else None
 
     @property
     def device(self) -> torch.device:
