@@ -105,7 +105,10 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
 
     @classmethod
     def claims(cls, request: Request, start: Checkpoint | None) -> bool:
-        untaught = start is not None and start.settings.recipe in (cls.name, "generated")
+        if start is None:
+            untaught = request.teachers is None
+        else:
+            untaught = start.settings.recipe in (cls.name, "generated")
         asked = request.guide == "search" or (request.guide is None and untaught)
         return bool(request.stages) and asked
 
