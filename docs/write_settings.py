@@ -53,8 +53,8 @@ PRESETS: dict[str, dict[str, Settings]] = {
     },
     "Many stages or levels": {
         "a set": many_levels.MANY_LEVELS,
-        "`all --one-network`": one_network.one_network(STAGES),
-        "that, with `--guide search`": along_routes.along_routes(STAGES),
+        "`all --one-network`": along_routes.along_routes(STAGES),
+        "that, with `--teachers`": one_network.one_network(STAGES),
         "`generated`": generated.GENERATED,
     },
     "Other tasks": {

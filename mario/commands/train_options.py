@@ -37,7 +37,8 @@ class TrainOptions(RunOptions):
     """Also play these at each check, without training on them, for a curve of how well the policy
     carries over."""
     teachers: Annotated[Path | None, arg(metavar="DIR")] = None
-    """A folder of stages' policies for it to learn from. Any that are lacking are trained first."""
+    """Have one network learn from the stages' policies in this folder, and not along routes. Any
+    that are lacking are trained first."""
     route: Annotated[Path | None, arg(metavar="FILE")] = None
     """Learn from this route, which `mario play --record` or `mario search` wrote."""
     film: Annotated[Path | None, arg(metavar="FILE")] = None

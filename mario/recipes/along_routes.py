@@ -106,7 +106,7 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
     @classmethod
     def claims(cls, request: Request, start: Checkpoint | None) -> bool:
         if start is None:
-            untaught = request.teachers is None
+            untaught = request.teachers is None and "distillation" not in request.tables
         else:
             untaught = start.settings.recipe in (cls.name, "generated")
         asked = request.guide == "search" or (request.guide is None and untaught)
@@ -121,8 +121,9 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
         return carried_over(start, self.preset())
 
     def adjusted(self, settings: AlongRoutesSettings) -> AlongRoutesSettings:
-        """A user's own part needs the pixels, so a new run that has one does without the eye."""
-        own = settings.network.encoder or settings.auxiliary.loss
+        """A new run does without the eye if it has another view, or a part that needs pixels."""
+        other_view = settings.env.view != GENERATED.env.view
+        own = settings.network.encoder or settings.auxiliary.loss or other_view
         if self.start is None and (own or any(unfit_for_senses(settings).values())):
             settings = replace(settings, network=replace(settings.network, eye=False))
         return super().adjusted(settings)

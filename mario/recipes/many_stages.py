@@ -22,7 +22,7 @@ class ManyStages(PPORecipe[G, T]):
     def check(self, settings: G) -> None:
         request = self.request
         if request.guide == "auto":
-            raise MarioError("--one-network takes --guide search or none, or else has teachers.")
+            raise MarioError("--one-network takes --guide search or none, and not auto.")
         if strangers := [stage for stage in settings.stages if stage not in STAGES]:
             raise MarioError(
                 f"--one-network practises the stages from 1-1 to 8-4, not {strangers[0]}. "

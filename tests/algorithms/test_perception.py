@@ -1,6 +1,7 @@
 """The eye: what it is taught, and that rewards leave it alone."""
 
 from contextlib import closing
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ import torch
 
 from mario.agent.agent import Agent
 from mario.algorithms.adam import gradients_of
-from mario.algorithms.perception import eye_loss, shared_out, sketch_error
+from mario.algorithms.perception import EYE_SPEED, eye_loss, shared_out, sketch_error
+from mario.algorithms.ppo import PPO
 from mario.algorithms.shampoo import Shampoo
 from mario.base.sketches import EXAMPLES, Layer
 from mario.envs.task import Emulation
@@ -44,7 +46,7 @@ def test_a_true_sketch_has_no_error_and_a_missed_enemy_costs_more_than_an_imagin
 
 def test_the_eye_learns_to_draw_levels_that_it_is_not_shown(examples):
     policy = Agent(GENERATED).policy
-    optimizer = Shampoo([*policy.trunk.encoders["sketch"].eye.parameters()])
+    optimizer = Shampoo([*policy.eye.parameters()])
     shown, unseen = ({k: v[part] for k, v in examples.items()} for part in np.s_[:32, 32:])
     before = eye_loss(policy, unseen)[1]["sketch_error"]
     for _ in range(20):
@@ -67,3 +69,14 @@ def test_every_minibatch_gets_examples_and_none_is_left_out(examples, count):
     parts = [each["number"] for each in shared_out(numbered, count, torch.Generator())]
     assert (len(parts), all(map(len, parts))) == (count, True)
     assert set(torch.cat(parts).tolist()) == set(range(48))
+
+
+def test_ppo_gives_the_eye_alone_a_higher_learning_rate():
+    policy = Agent(GENERATED).policy
+    ppo, before = PPO(policy, GENERATED.ppo, torch.Generator()), deepcopy(policy.state_dict())
+    gradients = [torch.ones_like(each) for each in ppo.optimizer.parameters]
+    ppo.optimizer.apply(gradients, ppo._learning_rates(0), 1e9)
+    for name, bias in policy.named_parameters():
+        if name.endswith("bias"):
+            rate = GENERATED.ppo.learning_rate * (EYE_SPEED if ".eye." in name else 1)
+            assert (before[name] - bias).mean().item() == pytest.approx(rate, rel=0.01), name

@@ -67,3 +67,14 @@ def test_the_reported_norm_is_that_of_the_whole_gradient(kind):
     optimizer = kind(list(layer.parameters()))
     found = optimizer.apply(gradients_of(loss_of(layer), optimizer.parameters), [0.1], 0.5)
     torch.testing.assert_close(found, expected)
+
+
+def test_each_group_has_its_own_learning_rate():
+    layer, loss_of = problem()
+    start, twin = copy.deepcopy(layer), copy.deepcopy(layer)
+    optimizer = Shampoo([*layer.parameters()], [*twin.parameters()])
+    gradients = gradients_of(loss_of(layer) + loss_of(twin), optimizer.parameters)
+    optimizer.apply(gradients, [0.3, 0.1], 1e9)
+    for was, fast, slow in zip(*(each.parameters() for each in (start, layer, twin)), strict=True):
+        assert torch.allclose(fast - was, 3 * (slow - was), atol=1e-4)
+        assert not torch.equal(slow, was)

@@ -22,15 +22,22 @@ def level(things=(), area=Area.OVERWORLD, pit=slice(0), **placed):
     return Level(blocks, tuple(things), area=area)
 
 
-def after(level, actions):
-    """The last step's grid and status, and where Mario is."""
-    with closing(MarioVectorEnv(stage=level, skip=4, view="ram", autoreset=False)) as env:
+def played(level, actions, count=1, **options):
+    """Each step's grids and statuses, and where Mario is."""
+    env = MarioVectorEnv(count, stage=level, skip=4, view="wide", autoreset=False, **options)
+    with closing(env):
         env.reset(seed=0)
+        now = Scene.of(env.ram, env.game.console.layout())
         for action in actions:
-            before = Scene.of(env.ram)
-            env.step(np.array([action]))
-        drawn = sketch(env.ram, before, np.array([False]))
-        return drawn["sketch"][0] / ONE, drawn["status"][0], Scene.of(env.ram)
+            env.step(np.full(count, action))
+            before, now = now, Scene.of(env.ram, env.game.console.layout())
+            drawn = sketch(env.ram, now, before, np.zeros(count, bool))
+            yield drawn["sketch"] / ONE, drawn["status"], now
+
+
+def after(level, actions):
+    *_, (grids, statuses, scene) = played(level, actions)
+    return grids[0], statuses[0], scene
 
 
 def centre(layer):
@@ -77,3 +84,25 @@ def test_each_kind_of_sprite_has_its_layer_and_shows_its_motion(kind, area, laye
     filled = [each for each in (Layer.STOMPABLE, Layer.HARMFUL, Layer.LIFT) if grid[each].any()]
     assert filled == [layer]
     assert grid[Layer.MOTION].sum(0) @ ACROSS < 0  # they all set out to the left
+
+
+def test_a_sprite_is_in_every_sketch_wherever_in_the_games_work_a_frame_ends():
+    steps = played(level([Thing(Kind.FALLING_LIFT, 6, 8)]), [WAIT] * 300, 16, protocol="varied")
+    amounts = np.array([grids[:, Layer.LIFT].sum((1, 2)) for grids, *_ in steps][12:])
+    assert amounts.min() > 0.9 * amounts.max() > 0
+
+
+def test_the_floor_stays_at_his_feet_as_the_screen_scrolls_past_both_nametables():
+    for grids, _, scene in [*played(level(pit=48), [RUN] * 62)][12:]:
+        assert centre(grids[0, Layer.FLOOR])[1] == pytest.approx(0, abs=2)
+        assert 0 < scene.x[0] - scene.scroll[0] < 128
+    assert scene.scroll[0] > 512
+
+
+def test_his_own_fireballs_are_not_harmful_and_a_fire_bars_are():
+    def harm(*things):
+        steps = played(level(things), [WAIT] * 12 + [RUN, WAIT, WAIT, WAIT] * 6, power="fire")  # B
+        return [grids[0, Layer.HARMFUL].any() for grids, *_ in steps][12:]
+
+    assert not any(harm())
+    assert all(harm(Thing(Kind.FIREBAR, 9, 7)))

@@ -24,7 +24,7 @@ def updates_of(result):
 
 
 def test_it_searches_once_plays_on_sketches_and_then_by_eye_and_ends_by_itself():
-    first = train({"ppo.anneal_steps": 2048, "eye.sketched": 0.5}, guide="search", steps=512)
+    first = train({"ppo.anneal_steps": 2048, "eye.sketched": 0.5}, steps=512)
     last = train()
     assert (last.start_step, last.steps, last.method) == (512, 2048, "search+ppo")
     assert last.search_steps == first.search_steps > 0
@@ -35,9 +35,15 @@ def test_it_searches_once_plays_on_sketches_and_then_by_eye_and_ends_by_itself()
 
 
 def test_the_time_left_leaves_out_the_search_that_is_over():
-    first, _ = updates_of(train(guide="search", steps=1024))
+    first, _ = updates_of(train(steps=1024))
     # Half of the steps are left. At the whole command's speed they would take as long again.
     assert 0 < first["seconds_left"] < first["seconds"]
+
+
+def test_with_another_view_it_has_no_eye():
+    result = train({"env.view": "tracked"}, steps=512)
+    assert not checkpoint.read(result.checkpoint).settings.network.eye
+    assert "sketch_error" not in updates_of(result)[0]
 
 
 def test_it_can_begin_from_the_generalists_weights(shipped):
@@ -57,16 +63,16 @@ def test_it_can_begin_from_the_generalists_weights(shipped):
 
 def test_a_short_seeded_run_is_as_it_was():
     """A change that moves these numbers changes what the long run gives."""
-    flags = {"num_envs": 16, "workers": 1, "guide": "search", "steps": 1536}
+    flags = {"num_envs": 16, "workers": 1, "steps": 1536}
     # bfloat16 is used only by processors that have it, and rounds differently.
     settings = {"ppo.bfloat16": False, "evaluation.episodes": 1}
     result = mario.train(BOTH, one_network=True, settings=settings, **flags)
     routes = json.dumps(checkpoint.read(result.checkpoint).state["routes"], sort_keys=True)
     assert (result.search_steps, zlib.crc32(routes.encode())) == (55_675, 741_970_672)
     pinned = {
-        "value_loss": [0.566, 0.279, 0.172],
-        "gradient_norm": [40.2, 13.9, 6.46],
-        "sketch_error": [218.9, 210.5, 204.2],
+        "value_loss": [0.564, 0.281, 0.14],
+        "gradient_norm": [52.9, 16.3, 6.78],
+        "sketch_error": [261.5, 215.1, 202.5],
     }
     for name, values in pinned.items():
         assert [row[name] for row in updates_of(result)] == pytest.approx(values, rel=0.02)

@@ -37,7 +37,13 @@ def recipe_for(start=None, **flags):
         ({"target": "lost:all"}, "many-levels", False),
         ({"target": "1-1,2-1", "one_network": True, "guide": "none"}, "many-levels", False),
         ({"target": "all", "one_network": True, "guide": "search"}, "along-routes", True),
-        ({"target": "all", "one_network": True}, "one-network", True),
+        ({"target": "all", "one_network": True}, "along-routes", True),
+        ({"target": "all", "one_network": True, "teachers": Path()}, "one-network", True),
+        (
+            {"target": "all", "one_network": True, "settings": {"distillation.weight": 1}},
+            "one-network",
+            True,
+        ),
         ({"target": "generated"}, "generated", True),
     ],
 )

@@ -1,4 +1,4 @@
-"""Super Mario Bros.'s sketches, read from the console for training. `base/sketches.py` has their form.
+"""Super Mario Bros.'s sketches, which only training reads. `base/sketches.py` has their form.
 
 A sketch holds only what the last two pictures show, so that an eye can learn to draw it.
 """
@@ -106,7 +106,7 @@ def _his_fireballs(memory: Bytes, sprites: Bytes, scroll: Numbers) -> tuple[Numb
 def sketch(
     memory: Bytes, now: Scene, before: Scene, lost_physics: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """The `sketch` and the `status`, from RAM of [machines, 2048], its scene and the last step's."""
+    """The `sketch` and the `status`, from RAM of [machines, 2048] and the last two scenes."""
     swimming = memory[:, ram.SWIMMING] != 0
     grid = np.zeros((len(memory), *GRID), np.float32)
     first = (now.x + ACROSS[0] - CELL // 2) // SIDE
