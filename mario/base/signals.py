@@ -3,8 +3,11 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
 
 if sys.platform == "win32":
     HANG_UP = signal.SIGBREAK  # Ctrl-Break
@@ -45,6 +48,15 @@ class Signals:
             yield
         finally:
             self._deferring = False
+        self._stop_if_signalled()
+
+    def heeded(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, until a signal has come. A library or a finaliser may swallow Interrupted."""
+        for item in items:
+            self._stop_if_signalled()
+            yield item
+
+    def _stop_if_signalled(self) -> None:
         if self._pending is not None:
             raise Interrupted(self._pending)
 

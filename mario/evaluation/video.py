@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -37,7 +38,9 @@ FFMPEG: Any = "FFMPEG"  # imageio's plugin, which takes only names that end as a
 
 def write(film: Film, path: Path, comment: str = "", edit: Edit = UNEDITED) -> None:
     """The file appears only once it is whole. `comment` goes into its metadata."""
-    with Signals().caught(), replacing(path, suffix=".mp4") as temporary:  # SIGTERM cleans up too
+    signals = Signals()
+    film = replace(film, frames=signals.heeded(film.frames))
+    with signals.caught(), replacing(path, suffix=".mp4") as temporary:  # SIGTERM cleans up too
         if path.suffix.lower() == ".gif":
             _write_gif(film, temporary.absolute(), comment, edit)
         else:

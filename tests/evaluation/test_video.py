@@ -1,6 +1,7 @@
 import signal
 import subprocess
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -10,6 +11,7 @@ from PIL import Image, ImageSequence
 
 import mario
 from mario import MarioError
+from mario.base.signals import Interrupted
 from mario.envs.task import Film
 from mario.evaluation import video
 from mario.evaluation.edit import Edit, parse_trim
@@ -142,6 +144,17 @@ def test_sigterm_leaves_no_partial_file(start_mario, wait_for):
     process.terminate()
     assert process.wait() == 128 + signal.SIGTERM
     assert not list(Path("videos").iterdir())
+
+
+def test_a_signal_stops_the_writing_even_if_a_library_swallows_it():
+    def frames():
+        with suppress(Interrupted):
+            signal.raise_signal(signal.SIGTERM)
+        yield from one_second(15).frames
+
+    with pytest.raises(Interrupted):
+        video.write(Film(15, frames()), Path("a.mp4"))
+    assert not list(Path().glob("*a.mp4*"))
 
 
 def test_the_last_castles_film_runs_on_until_the_princess_has_spoken():
