@@ -12,6 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from mario.models.graphs import recorded
+
 MOMENTS = ("exp_avg", "exp_avg_sq")
 CONSTANTS: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0}
 CONSTANTS |= {"amsgrad": False, "maximize": False}
@@ -36,10 +38,14 @@ class Adam:
             {name: torch.zeros_like(parameter) for name in MOMENTS} | {"step": step}
             for parameter, step in zip(self.parameters, self._steps, strict=True)
         ]
+        self.apply = recorded(self.step, device)
 
     @torch.no_grad()
-    def apply(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
-        """Take a step, given the gradients of `parameters`. Returns their norm, before clipping."""
+    def step(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
+        """Takes the gradients of `parameters`, and returns their norm before clipping.
+
+        `apply` is the same, and on CUDA quicker.
+        """
         norm = torch.stack(torch._foreach_norm(gradients)).norm()
         excess = (norm / max_norm).clamp(min=1)
         if len(set(rates)) == 1:

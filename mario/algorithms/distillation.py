@@ -43,9 +43,8 @@ class Distillation:
         return batch._replace(experience=replace(batch.experience, observations=seen))
 
     def mix(
-        self, loss: Tensor, distribution: Distribution, batch: Experience, step: int
+        self, loss: Tensor, distribution: Distribution, batch: Experience, weight: float | Tensor
     ) -> tuple[Tensor, Tensor]:
         """The weighted mean of a loss and the teachers', and the teachers' alone."""
         theirs = teacher_loss(distribution, batch.observations["labels"])
-        weight = self.settings.weight_at(step)
         return (loss + weight * theirs) / (1 + weight), theirs

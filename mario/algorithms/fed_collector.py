@@ -50,8 +50,8 @@ class FedCollector:
         return side_by_side(self._play(steps))
 
     def close(self) -> None:
-        for feed in self._feeds:
-            feed.close()
+        for part in (*self._actors, *self._feeds):
+            part.close()
 
     def _play(self, steps: int) -> list[Rollout]:
         """Each feed's rollout."""
@@ -59,7 +59,9 @@ class FedCollector:
         taken, ready = [0] * len(feeds), list(range(len(feeds)))
         while True:
             for number in ready:
-                actors[number].act()
+                actors[number].start()
+            for number in ready:
+                actors[number].wait()
                 if taken[number] < steps:
                     feeds[number].step()
                     taken[number] += 1
@@ -88,5 +90,7 @@ class FedCollector:
     def _make_actors(self, steps: int) -> None:
         states = [actor.state for actor in self._actors]
         states = states or [self._policy.initial_state(size) for size in self._sizes]
-        pairs = zip(self._feeds, states, strict=True)
-        self._actors = [Actor(self._policy, feed, steps, state) for feed, state in pairs]
+        while self._actors:
+            self._actors.pop().close()
+        for feed, state in zip(self._feeds, states, strict=True):
+            self._actors.append(Actor(self._policy, feed, steps, state))

@@ -22,7 +22,7 @@ from mario.base.cores import keeping_to, usable_cores
 
 Layout = dict[str, tuple[tuple[int, ...], str]]  # each array's shape and type
 FIRST, ACTIONS = "first", "actions"  # the arrays that are no part of the observation
-IN_MEMORY = Path("/dev/shm")  # so that Linux never writes the arrays to a disk
+IN_MEMORY = Path("/dev/shm")  # CUDA can't pin a file that is on a Linux disk
 ALIGNMENT = 64
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -19,6 +20,12 @@ EYE_SPEED = 4  # its learning rate over PPO's, whose gradients are far noisier
 SKETCH_WEIGHT, DIVERGENCE_WEIGHT = 0.012, 0.1
 
 
+@cache
+def _layer_weights(device: torch.device) -> Tensor:
+    """They are sent once, since a CUDA graph can't record the transfer."""
+    return torch.tensor(LAYER_WEIGHTS, device=device)
+
+
 def sketch_error(drawn: Observation, true: Observation) -> Tensor:
     """Poisson's deviance for amounts, since a squared error hardly notices a missing sprite."""
     (amounts, motion), (true_amounts, true_motion) = (
@@ -26,7 +33,7 @@ def sketch_error(drawn: Observation, true: Observation) -> Tensor:
     )
     ratios = (true_amounts + 0.003) / (amounts + 0.003)
     deviance = (amounts - true_amounts + true_amounts * ratios.log()).sum((2, 3))
-    errors = deviance @ deviance.new_tensor(LAYER_WEIGHTS)
+    errors = deviance @ _layer_weights(deviance.device)
     errors = errors + MOTION_WEIGHT * (motion - true_motion).square().sum((1, 2, 3))
     return (errors + STATUS_WEIGHT * (drawn["status"] - true["status"]).square().sum(1)).mean()
 

@@ -1,11 +1,11 @@
 """Proximal policy optimisation (Schulman et al., 2017)."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+from torch.nn import Parameter, functional
 
 from mario.algorithms.adam import Adam, gradients_of
 from mario.algorithms.distillation import Distillation
@@ -20,6 +20,8 @@ from mario.algorithms.settings import PPOSettings
 from mario.algorithms.shampoo import Shampoo
 from mario.base import heap
 from mario.models.device import to_floats
+from mario.models.encoders import Observation
+from mario.models.graphs import recorded
 from mario.models.policy import Policy
 from mario.models.precision import mixed_precision
 from mario.models.threads import threads_for
@@ -44,6 +46,24 @@ def annealing(settings: PPOSettings, step: int) -> float:
     return 1 - (1 - settings.anneal_to) * min(max(step - span.start, 0) / len(span), 1)
 
 
+class Weights(NamedTuple):
+    """Those in the loss that change as a run goes on."""
+
+    entropy: float | Tensor
+    teachers: float | Tensor = 0.0
+
+
+def parameter_groups(policy: Policy, settings: PPOSettings) -> list[tuple[list[Parameter], float]]:
+    """Each with its learning rate, before annealing."""
+    rate, eye = settings.learning_rate, [*policy.eye.parameters()] if policy.eye else []
+    groups = [
+        (eye, EYE_SPEED * rate),
+        ([each for each in policy.actor_parameters() if each not in set(eye)], rate),
+        (policy.critic_parameters(), settings.critic_learning_rate or rate),
+    ]
+    return [group for group in groups if group[0]]
+
+
 class PPO:
     def __init__(
         self,
@@ -56,9 +76,9 @@ class PPO:
         self.group, self.distillation = ALONE, distillation
         self.own_loss: OwnLoss | None = None
         self._collector: Collector | None = None
-        actor, eye = policy.actor_parameters(), [*policy.eye.parameters()] if policy.eye else []
-        groups = filter(None, (eye, actor[len(eye) :], policy.critic_parameters()))
+        groups, _ = zip(*parameter_groups(policy, settings), strict=True)
         self.optimizer = OPTIMIZERS[settings.optimizer](*groups)
+        self._recorded_gradients = recorded(self._gradients, policy.device)
 
     def collect_with(self, make_collector: CollectorMaker, num_envs: int, seed: int) -> None:
         """Have `collect` use a new collector of so many environments from now on."""
@@ -80,37 +100,38 @@ class PPO:
         if batch is None:
             return None
         experience, settings, group = batch.experience, self.settings, self.group
-        rates, history, log_ratios = self._learning_rates(step), [], []
+        speed, weights = self._schedule(step)
+        rates = [speed * rate for _, rate in parameter_groups(self.policy, settings)]
+        recordable = self.policy.recordable and self.own_loss is None
+        differentiate = self._recorded_gradients if recordable else self._gradients
+        history, log_ratios = [], []
         precision = mixed_precision(settings.bfloat16, self.policy.device)
         count = settings.epochs * experience.minibatches_an_epoch(settings)
         examples = shared_out(batch.examples, count, self._generator)
         with threads_for(self.policy, settings.minibatch), precision:
             self.policy.track_returns(experience.targets, group)
             for minibatch in experience.minibatches(settings, self._generator, group):
-                loss, parts, log_ratio = self.loss(minibatch, step)
-                if batch.examples:
-                    seeing, its_parts = eye_loss(self.policy, next(examples))
-                    loss, parts = loss + seeing, parts | its_parts
-                gradients = gradients_of(loss, self.optimizer.parameters)
+                its_examples = next(examples) if batch.examples else {}
+                gradients, parts, log_ratio = differentiate(vars(minibatch), its_examples, weights)
                 group.average(gradients)
                 norm = self.optimizer.apply(gradients, rates, settings.max_gradient_norm)
                 if self.own_loss is not None:
                     self.own_loss.learn(group)
-                history += [*(part.detach() for part in parts.values()), norm]
-                log_ratios.append(log_ratio.detach().flatten())
+                history.append(torch.stack([*parts.values(), norm]))
+                log_ratios.append(log_ratio.flatten().clone())
             # Only now, so that the update saw the observations as the rollout did.
             self.policy.track_observations(experience.observations, group)
             recycle(self.policy, experience, step, group)
             share_failures(self._collector, group)
             names = [*parts, "gradient_norm"]
-            means = dict(zip(names, torch.stack(history).view(-1, len(names)).mean(0), strict=True))
+            means = dict(zip(names, torch.stack(history).mean(0), strict=True))
             means |= self._diagnostics(experience, torch.cat(log_ratios))
             group.average(list(means.values()))
-        statistics = to_floats(means) | {"learning_rate": rates[-2]}
+        statistics = to_floats(means) | {"learning_rate": speed * settings.learning_rate}
         statistics |= self.own_loss.statistics() if self.own_loss else {}
         return Update(group.size * experience.targets.numel(), batch.episodes, statistics)
 
-    def loss(self, batch: Experience, step: int) -> tuple[Tensor, dict[str, Tensor], Tensor]:
+    def loss(self, batch: Experience, weights: Weights) -> tuple[Tensor, dict[str, Tensor], Tensor]:
         """A minibatch's loss, its parts, and the log of each action's probability ratio."""
         settings = self.settings
         distribution, values, _ = self.policy(batch.observations, batch.states[0], batch.firsts)
@@ -119,11 +140,11 @@ class PPO:
         policy_loss = clipped_policy_loss(log_ratio, batch.advantages, settings.clip)
         value_loss = functional.mse_loss(values, batch.targets) / self.policy.value_scale**2
         entropy = distribution.entropy().mean()
-        entropy_weight = annealing(settings, step) * settings.entropy_weight
-        loss = policy_loss + settings.value_weight * value_loss - entropy_weight * entropy
+        loss = policy_loss + settings.value_weight * value_loss - weights.entropy * entropy
         parts = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
         if self.distillation is not None:
-            loss, parts["teacher_loss"] = self.distillation.mix(loss, distribution, batch, step)
+            mixed = self.distillation.mix(loss, distribution, batch, weights.teachers)
+            loss, parts["teacher_loss"] = mixed
         if self.own_loss is not None:
             loss = loss + self.own_loss.loss(self.own_loss.steps_of(batch))
         return loss, parts, log_ratio
@@ -139,13 +160,25 @@ class PPO:
             self._collector.close()
         self._collector = None
 
-    def _learning_rates(self, step: int) -> list[float]:
-        """Any eye's, then the actor's and the critic's."""
-        actor, critic = self.settings.learning_rate, self.settings.critic_learning_rate
+    def _gradients(
+        self, minibatch: dict[str, Any], examples: Observation, weights: Weights
+    ) -> tuple[list[Tensor], dict[str, Tensor], Tensor]:
+        """As `loss`, with its gradients in place of it. The examples are for the policy's eye."""
+        loss, parts, log_ratio = self.loss(Experience(**minibatch), weights)
+        if examples:
+            seeing, its_parts = eye_loss(self.policy, examples)
+            loss, parts = loss + seeing, parts | its_parts
+        parts = {name: part.detach() for name, part in parts.items()}
+        return gradients_of(loss, self.optimizer.parameters), parts, log_ratio.detach()
+
+    def _schedule(self, step: int) -> tuple[float, Weights]:
+        """The share of the learning rates that a step has, and its weights."""
         share = annealing(self.settings, step)
-        share *= self.distillation.settings.speed_at(step) if self.distillation else 1
-        eye = [EYE_SPEED * actor] if self.policy.eye else []
-        return [share * rate for rate in (*eye, actor, critic or actor)]
+        entropy = share * self.settings.entropy_weight
+        if self.distillation is None:
+            return share, Weights(entropy)
+        taught = self.distillation.settings
+        return share * taught.speed_at(step), Weights(entropy, taught.weight_at(step))
 
     def _diagnostics(self, experience: Experience, log_ratio: Tensor) -> dict[str, Tensor]:
         drift, targets = log_ratio.expm1(), experience.targets  # the probability ratio, less 1

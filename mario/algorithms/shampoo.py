@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from mario.algorithms.adam import Adam
+from mario.models.graphs import recorded
 from mario.models.precision import heavy_products
 
 SMALLEST_SIDE = 32  # biases, heads and other thin tensors are left to Adam
@@ -21,14 +22,16 @@ EARLY_INVERSIONS = (0, 8, 24, 56, 120)
 POWER, DAMPING = 0.375, 1e-4
 STEP_SIZE = 0.2  # an update's root mean square over the learning rate, about as Adam's is
 WEIGHT_DECAY = 0.03
+SIDES = "rows", "columns"
 
 
 def inverse_root(covariance: Tensor) -> Tensor:
     """A dormant unit leaves a row of zeros, and eigh can fail on many, unless they are shifted."""
-    if not covariance.is_cpu:  # MPS has no eigh
+    if covariance.is_mps:  # which has no eigh
         return inverse_root(covariance.cpu()).to(covariance.device)
     shift = covariance.diagonal().mean() + 1e-20
-    values, vectors = torch.linalg.eigh(covariance / shift + torch.eye(len(covariance)))
+    identity = torch.eye(len(covariance), device=covariance.device)
+    values, vectors = torch.linalg.eigh(covariance / shift + identity)
     values = (values - 1).clamp(min=0) * shift
     values = values + DAMPING * values[-1] + 1e-20
     return (vectors * values**-POWER) @ vectors.T
@@ -51,18 +54,19 @@ class Shampoo:
             }
             for each in self._matrices
         ]
-        self._roots: dict[int, list[Tensor]] = {}
+        self._roots = [
+            {side: torch.zeros_like(state[side]) for side in SIDES} for state in self._state
+        ]
+        self._inverted = False
+        self._recorded_step = recorded(self._step, self.parameters[0].device)
 
     @torch.no_grad()
     def apply(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
         """Returns the whole gradient's norm. Only Adam's part is clipped: the rest is rescaled."""
-        norm = torch.stack(torch._foreach_norm(gradients)).norm()
-        self._adam.apply(gradients[len(self._matrices) :], rates, max_norm)
-        for number, matrix in enumerate(self._matrices):
-            direction = self._whitened(number, gradients[number].flatten(1)).view(matrix.shape)
-            rate = rates[self._groups[number]]
-            matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(direction, alpha=rate)
-        return norm
+        for state, roots, gradient in zip(self._state, self._roots, gradients, strict=False):
+            self._follow(state, roots, gradient)
+        self._inverted = True
+        return self._recorded_step(gradients, rates, max_norm)
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -73,22 +77,31 @@ class Shampoo:
         for number, tensors in self.state_dict()["state"].items():
             for name, tensor in tensors.items():
                 tensor.copy_(state_dict["state"][number][name])
-        self._roots.clear()
+        self._inverted = False
 
-    def _whitened(self, number: int, gradient: Tensor) -> Tensor:
-        state = self._state[number]
+    def _follow(self, state: dict[str, Tensor], roots: dict[str, Tensor], gradient: Tensor) -> None:
+        """Now and then, bring a matrix's covariances and their roots up to date."""
         step = int(state["step"])
         state["step"] += 1
-        state["exp_avg"].lerp_(gradient, 1 - MOMENTUM)
         if step % SAMPLE_EVERY == 0:
+            gradient = gradient.flatten(1)
             state["rows"].lerp_(gradient @ gradient.T, 1 - MEMORY)
             state["columns"].lerp_(gradient.T @ gradient, 1 - MEMORY)
-        if step % INVERT_EVERY == 0 or step in EARLY_INVERSIONS or number not in self._roots:
-            self._roots[number] = [inverse_root(state[side]) for side in ("rows", "columns")]
-        rows, columns = self._roots[number]
-        with heavy_products():
-            direction = (rows @ state["exp_avg"] @ columns).float()
-        return direction * (STEP_SIZE / (direction.square().mean().sqrt() + 1e-20))
+        if step % INVERT_EVERY == 0 or step in EARLY_INVERSIONS or not self._inverted:
+            for side in SIDES:
+                roots[side].copy_(inverse_root(state[side]))
+
+    def _step(self, gradients: list[Tensor], rates: Sequence[float], max_norm: float) -> Tensor:
+        norm = torch.stack(torch._foreach_norm(gradients)).norm()
+        self._adam.step(gradients[len(self._matrices) :], rates, max_norm)
+        for number, matrix in enumerate(self._matrices):
+            roots, rate = self._roots[number], rates[self._groups[number]]
+            mean = self._state[number]["exp_avg"].lerp_(gradients[number].flatten(1), 1 - MOMENTUM)
+            with heavy_products():
+                direction = (roots["rows"] @ mean @ roots["columns"]).float().view(matrix.shape)
+            scale = rate * STEP_SIZE / (direction.square().mean().sqrt() + 1e-20)
+            matrix.mul_(1 - rate * WEIGHT_DECAY).sub_(direction * scale)
+        return norm
 
 
 def _is_matrix(parameter: Tensor) -> bool:

@@ -55,6 +55,10 @@ _say_once = cache(say)
 def place(network: Network, device: torch.device) -> Network:
     """Off the CPU, weights are made contiguous: MPS misreads others, and raises no error."""
     network.to(device)
+    if (
+        device.type == "cuda"
+    ):  # TF32 would round convolutions to 10 bits, and change a policy's play
+        torch.backends.cudnn.allow_tf32 = False
     if device.type != "cpu":
         for parameter in network.parameters():
             parameter.data = parameter.data.contiguous()

@@ -95,6 +95,20 @@ class Eye(nn.Module):
         grid = ((cells @ self.across).mT.contiguous() @ self.down).mT
         return {"sketch": grid * self.scale, "status": status.float()}
 
+    @torch.no_grad()
+    def perceive(self, observation: Observation) -> Observation:
+        """The observation [time, batch, ...], with a sketch in place of any pixels."""
+        if "sketch" in observation:
+            return observation
+        rest = dict(observation)
+        pixels, actions = rest.pop("pixels"), rest["previous_action"]
+        size = AT_ONCE if pixels.is_cpu else math.prod(pixels.shape[:2])
+        seen = [*map(self, *(each.flatten(0, 1).split(size) for each in (pixels, actions)))]
+        return rest | {
+            key: torch.cat([each[key] for each in seen]).unflatten(0, pixels.shape[:2])
+            for key in seen[0]
+        }
+
 
 class SketchEncoder(nn.Module):
     """A dense layer over a sketch, which is the eye's unless the observation brings one."""
@@ -113,22 +127,8 @@ class SketchEncoder(nn.Module):
         self.status = orthogonal(nn.Linear(STATUS, settings.hidden), 4)
         self.previous_action = PastActions(space["previous_action"], settings.hidden)
 
-    @torch.no_grad()
-    def perceive(self, observation: Observation) -> Observation:
-        """The observation [time, batch, ...], with a sketch in place of any pixels."""
-        if "sketch" in observation:
-            return observation
-        rest = dict(observation)
-        pixels, actions = rest.pop("pixels"), rest["previous_action"]
-        size = AT_ONCE if pixels.is_cpu else math.prod(pixels.shape[:2])
-        seen = [*map(self.eye, *(each.flatten(0, 1).split(size) for each in (pixels, actions)))]
-        return rest | {
-            key: torch.cat([each[key] for each in seen]).unflatten(0, pixels.shape[:2])
-            for key in seen[0]
-        }
-
     def forward(self, seen: Observation) -> Tensor:
-        """From what `perceive` gives, to [time, batch, hidden]."""
+        """From what `Eye.perceive` gives, to [time, batch, hidden]."""
         parts = seen["sketch"].flatten(2).chunk(len(self.dense), -1)
         with heavy_products():
             first, *others = (

@@ -101,8 +101,7 @@ class Policy(nn.Module):
 
     def perceive(self, observation: Observation) -> Observation:
         """The observation past any layers that rewards don't train, so PPO runs those only once."""
-        encoder = next(iter(self.trunk.encoders.values()))
-        return encoder.perceive(observation) if isinstance(encoder, SketchEncoder) else observation
+        return self.eye.perceive(observation) if self.eye else observation
 
     def logits(self, observation: Observation) -> Tensor:
         """[batch, actions], of observations [batch, ...], for discrete actions and no memory."""
@@ -118,9 +117,13 @@ class Policy(nn.Module):
 
     @property
     def eye(self) -> Eye | None:
-        """Its parameters are the first of the actor's."""
         encoder = next(iter(self.trunk.encoders.values()))
         return encoder.eye if isinstance(encoder, SketchEncoder) else None
+
+    @property
+    def recordable(self) -> bool:
+        """As a CUDA graph. A user's own encoder may do things in Python that one would skip."""
+        return "own" not in self.trunk.encoders
 
     @property
     def device(self) -> torch.device:

@@ -1,5 +1,6 @@
-"""The collector that a GPU uses, held to the plain one on every device."""
+"""The collector and the update that a GPU uses, held to the plain ones on every device."""
 
+import copy
 import os
 from contextlib import closing
 from functools import partial
@@ -9,19 +10,34 @@ import torch
 
 from mario import MarioError
 from mario.algorithms import fed_collector
+from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.fed_collector import FedCollector
+from mario.algorithms.ppo import PPO
 from mario.algorithms.rollout import EnvCollector
+from mario.algorithms.settings import PPOSettings
 from mario.base.cores import keeping_to
 from mario.envs.make import find_task
 from mario.envs.task import Emulation, EnvSettings
 from mario.models.device import choose_device, place
 from mario.models.policy import Policy
 from mario.models.settings import NetworkSettings
+from mario.practice.endless import EndlessLevels, LevelSettings
+from mario.practice.senses import Senses, Sight
+from mario.recipes.generated import GENERATED
 
 ENV = EnvSettings(stack=2, view="colour", past_actions=3, protocol="sticky", stall_frames=12)
 MARIO = partial(find_task("1-1").make_env, ENV, Emulation())
 PENDULUM = partial(find_task("Pendulum-v1").make_env, EnvSettings(), Emulation())
 SMALL = {"convolutions": ((8, 4, 4), (8, 3, 3)), "hidden": 32}
+EYE = {"eye": True}
+SKETCHES, BY_EYE = (
+    partial(
+        EndlessLevels,
+        partial(Senses, "generated", GENERATED.env, Emulation(), Sight(sketched, 0.5)),
+        LevelSettings(patience=12),
+    )
+    for sketched in (True, False)
+)
 
 
 @pytest.fixture(params=["cpu", "cuda", "mps"])
@@ -33,9 +49,13 @@ def device(request):
 
 def policy_for(make_env, device, **network):
     torch.manual_seed(0)
-    with closing(make_env(1)) as env:
+    with closing((BY_EYE if make_env is SKETCHES else make_env)(1)) as env:
         spaces = env.single_observation_space, env.single_action_space
     return place(Policy(*spaces, NetworkSettings(**SMALL | network)), device)
+
+
+def weights_of(policy):
+    return torch.cat([each.detach().flatten().cpu() for each in policy.parameters()])
 
 
 def generator():
@@ -44,7 +64,13 @@ def generator():
 
 @pytest.mark.parametrize(
     ("make_env", "network"),
-    [(MARIO, {}), (MARIO, {"recurrent": True, "normalise": True}), (PENDULUM, {})],
+    [
+        (MARIO, {}),
+        (MARIO, {"recurrent": True, "normalise": True}),
+        (PENDULUM, {}),
+        (SKETCHES, EYE),
+        (BY_EYE, EYE),
+    ],
 )
 def test_a_feed_gives_the_rollouts_of_the_plain_collector(device, make_env, network):
     policy = policy_for(make_env, device, **network)
@@ -93,3 +119,28 @@ def test_a_feeds_own_refusal_reaches_the_user(monkeypatch):
     policy = policy_for(PENDULUM, torch.device("cpu"))
     with keeping_to(2), pytest.raises(MarioError, match=rf"process (?!{os.getpid()}\.)"):
         FedCollector(refuse, policy, 2, 0, generator())
+
+
+@pytest.mark.parametrize(
+    ("make_env", "network", "optimizer"),
+    [(MARIO, {"layer_norm": True}, "adam"), (SKETCHES, EYE, "shampoo")],
+)
+def test_each_update_is_the_one_that_the_cpu_makes(device, make_env, network, optimizer):
+    """The rates and the entropy's weight fall, and one batch has another shape."""
+    policy = policy_for(make_env, torch.device("cpu"), blocks=1, **network)
+    settings = PPOSettings(epochs=1, minibatch=32, optimizer=optimizer, anneal_steps=5)
+    here, there = (
+        PPO(each, settings, generator()) for each in (policy, place(copy.deepcopy(policy), device))
+    )
+    with closing(EnvCollector(make_env(8), policy, 0, generator())) as collector:
+        for step, length in enumerate([8, 8, 6, 8]):
+            rollout = collector.collect(length)
+            experience, before = Experience.of(rollout, settings), weights_of(policy)
+            expected = here.update(Batch(experience, [], rollout.examples), step)
+            examples = {key: part.to(device) for key, part in rollout.examples.items()}
+            moved = Batch(experience.map(lambda each: each.to(device)), [], examples)
+            found = there.update(moved, step)
+            assert found.statistics == pytest.approx(expected.statistics, rel=0.02, abs=0.02)
+            error = (weights_of(there.policy) - weights_of(policy)).norm()
+            assert error < 0.05 * (weights_of(policy) - before).norm()
+            there.policy.load_state_dict(policy.state_dict())

@@ -10,7 +10,7 @@ import torch
 from mario.agent.agent import Agent
 from mario.algorithms.adam import gradients_of
 from mario.algorithms.perception import EYE_SPEED, eye_loss, shared_out, sketch_error
-from mario.algorithms.ppo import PPO
+from mario.algorithms.ppo import PPO, parameter_groups
 from mario.algorithms.shampoo import Shampoo
 from mario.base.sketches import EXAMPLES, Layer
 from mario.envs.task import Emulation
@@ -75,7 +75,9 @@ def test_ppo_gives_the_eye_alone_a_higher_learning_rate():
     policy = Agent(GENERATED).policy
     ppo, before = PPO(policy, GENERATED.ppo, torch.Generator()), deepcopy(policy.state_dict())
     gradients = [torch.ones_like(each) for each in ppo.optimizer.parameters]
-    ppo.optimizer.apply(gradients, ppo._learning_rates(0), 1e9)
+    ppo.optimizer.apply(
+        gradients, [*zip(*parameter_groups(policy, GENERATED.ppo), strict=True)][1], 1e9
+    )
     for name, bias in policy.named_parameters():
         if name.endswith("bias"):
             rate = GENERATED.ppo.learning_rate * (EYE_SPEED if ".eye." in name else 1)
