@@ -5,10 +5,11 @@ from contextlib import nullcontext
 import torch
 from torch import Tensor
 
-from mario.algorithms.feeds import ACTIONS, FIRST, Feed, RemoteFeed
+from mario.algorithms.feeds import ACTIONS, EXAMPLE, FIRST, Feed, RemoteFeed
 from mario.algorithms.games import Outcomes
 from mario.algorithms.rollout import Rollout
 from mario.base.errors import MarioError
+from mario.models.encoders import Observation
 from mario.models.graphs import recorded
 from mario.models.policy import Policy
 
@@ -24,19 +25,19 @@ class Actor:
         """It has room for rollouts of so many `steps`. `state` is the policy's, for the next."""
         device, shape = policy.device, (steps + 1, len(state))
         self.room, self.state, self._policy, self._memory = steps, state, policy, feed.memory
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         self._host = {key: torch.from_numpy(array) for key, array in feed.arrays.items()}
-        self._shown = [key for key in self._host if key not in (FIRST, ACTIONS)]
-        seen = policy.perceive({key: self._host[key].to(device)[None] for key in self._shown})
-        rows = seen | {key: self._host[key][None] for key in (FIRST, ACTIONS)}
+        seen, others = self._fetch()
+        rows = seen | others | {ACTIONS: self._host[ACTIONS][None]}
         self._stored = {
-            key: row.new_zeros(*shape, *row.shape[2:], device=device) for key, row in rows.items()
+            key: row.new_zeros(steps + 1, *row.shape[1:], device=device)
+            for key, row in rows.items()
         }
         self._log_probs, self._values = (torch.zeros(shape, device=device) for _ in range(2))
         self._states = state.new_zeros(steps + 2, *state.shape)
         self._noise = policy.head.noise(shape, torch.Generator()).to(device)
         self._time = torch.zeros(1, dtype=torch.int64, device=device)
 
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         extent = self._memory.ctypes.data, self._memory.nbytes
         if self._stream and int(torch.cuda.cudart().cudaHostRegister(*extent, 0)):
             raise MarioError("CUDA can't pin the observations' memory. Use --device cpu.")
@@ -65,12 +66,17 @@ class Actor:
         Where a limit ended an episode, the value of its last step stands in for that of its final
         observation, which the device then need not see.
         """
-        *arrays, episodes, examples = outcomes
+        *arrays, episodes = outcomes
         device = self._policy.device
         rewards, ends, truncations, lives_lost = (torch.from_numpy(a).to(device) for a in arrays)
         steps = len(rewards)
         self.state = self._states[steps].clone()
-        stored = {key: part[:steps] for key, part in self._stored.items()}
+        stored, examples = {}, {}
+        for key, part in self._stored.items():
+            if key.startswith(EXAMPLE):  # they come with the observation that follows a step
+                examples[key.removeprefix(EXAMPLE)] = part[1 : steps + 1].flatten(0, 1)
+            else:
+                stored[key] = part[:steps]
         return Rollout(
             firsts=stored.pop(FIRST),
             actions=stored.pop(ACTIONS),
@@ -83,7 +89,7 @@ class Actor:
             end_values=self._values[:steps] * truncations,
             last_values=self._values[steps],
             episodes=episodes,
-            examples={key: torch.from_numpy(part).to(device) for key, part in examples.items()},
+            examples=examples,
             lives_lost=lives_lost,
         )
 
@@ -92,19 +98,23 @@ class Actor:
             self.wait()
             torch.cuda.cudart().cudaHostUnregister(self._memory.ctypes.data)
 
-    def _step(self) -> None:
-        time, pinned = self._time, self._stream is not None
-        shown = {
-            key: self._host[key].to(time.device, non_blocking=pinned)[None]
-            for key in (*self._shown, FIRST)
+    def _fetch(self) -> tuple[Observation, Observation]:
+        """What the policy perceives, and the rest of what the feed has left, as [1, env, ...]."""
+        rows = {
+            key: part.to(self._policy.device, non_blocking=self._stream is not None)[None]
+            for key, part in self._host.items()
+            if key != ACTIONS
         }
-        first = shown.pop(FIRST)
-        seen = self._policy.perceive(shown)
-        distribution, values, state = self._policy(seen, self._states[time][0], first)
-        actions = distribution.sample(self._noise[time])
-        self._host[ACTIONS].copy_(actions[0], non_blocking=pinned)
+        others = {key: rows.pop(key) for key in [*rows] if key == FIRST or key.startswith(EXAMPLE)}
+        return self._policy.perceive(rows), others
 
-        for key, part in (seen | {FIRST: first, ACTIONS: actions}).items():
+    def _step(self) -> None:
+        time, (seen, others) = self._time, self._fetch()
+        distribution, values, state = self._policy(seen, self._states[time][0], others[FIRST])
+        actions = distribution.sample(self._noise[time])
+        self._host[ACTIONS].copy_(actions[0], non_blocking=self._stream is not None)
+
+        for key, part in (seen | others | {ACTIONS: actions}).items():
             self._stored[key][time] = part
         self._log_probs[time], self._values[time] = distribution.log_prob(actions), values
         time += 1

@@ -126,7 +126,7 @@ class DQN:
                 at_random = self._random.integers(self.policy.actions, size=envs)
                 actions = np.where(self._random.random(envs) < chance, at_random, best)
                 played.append((actions, games.step(actions), games.observation))
-        rewards, ends, _, _, episodes, _ = games.outcomes()
+        rewards, ends, _, _, episodes = games.outcomes()
         if (clip := self.settings.reward_clip) is not None:
             rewards = rewards.clip(-clip, clip)
         if self.own_loss is not None:

@@ -12,6 +12,7 @@ from mario.algorithms.interface import EnvMaker
 from mario.algorithms.rollout import Rollout, side_by_side
 from mario.base.cores import usable_cores
 from mario.models.policy import Policy
+from mario.models.threads import threads_for
 
 FEWEST_ENVS = 32  # of a feed. With fewer, the one process that acts can't keep up with them all
 
@@ -37,9 +38,16 @@ class FedCollector:
         )
         self._actors: list[Actor] = []
 
-    @torch.no_grad()
     def collect(self, steps: int, greedy: float = 0) -> Rollout:
         """The first `greedy` share of each feed's environments take their likeliest actions."""
+        with torch.no_grad(), threads_for(self._policy, self.num_envs):
+            return self._collect(steps, greedy)
+
+    def close(self) -> None:
+        for part in (*self._actors, *self._feeds):
+            part.close()
+
+    def _collect(self, steps: int, greedy: float) -> Rollout:
         if not self._actors or self._actors[0].room < steps:
             self._make_actors(steps)
         drawn = self._policy.head.noise((steps, self.num_envs), self._generator)
@@ -48,10 +56,6 @@ class FedCollector:
             noise[:, : int(greedy * noise.shape[1])] = 0
             actor.begin(noise)
         return side_by_side(self._play(steps))
-
-    def close(self) -> None:
-        for part in (*self._actors, *self._feeds):
-            part.close()
 
     def _play(self, steps: int) -> list[Rollout]:
         """Each feed's rollout."""

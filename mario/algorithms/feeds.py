@@ -19,9 +19,11 @@ from mario.algorithms.interface import EnvMaker
 from mario.base import seeds
 from mario.base.children import Child
 from mario.base.cores import keeping_to, usable_cores
+from mario.base.sketches import EXAMPLES
 
 Layout = dict[str, tuple[tuple[int, ...], str]]  # each array's shape and type
-FIRST, ACTIONS = "first", "actions"  # the arrays that are no part of the observation
+# The arrays that are no part of the observation. EXAMPLE begins the names of an eye's examples.
+FIRST, ACTIONS, EXAMPLE = "first", "actions", "example's "
 IN_MEMORY = Path("/dev/shm")  # CUDA can't pin a file that is on a Linux disk
 ALIGNMENT = 64
 
@@ -56,7 +58,8 @@ class Feed:
     def layout(self) -> Layout:
         actions = np.asarray(self._games.env.action_space.sample())
         actions = actions.astype(np.float32 if actions.dtype.kind == "f" else np.int64)  # a head's
-        arrays = self._games.observation | {FIRST: self._games.first, ACTIONS: actions}
+        space = self._games.env.metadata.get(EXAMPLES)
+        arrays = self._shown(space.sample() if space else {}) | {ACTIONS: actions}
         return {key: (array.shape, array.dtype.str) for key, array in arrays.items()}
 
     def move_to(self, file: Path) -> None:
@@ -79,8 +82,12 @@ class Feed:
         self.arrays = _arrays(self.layout(), self.memory)
         self._publish()
 
+    def _shown(self, examples: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        named = {EXAMPLE + key: part for key, part in examples.items()}
+        return self._games.observation | {FIRST: self._games.first} | named
+
     def _publish(self) -> None:
-        for key, array in (self._games.observation | {FIRST: self._games.first}).items():
+        for key, array in self._shown(self._games.examples).items():
             self.arrays[key][:] = array
 
 

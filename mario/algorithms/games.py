@@ -1,6 +1,5 @@
 """The environments' side of a rollout. It needs no torch, so a process of its own starts fast."""
 
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +17,6 @@ class Outcomes(NamedTuple):
     truncations: np.ndarray  # a limit ended it, so what would have followed is worth something
     lives_lost: np.ndarray  # the step's info said `life_lost`
     episodes: list[FinishedEpisode]
-    examples: dict[str, np.ndarray]  # [count, ...]: labelled ones that the steps' info gave
 
 
 def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:
@@ -37,11 +35,11 @@ class Games:
         self.env = env
         self.observation, _ = env.reset(seed=seed)
         self.first = np.ones(env.num_envs, bool)  # the observation begins an episode
+        self.examples: dict[str, np.ndarray] = {}  # [count, ...]: the last step's, for an eye
         self._episode_rewards = np.zeros(env.num_envs)
         self._episode_steps = np.zeros(env.num_envs, np.int64)
         self._steps: list[tuple[np.ndarray, ...]] = []
         self._episodes: list[FinishedEpisode] = []
-        self._examples: defaultdict[str, list[np.ndarray]] = defaultdict(list)
 
     def step(self, actions: np.ndarray) -> dict[int, dict[str, Any]]:
         """Returns the final observation of each environment whose episode a limit has ended."""
@@ -51,8 +49,7 @@ class Games:
         self._episode_steps += 1
         lives_lost = info.get("life_lost", np.zeros_like(terminated))
         self._steps.append((rewards, self.first, self.first & ~terminated, lives_lost))
-        for key, part in info.get(EXAMPLES, {}).items():
-            self._examples[key].append(part)
+        self.examples = info.get(EXAMPLES, {})
         ended = self.first.nonzero()[0].tolist()
         self._episodes += [self._finish(index, info) for index in ended]
         return {index: info["final_obs"][index] for index in ended if not terminated[index]}
@@ -60,9 +57,7 @@ class Games:
     def outcomes(self) -> Outcomes:
         """The outcomes of the steps since the last call."""
         rewards, ends, truncations, lives_lost = map(np.array, zip(*self._steps, strict=True))
-        examples = {key: np.concatenate(parts) for key, parts in self._examples.items()}
-        outcomes = Outcomes(rewards, ends, truncations, lives_lost, self._episodes, examples)
-        self._examples.clear()
+        outcomes = Outcomes(rewards, ends, truncations, lives_lost, self._episodes)
         self._steps, self._episodes = [], []
         return outcomes
 

@@ -109,6 +109,7 @@ class EnvCollector:
         drawn[:, :greedy] = 0
         noise = drawn.to(device).split(1)
         games, history, truncations = self._games, [], list[Truncation]()
+        examples = []
         observations = {
             key: part.new_empty(*shape, *part.shape[2:])
             for key, part in policy.perceive(self._one_observation()).items()
@@ -126,12 +127,13 @@ class EnvCollector:
                 history.append((state[None], first, features, critic_features, actions))
                 finals = games.step(actions.cpu().numpy()[0])
                 truncations += [(t, i, final, self._state[i]) for i, final in finals.items()]
+                examples.append(games.examples)
 
         # What acting did not need is cheaper now, for all steps at once.
         states, firsts, features, critic_features, actions = map(
             torch.cat, zip(*history, strict=True)
         )
-        rewards, ends, _, lives_lost, episodes, examples = games.outcomes()
+        rewards, ends, _, lives_lost, episodes = games.outcomes()
         return Rollout(
             observations=observations,
             states=states,
@@ -144,7 +146,12 @@ class EnvCollector:
             end_values=self._end_values(truncations, shape),
             last_values=self._valuer(games.observation, self._state),
             episodes=episodes,
-            examples={key: torch.as_tensor(part, device=device) for key, part in examples.items()},
+            examples={
+                key: torch.as_tensor(
+                    np.concatenate([each[key] for each in examples]), device=device
+                )
+                for key in games.examples
+            },
             lives_lost=torch.as_tensor(lives_lost, device=device),
         )
 

@@ -32,7 +32,8 @@ class Layer(IntEnum):
 
 # An observation's `sketch` has this shape, and its `status` has so many numbers.
 GRID, STATUS = (len(Layer), len(DOWN), len(ACROSS)), len(RIGHTWARD) + len(DOWNWARD) + len(FLAGS)
-EXAMPLES = "eye_examples"  # in a step's info: some observations with both pixels and a sketch
+# In a step's info, some observations with both pixels and a sketch. In `metadata`, their space.
+EXAMPLES = "eye_examples"
 ONE = 32  # in a grid, so that its numbers fit a signed byte
 
 

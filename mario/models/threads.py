@@ -38,7 +38,7 @@ def on_threads(threads: int) -> Iterator[None]:
 def threads_for(network: nn.Module, batch: int) -> Iterator[None]:
     """Keeps torch on one thread, if it has little of the network's work to do.
 
-    More would finish no sooner, and between passes they would spin on the native core's threads.
+    More would finish no sooner, and between passes they would spin on the emulators' cores.
     """
     little = _weights_in_torch(network) * batch < WORTH_SHARING
     token = _taken.set(usable_threads())
@@ -60,7 +60,8 @@ def _torch_on(threads: int) -> Iterator[None]:
 
 
 def _weights_in_torch(module: nn.Module) -> int:
+    """Those that neither the native core nor a GPU multiplies."""
     if getattr(module, "fusable", False):
         return 0
-    own = sum(parameter.numel() for parameter in module.parameters(recurse=False))
+    own = sum(each.numel() for each in module.parameters(recurse=False) if each.is_cpu)
     return own + sum(map(_weights_in_torch, module.children()))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import VectorWrapper
+from gymnasium.vector.utils import batch_space
 
 from mario.base.sketches import EXAMPLES, GRID, STATUS
 from mario.envs.smb.sketch import Scene, sketch
@@ -72,6 +73,9 @@ class Senses(VectorWrapper):
         past = {"previous_action": spaces.MultiDiscrete([actions] * settings.past_actions)}
         space = spaces.Dict({**(SKETCH_SPACES if sight.sketched else pixels), **past})
         batches.set_observation_space(self, space)
+        if self._examples:
+            both = batch_space(spaces.Dict({**SKETCH_SPACES, **pixels, **past}), self._examples)
+            self.metadata = self.mario.metadata | {EXAMPLES: both}
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Info, Info]:
         _, info = self.env.reset(seed=seed)
