@@ -3,6 +3,7 @@
 Without a GPU, only the CPU's column is filled.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -21,7 +22,7 @@ from benchmarks.timing import report_since
 GPU_TESTS = "tests/training/test_gpu.py", "tests/algorithms"
 PONG_SCORE, PONG_MINUTES = 20, 2
 TRAINING: dict[str, dict[str, Any]] = {
-    "one network": {"target": "1-1,1-2,1-3,1-4", "one_network": True, "teachers": SHIPPED},
+    "one network": {"target": "1-1,1-2,1-3,1-4", "one_network": True},
     "two workers": {"target": "1-1", "guide": "search", "workers": 2},
     "Pong": {"target": "ALE/Pong-v5"},
     "generated": {"target": "generated"},
@@ -69,7 +70,7 @@ class Table:
         print("| | CPU | GPU |\n|---|---|---|")
         for title, cell in self._rows().items():
             if not self.rows or any(word in title for word in self.rows):
-                cells = [cell("cpu"), "" if gpu == "cpu" else cell(gpu)]
+                cells = [_tried(cell, "cpu"), "" if gpu == "cpu" else _tried(cell, gpu)]
                 print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
     def _rows(self) -> dict[str, Callable[[str], str]]:
@@ -121,11 +122,22 @@ class Table:
         return self._time("ALE/Pong-v5", *flags, device)
 
 
+def _tried(cell: Callable[[str], str], device: str) -> str:
+    """One failure need not hide the other rows."""
+    try:
+        return cell(device)
+    except SystemExit as failure:
+        print(failure, file=sys.stderr)
+        return "failed"
+
+
 def _tests(device: str) -> str:
     if device == "cpu":
         return ""
-    command = sys.executable, "-m", "pytest", "-q", "-n", "4", "-k", device, *GPU_TESTS
-    done = run(command, cwd=ROOT, capture_output=True, text=True)
+    command = sys.executable, "-m", "pytest", "-q", "-n", "auto", "-k", device, *GPU_TESTS
+    done = run(
+        command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True
+    )
     if done.returncode:
         print(done.stdout, file=sys.stderr)
     return done.stdout.splitlines()[-1]

@@ -56,9 +56,11 @@ PRESETS: dict[str, dict[str, Settings]] = {
         "`all --one-network`": along_routes.along_routes(STAGES),
         "that, with `--teachers`": one_network.one_network(STAGES),
         "`generated`": generated.GENERATED,
+        "that, on CUDA": generated.GENERATED_ON_CUDA,
     },
     "Other tasks": {
         "Atari": plain.FAST_ATARI,
+        "that, on CUDA": plain.ATARI_ON_CUDA,
         "other pixels": plain.FAST_PIXELS,
         "vectors": plain.FAST_VECTOR,
         "vectors, continuous actions": plain.FAST_CONTINUOUS,

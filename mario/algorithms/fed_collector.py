@@ -14,7 +14,8 @@ from mario.base.cores import usable_cores
 from mario.models.policy import Policy
 from mario.models.threads import threads_for
 
-FEWEST_ENVS = 32  # of a feed. With fewer, the one process that acts can't keep up with them all
+# With smaller feeds or more, the one process that acts can't keep up with them all.
+FEWEST_ENVS, MOST_FEEDS = 8, 16
 
 
 class FedCollector:
@@ -29,7 +30,7 @@ class FedCollector:
         generator: torch.Generator,
     ) -> None:
         self.num_envs, self._policy, self._generator = num_envs, policy, generator
-        count = max(min(usable_cores(), num_envs // FEWEST_ENVS), 1)
+        count = max(min(usable_cores(), num_envs // FEWEST_ENVS, MOST_FEEDS), 1)
         self._sizes = [len(share) for share in np.array_split(range(num_envs), count)]
         self._feeds: Sequence[Feed | RemoteFeed] = (
             start_feeds(make_env, self._sizes, seed)

@@ -31,10 +31,11 @@ def inverse_root(covariance: Tensor) -> Tensor:
         return inverse_root(covariance.cpu()).to(covariance.device)
     shift = covariance.diagonal().mean() + 1e-20
     identity = torch.eye(len(covariance), device=covariance.device)
-    values, vectors = torch.linalg.eigh(covariance / shift + identity)
+    precision = torch.float64 if covariance.is_cuda else torch.float32  # there, 3 times as fast
+    values, vectors = torch.linalg.eigh((covariance / shift + identity).to(precision))
     values = (values - 1).clamp(min=0) * shift
     values = values + DAMPING * values[-1] + 1e-20
-    return (vectors * values**-POWER) @ vectors.T
+    return ((vectors * values**-POWER) @ vectors.T).float()
 
 
 class Shampoo:

@@ -56,6 +56,8 @@ GENERATED = GeneratedSettings(
     ),
     evaluation=EvaluationSettings(every=6_000_000, protocol="varied"),
 )
+# A step of a feed costs half a millisecond however small it is, so each of 16 gets 128 emulators.
+GENERATED_ON_CUDA = replace(GENERATED, num_envs=2048)
 
 GeneratedRun = Run[GeneratedSettings, Stateless]
 
@@ -106,7 +108,7 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
         return request.task.name == "generated" and not plain
 
     def preset(self) -> GeneratedSettings:
-        return GENERATED
+        return GENERATED_ON_CUDA if self.may_take_cuda else GENERATED
 
     def adjusted(self, settings: GeneratedSettings) -> GeneratedSettings:
         if settings.network.encoder is not None:
@@ -128,6 +130,9 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
                 "for plain PPO on them with --guide none."
             )
         super().check(settings)
+
+    def device(self, settings: GeneratedSettings) -> str:
+        return "cuda" if self.may_take_cuda else super().device(settings)
 
     def default_workers(self, device: str) -> int:
         return all_cores(device)

@@ -73,6 +73,12 @@ FAST_ATARI = replace(
     # A greedy game that is stuck plays on for five minutes, so checks are dear.
     evaluation=replace(FAST_PIXELS.evaluation, every=256_000),
 )
+ATARI_ON_CUDA = replace(
+    FAST_ATARI,
+    num_envs=128,
+    ppo=replace(FAST_ATARI.ppo, rollout_steps=32, epochs=3, minibatch=512, learning_rate=1.4e-3),
+    evaluation=replace(FAST_ATARI.evaluation, every=393_216),
+)
 
 FAST_VECTOR = PPORunSettings(
     default_steps=1_000_000,
@@ -107,7 +113,7 @@ FAST_CONTINUOUS = replace(
 )
 
 
-def plain_preset(request: Request) -> PPORunSettings:
+def plain_preset(request: Request, atari: PPORunSettings = FAST_ATARI) -> PPORunSettings:
     task, classic = request.task, request.preset == "classic"
     if task.family == "mario":
         return CLASSIC if classic else FAST_MARIO
@@ -126,7 +132,7 @@ def plain_preset(request: Request) -> PPORunSettings:
         return replace(settings, env=env_settings)
     usual_size = (observations["pixels"].shape or ())[:2] == ATARI_PICTURE
     if task.family == "atari" and usual_size and not classic and request.algo in (None, "ppo"):
-        return replace(FAST_ATARI, env=env_settings)
+        return replace(atari, env=env_settings)
     settings = replace(CLASSIC, evaluation=FAST_PIXELS.evaluation) if classic else FAST_PIXELS
     clip = 1.0 if task.family == "atari" else None  # as is usual, and only for learning
     return replace(settings, env=env_settings, ppo=replace(settings.ppo, reward_clip=clip))
@@ -145,7 +151,9 @@ class Plain(PPORecipe[PPORunSettings, Stateless]):
         return True
 
     def preset(self) -> PPORunSettings:
-        return recast(plain_preset(self.request), self.settings_type)
+        on_cuda = self.request.task.family == "atari" and self.may_take_cuda
+        preset = plain_preset(self.request, ATARI_ON_CUDA if on_cuda else FAST_ATARI)
+        return recast(preset, self.settings_type)
 
     def resumed(self, start: Checkpoint) -> PPORunSettings:
         if start.settings.recipe != self.name and is_generalist(start):

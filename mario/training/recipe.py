@@ -11,6 +11,7 @@ from mario.agent.checkpoint import Checkpoint
 from mario.base.errors import MarioError
 from mario.config import tables
 from mario.config.settings import S
+from mario.models.device import choose_device
 from mario.training import memory, resume
 from mario.training.goals import ClearGoal, Goal, ScoreGoal, ScoreOnAStage, StagesGoal
 from mario.training.phases import Phases
@@ -98,6 +99,11 @@ class Recipe(Generic[S, T]):
         A recipe that gains from a GPU returns `self.request.device`, whose `auto` looks for one.
         """
         return "cpu" if self.request.device == "auto" else self.request.device
+
+    @property
+    def may_take_cuda(self) -> bool:
+        """It is asked for, or `auto` finds it."""
+        return choose_device(self.request.device).type == "cuda"
 
     def default_workers(self, device: str) -> int:
         """A recipe that runs for hours takes every core, and the rest take one."""

@@ -1,12 +1,18 @@
 """Whole runs on a GPU, held to the CPU's. Each skips where there is none."""
 
+import math
+
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves
 
 import mario
+from benchmarks.processes import SHIPPED
 from mario.agent import checkpoint
+from mario.commands.train_options import TrainOptions
 from mario.evaluation.episodes import evaluate
+from mario.recipes.choice import choose
+from mario.training.recipe import Recipe
 
 
 @pytest.fixture(params=["cuda", "mps"])
@@ -37,6 +43,37 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(gpu, target, flags):
     assert updates[0] > 0
     stored = tree_leaves(torch.load(result.checkpoint, weights_only=True))
     assert {each.device.type for each in stored if torch.is_tensor(each)} == {"cpu"}
+
+
+@pytest.mark.parametrize(
+    ("target", "flags"),
+    [
+        ("1-1", {"workers": 2, "guide": "none"}),
+        ("CartPole-v1", {"algo": "dqn"}),
+        ("1-1,1-4", {"one_network": True, "num_envs": 16}),
+        ("1-1,1-4", {"one_network": True, "num_envs": 16, "teachers": SHIPPED}),
+    ],
+)
+def test_other_ways_to_train_update_a_policy_on_the_gpu(gpu, target, flags):
+    rows = []
+    flags = {"workers": 1, "until": "never", "callback": lambda row, _: rows.append(row)} | flags
+    mario.train(target, steps=4096, device=gpu, **flags)
+    losses = [value for row in rows for name, value in row.items() if name.endswith("loss")]
+    assert losses
+    assert all(map(math.isfinite, losses))
+
+
+@pytest.mark.parametrize(
+    ("target", "num_envs", "device"),
+    [("generated", 2048, "cuda"), ("ALE/Pong-v5", 128, "auto"), ("1-1", 8, "cpu")],
+)
+def test_auto_takes_a_gpu_and_a_larger_batch_where_those_gain(
+    monkeypatch, target, num_envs, device
+):
+    monkeypatch.setattr(Recipe, "may_take_cuda", True)
+    recipe = choose(TrainOptions(target).request(None), None)
+    settings = recipe.settings()
+    assert (settings.num_envs, recipe.device(settings)) == (num_envs, device)
 
 
 def test_a_stage_that_is_cleared_on_the_gpu_is_cleared_on_the_cpu(gpu):
