@@ -23,7 +23,7 @@ from mario.models.encoders import ResidualBlock
 from mario.models.settings import NetworkSettings
 from mario.practice.endless import EndlessLevels
 from mario.practice.senses import Senses, Sight
-from mario.recipes.generated import GENERATED
+from mario.recipes.generated import GENERATED, GENERATED_ON_CUDA
 from mario.recipes.plain import FAST_MARIO
 
 LEARNER_STEPS = 122_880
@@ -110,8 +110,9 @@ def like_ours() -> None:
     _time(_with(FAST_MARIO, env, "cpu"), LEARNER_STEPS)
 
 
-def generated(device: str, num_envs: int = GENERATED.num_envs) -> None:
+def generated(device: str, num_envs: int | None = None) -> None:
     """Likewise for generated levels, but with no eye to train. The first rollout is not timed."""
+    num_envs = num_envs or (GENERATED_ON_CUDA if device == "cuda" else GENERATED).num_envs
     senses = partial(Senses, "generated", GENERATED.env, Emulation(), Sight(True, 0))
     model = _with(GENERATED, EndlessLevels(senses, GENERATED.levels, num_envs), device).learn(1)
     began = time.monotonic()
