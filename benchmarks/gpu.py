@@ -30,14 +30,15 @@ TRAINING: dict[str, dict[str, Any]] = {
 
 
 def speed(name: str, device: str, seconds: float, num_envs: int | None = None) -> None:
-    """The steps a second of one of TRAINING, from its first PPO update on."""
+    """The steps a second of one of TRAINING, after as many seconds of PPO to warm up."""
     marks = []
 
     def time_it(row: dict[str, Any], agent: object) -> None:
         if "kl" in row:
             marks.append((time.monotonic(), row["step"]))
-            began, first = marks[0]
-            if len(marks) > 1 and time.monotonic() - began > seconds:
+            warm = [mark for mark in marks if mark[0] >= marks[0][0] + seconds]
+            if len(warm) > 1 and warm[-1][0] - warm[0][0] > seconds:
+                began, first = warm[0]
                 report_since(began, row["step"] - first)
                 sys.exit()
 

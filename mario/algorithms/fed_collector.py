@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from mario.algorithms.actor import Actor
-from mario.algorithms.feeds import Feed, RemoteFeed, start_feeds
+from mario.algorithms.feeds import Feed, RemoteFeed, pool_failures, start_feeds
 from mario.algorithms.interface import EnvMaker
 from mario.algorithms.rollout import Rollout, side_by_side
 from mario.base.cores import usable_cores
@@ -56,7 +56,9 @@ class FedCollector:
         for actor, noise in zip(self._actors, shares, strict=True):
             noise[:, : int(greedy * noise.shape[1])] = 0
             actor.begin(noise)
-        return side_by_side(self._play(steps))
+        rollout = side_by_side(self._play(steps))
+        pool_failures([feed for feed in self._feeds if isinstance(feed, RemoteFeed)])
+        return rollout
 
     def _play(self, steps: int) -> list[Rollout]:
         """Each feed's rollout."""

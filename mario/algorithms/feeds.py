@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from mario.algorithms.games import Games, Outcomes
+from mario.algorithms.games import Curriculum, Games, Outcomes
 from mario.algorithms.interface import EnvMaker
 from mario.base import seeds
 from mario.base.children import Child
@@ -74,6 +74,14 @@ class Feed:
         outcomes = self._games.outcomes()
         return outcomes._replace(episodes=[each.plain() for each in outcomes.episodes])
 
+    def untold_failures(self) -> np.ndarray | None:
+        env = self._games.env
+        return env.untold_failures() if isinstance(env, Curriculum) else None
+
+    def hear_of_failures(self, total: np.ndarray, members: int) -> None:
+        assert isinstance(self._games.env, Curriculum)
+        self._games.env.hear_of_failures(total, members)
+
     def close(self) -> None:
         self._games.env.close()
 
@@ -130,6 +138,18 @@ def start_feeds(make_env: EnvMaker, sizes: list[int], seed: int) -> list[RemoteF
         feeds = [RemoteFeed(child, Path(folder, str(i))) for i, child in enumerate(children)]
         on_failure.pop_all()
     return feeds
+
+
+def pool_failures(feeds: list[RemoteFeed]) -> None:
+    """If their environments are a `Curriculum`."""
+
+    def ask_all(method: str, *arguments: Any) -> list[Any]:
+        for feed in feeds:
+            feed.child.send(method, *arguments)
+        return [feed.child.receive() for feed in feeds]
+
+    if feeds and (counts := ask_all("untold_failures"))[0] is not None:
+        ask_all("hear_of_failures", sum(counts), len(feeds))
 
 
 def _feed_on(cores: int, make_env: EnvMaker, num_envs: int, seed: int) -> Feed:

@@ -1,6 +1,6 @@
 """The environments' side of a rollout. It needs no torch, so a process of its own starts fast."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from gymnasium.vector import VectorEnv
@@ -17,6 +17,20 @@ class Outcomes(NamedTuple):
     truncations: np.ndarray  # a limit ended it, so what would have followed is worth something
     lives_lost: np.ndarray  # the step's info said `life_lost`
     episodes: list[FinishedEpisode]
+
+
+@runtime_checkable
+class Curriculum(Protocol):
+    """An environment that chooses its episodes by how often each kind fails.
+
+    Several that train one policy pool their counts, or each would learn slowly what is hard.
+    """
+
+    def untold_failures(self) -> np.ndarray:
+        """The counts since it last heard."""
+
+    def hear_of_failures(self, total: np.ndarray, members: int) -> None:
+        """`total` is the sum of so many members' untold counts, with its own."""
 
 
 def info_of(info: dict[str, Any], index: int) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """A group of learners that take the same steps, each from experience of its own."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Sequence
+from typing import Protocol
 
-import numpy as np
 import torch
 from torch import Tensor
 
+from mario.algorithms.games import Curriculum
 from mario.models.moments import Pooling
 
 
@@ -30,18 +30,7 @@ class Alone:
 ALONE: Group = Alone()
 
 
-@runtime_checkable
-class Curriculum(Protocol):
-    """A collector or environment that chooses its episodes by how often each kind fails."""
-
-    def share_failures(self, total: Callable[[np.ndarray], np.ndarray], workers: int) -> None:
-        """`total` gives the members' sum of an array of counts."""
-
-
-def share_failures(collector: object, group: Group) -> None:
-    def total(counts: np.ndarray) -> np.ndarray:
-        group.average([means := torch.from_numpy(counts).double()])
-        return (group.size * means).round().long().numpy()
-
-    if group.size > 1 and isinstance(collector, Curriculum):
-        collector.share_failures(total, group.size)
+def share_failures(env: object, group: Group) -> None:
+    if group.size > 1 and isinstance(env, Curriculum):
+        group.average([means := torch.from_numpy(env.untold_failures()).double()])
+        env.hear_of_failures((group.size * means).round().long().numpy(), group.size)

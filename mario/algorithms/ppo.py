@@ -122,7 +122,7 @@ class PPO:
             # Only now, so that the update saw the observations as the rollout did.
             self.policy.track_observations(experience.observations, group)
             recycle(self.policy, experience, step, group)
-            share_failures(self._collector, group)
+            share_failures(getattr(self._collector, "env", None), group)
             names = [*parts, "gradient_norm"]
             means = dict(zip(names, torch.stack(history).mean(0), strict=True))
             means |= self._diagnostics(experience, torch.cat(log_ratios))

@@ -10,7 +10,6 @@ from gymnasium.vector import VectorEnv
 from torch import Tensor
 
 from mario.algorithms.games import Games
-from mario.algorithms.group import Curriculum
 from mario.algorithms.interface import FinishedEpisode
 from mario.models.encoders import Observation
 from mario.models.policy import Policy, step_tensors
@@ -60,7 +59,7 @@ def side_by_side(rollouts: list[Rollout]) -> Rollout:
 
 
 class Collector(Protocol):
-    """Plays a policy for PPO. If it is also a `Curriculum`, workers pool its failures."""
+    """Plays a policy for PPO. If its `env` is a `Curriculum`, workers pool their failures."""
 
     num_envs: int
 
@@ -95,10 +94,6 @@ class EnvCollector:
     def collect(self, steps: int, greedy: float = 0) -> Rollout:
         with torch.no_grad(), threads_for(self._policy, self.env.num_envs):
             return self._collect(steps, int(greedy * self.env.num_envs))
-
-    def share_failures(self, total: Callable[[np.ndarray], np.ndarray], workers: int) -> None:
-        if isinstance(self.env, Curriculum):
-            self.env.share_failures(total, workers)
 
     def close(self) -> None:
         self.env.close()

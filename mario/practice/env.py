@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
@@ -146,16 +146,22 @@ class Practice(VectorWrapper):
             self._carrier.env.close()
         super().close(**kwargs)
 
-    def share_failures(self, total: Callable[[np.ndarray], np.ndarray], workers: int) -> None:
-        """Count the other workers' attempts as if made here. `total` sums an array over all."""
-        rates = [stage.failure_rate for stage in self._stages]
-        rates += [each.failure_rate for stage in self._stages for each in stage.starts.sections]
-        ours = np.array([rate.untold for rate in rates])
-        for rate, theirs in zip(rates, (total(ours) - ours).tolist(), strict=True):
-            rate.take_in(*theirs)
+    def untold_failures(self) -> np.ndarray:
+        return np.array([rate.untold for rate in self._rates()])
+
+    def hear_of_failures(self, total: np.ndarray, members: int) -> None:
+        """Count the attempts of other batches as if they were made here."""
+        for rate, (failures, attempts) in zip(self._rates(), total.tolist(), strict=True):
+            rate.take_in(failures - rate.untold[0], attempts - rate.untold[1])
             rate.untold = 0, 0
         for stage in self._stages:
-            stage.starts.keep_share_of_failures(workers)
+            stage.starts.keep_share_of_failures(members)
+
+    def _rates(self) -> list[FailureRate]:
+        rates = [stage.failure_rate for stage in self._stages]
+        return rates + [
+            each.failure_rate for stage in self._stages for each in stage.starts.sections
+        ]
 
     def _judge(self) -> np.ndarray:
         """The rewards of the step that the emulators have just taken. It notes what it brought."""

@@ -136,6 +136,9 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
             raise MarioError(f"A network with an eye can't practise stages with {unfit[0]}.")
         super().check(settings)
 
+    def device(self, settings: AlongRoutesSettings) -> str:
+        return "cuda" if self.may_take_cuda else super().device(settings)
+
     def end(self, settings: AlongRoutesSettings) -> int:
         return settings.ppo.span(0).stop
 

@@ -8,7 +8,9 @@ from functools import partial
 import pytest
 import torch
 
+import mario
 from mario import MarioError
+from mario.agent import checkpoint
 from mario.algorithms import fed_collector
 from mario.algorithms.experience import Batch, Experience
 from mario.algorithms.fed_collector import FedCollector
@@ -21,9 +23,13 @@ from mario.envs.task import Emulation, EnvSettings
 from mario.models.device import choose_device, place
 from mario.models.policy import Policy
 from mario.models.settings import NetworkSettings
+from mario.practice.demonstrations import Demonstrations
 from mario.practice.endless import EndlessLevels, LevelSettings
+from mario.practice.env import Practice
 from mario.practice.senses import Senses, Sight
+from mario.practice.settings import PracticeSettings
 from mario.recipes.generated import GENERATED
+from mario.recipes.guidance import route_of
 
 ENV = EnvSettings(stack=2, view="colour", past_actions=3, protocol="sticky", stall_frames=12)
 MARIO = partial(find_task("1-1").make_env, ENV, Emulation())
@@ -109,6 +115,25 @@ def test_feeds_in_other_processes_give_rollouts_that_the_policy_would(device, mo
     assert torch.equal(heard, first.actions[:-1] * ~first.ends[:-1])
     assert torch.equal(first.firsts[1:], first.ends[:-1])
     assert len(first.episodes) == first.ends.sum() > 0
+
+
+def test_feeds_pool_the_failures_of_their_practice(shipped):
+    agent, route = mario.load(shipped, "cpu"), route_of(checkpoint.read(shipped))
+    shown = Demonstrations(agent.task, ENV, agent.emulation, [route])
+
+    class Reporting(Practice):
+        """Its reward is the number of attempts that it knew of."""
+
+        def step(self, actions):
+            heard = sum(rate.attempts for rate in self._rates())
+            observation, rewards, *rest = super().step(actions)
+            return observation, 0 * rewards + heard, *rest
+
+    make_env = partial(Reporting, [shown], settings=PracticeSettings())
+    policy = policy_for(make_env, torch.device("cpu"))
+    with keeping_to(2), closing(FedCollector(make_env, policy, 16, 0, generator())) as fed:
+        before, after = (fed.collect(steps).rewards[0] for steps in (100, 1))
+    assert after[0] == after[-1] > before[0]
 
 
 def test_a_feeds_own_refusal_reaches_the_user(monkeypatch):

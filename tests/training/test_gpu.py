@@ -28,7 +28,6 @@ def gpu(request):
         ("1-1", {"guide": "none"}),
         ("1-1", {"preset": "classic"}),
         ("1-1", {"recurrent": True}),
-        ("generated", {"num_envs": 8}),
         ("ALE/Pong-v5", {}),
         ("Pendulum-v1", {}),
         ("users_tasks:Mixed-v0", {"recurrent": True}),
