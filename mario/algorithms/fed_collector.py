@@ -10,7 +10,7 @@ from mario.algorithms.actor import Actor
 from mario.algorithms.feeds import Feed, RemoteFeed, pool_failures, start_feeds
 from mario.algorithms.interface import EnvMaker
 from mario.algorithms.rollout import Rollout, side_by_side
-from mario.base.cores import usable_cores
+from mario.base.cores import usable_cores, usable_memory
 from mario.models.policy import Policy
 from mario.models.threads import threads_for
 
@@ -28,9 +28,12 @@ class FedCollector:
         num_envs: int,
         seed: int,
         generator: torch.Generator,
+        feed_bytes: int = 0,
     ) -> None:
+        """Feeds of so many bytes each are kept to half of the memory."""
         self.num_envs, self._policy, self._generator = num_envs, policy, generator
-        count = max(min(usable_cores(), num_envs // FEWEST_ENVS, MOST_FEEDS), 1)
+        room = usable_memory() // 2 // max(feed_bytes, 1)
+        count = max(min(usable_cores(), num_envs // FEWEST_ENVS, MOST_FEEDS, room), 1)
         self._sizes = [len(share) for share in np.array_split(range(num_envs), count)]
         self._feeds: Sequence[Feed | RemoteFeed] = (
             start_feeds(make_env, self._sizes, seed)

@@ -20,7 +20,7 @@ from mario.practice.settings import PracticeSettings
 from mario.recipes.generated import GENERATED
 from mario.recipes.guidance import GuidedSettings
 from mario.recipes.guided_phases import without_drills
-from mario.recipes.many_stages import ManyStages
+from mario.recipes.many_stages import ManyStages, saved_states
 from mario.recipes.ppo_recipe import carried_over, new_ppo, play_in
 from mario.recipes.route_search import StageRoutes, StagesSearch
 from mario.recipes.sight import EyeSettings, kept_in_rollouts, sight_at, unfit_for_senses
@@ -92,7 +92,8 @@ class SearchThenPractise(Phases):
                 for stage in settings.stages
             ]
             practice = settings.practice.at(run.counters.steps + 1, finishing=False)
-            play_in(run, self._ppo, partial(Practice, stages, settings=practice))
+            make_env = partial(Practice, stages, settings=practice)
+            play_in(run, self._ppo, make_env, saved_states(settings))
         return self._ppo
 
     def review(self, update: Update) -> Update:

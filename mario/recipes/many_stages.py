@@ -12,10 +12,15 @@ from mario.training.goals import Goal, StagesGoal
 from mario.training.phases import Phases
 from mario.training.run import Run, T
 
-BYTES_A_STAGE = 28 * 10**6  # of each worker's saved states
+BYTES_A_STAGE = 28 * 10**6
 GAMES = 16  # in each check of a network for all stages
 
 G = TypeVar("G", bound=GuidedSettings)
+
+
+def saved_states(settings: GuidedSettings) -> int:
+    """The bytes that each process which practises the stages keeps."""
+    return len(settings.stages) * BYTES_A_STAGE
 
 
 class ManyStages(PPORecipe[G, T]):
@@ -41,8 +46,7 @@ class ManyStages(PPORecipe[G, T]):
         return all_cores(device)
 
     def memory(self, settings: G, observations: spaces.Dict, workers: int) -> int:
-        states = workers * len(settings.stages) * BYTES_A_STAGE
-        return super().memory(settings, observations, workers) + states
+        return super().memory(settings, observations, workers) + workers * saved_states(settings)
 
     def rehearsal(self, run: Run[G, T]) -> Phases:
         return Phases(ppo_alone(run))

@@ -39,9 +39,10 @@ def new_ppo(run: Run[P, Any], distillation: Distillation | None = None) -> PPO:
     return ppo
 
 
-def play_in(run: Run[P, Any], ppo: PPO, make_env: EnvMaker) -> None:
+def play_in(run: Run[P, Any], ppo: PPO, make_env: EnvMaker, batch_bytes: int = 0) -> None:
     """Have PPO collect from the run's number of these environments, on seeds not used before."""
-    ppo.collect_with(playing_in(make_env), run.settings.num_envs, run.episodes_seed())
+    make_collector = playing_in(make_env, batch_bytes)
+    ppo.collect_with(make_collector, run.settings.num_envs, run.episodes_seed())
 
 
 def ppo_alone(run: Run[P, Any]) -> PPO:

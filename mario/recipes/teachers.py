@@ -16,6 +16,7 @@ from mario.practice.demonstrations import Demonstrations
 from mario.practice.env import Practice
 from mario.recipes.guidance import GuidedSettings, route_of
 from mario.recipes.guided_phases import without_drills
+from mario.recipes.many_stages import saved_states
 from mario.recipes.ppo_recipe import new_ppo, play_in
 from mario.search.route import Route
 from mario.training.phases import Phases
@@ -69,7 +70,7 @@ class WithTeachers(Phases):
             ]
             practice = settings.practice.at(run.counters.steps + 1, finishing=False)
             make_env = partial(Practice, stages, settings=practice)
-            play_in(run, self._ppo, make_env)
+            play_in(run, self._ppo, make_env, saved_states(settings))
         return self._ppo
 
     def review(self, update: Update) -> Update:

@@ -102,8 +102,11 @@ class Recipe(Generic[S, T]):
 
     @property
     def may_take_cuda(self) -> bool:
-        """It is asked for, or `auto` finds it."""
-        return choose_device(self.request.device).type == "cuda"
+        """It is asked for, or `auto` finds it. A cluster's workers are CPUs, and set the pace."""
+        asked = self.request.device
+        if asked == "auto" and self.request.cluster is not None:
+            return False
+        return choose_device(asked).type == "cuda"
 
     def default_workers(self, device: str) -> int:
         """A recipe that runs for hours takes every core, and the rest take one."""

@@ -5,6 +5,7 @@ import os
 from contextlib import closing
 from functools import partial
 
+import psutil
 import pytest
 import torch
 
@@ -17,7 +18,7 @@ from mario.algorithms.fed_collector import FedCollector
 from mario.algorithms.ppo import PPO
 from mario.algorithms.rollout import EnvCollector
 from mario.algorithms.settings import PPOSettings
-from mario.base.cores import keeping_to
+from mario.base.cores import keeping_to, usable_memory
 from mario.envs.make import find_task
 from mario.envs.task import Emulation, EnvSettings
 from mario.models.device import choose_device, place
@@ -134,6 +135,14 @@ def test_feeds_pool_the_failures_of_their_practice(shipped):
     with keeping_to(2), closing(FedCollector(make_env, policy, 16, 0, generator())) as fed:
         before, after = (fed.collect(steps).rewards[0] for steps in (100, 1))
     assert after[0] == after[-1] > before[0]
+
+
+@pytest.mark.parametrize(("share", "children"), [(0.2, 2), (0.3, 0)])
+def test_feeds_are_no_more_than_half_of_the_memory_holds(share, children):
+    policy, size = policy_for(PENDULUM, torch.device("cpu")), int(share * usable_memory())
+    before = set(psutil.Process().children())
+    with keeping_to(4), closing(FedCollector(PENDULUM, policy, 32, 0, generator(), size)):
+        assert len(set(psutil.Process().children()) - before) == children
 
 
 def test_a_feeds_own_refusal_reaches_the_user(monkeypatch):

@@ -12,7 +12,6 @@ from mario.agent import checkpoint
 from mario.commands.train_options import TrainOptions
 from mario.evaluation.episodes import evaluate
 from mario.recipes.choice import choose
-from mario.training.recipe import Recipe
 
 
 @pytest.fixture(params=["cuda", "mps"])
@@ -63,14 +62,20 @@ def test_other_ways_to_train_update_a_policy_on_the_gpu(gpu, target, flags):
 
 
 @pytest.mark.parametrize(
-    ("target", "num_envs", "device"),
-    [("generated", 2048, "cuda"), ("ALE/Pong-v5", 128, "auto"), ("1-1", 8, "cpu")],
+    ("options", "num_envs", "device"),
+    [
+        (TrainOptions("generated"), 2048, "cuda"),
+        (TrainOptions("generated", cluster="auto"), 512, "cpu"),
+        (TrainOptions("all", one_network=True), 256, "cuda"),
+        (TrainOptions("ALE/Pong-v5"), 128, "auto"),
+        (TrainOptions("1-1"), 8, "cpu"),
+    ],
 )
-def test_auto_takes_a_gpu_and_a_larger_batch_where_those_gain(
-    monkeypatch, target, num_envs, device
+def test_auto_takes_a_gpu_and_a_batch_for_it_where_those_gain(
+    monkeypatch, options, num_envs, device
 ):
-    monkeypatch.setattr(Recipe, "may_take_cuda", True)
-    recipe = choose(TrainOptions(target).request(None), None)
+    monkeypatch.setattr("mario.training.recipe.choose_device", lambda name: torch.device("cuda"))
+    recipe = choose(options.request(None), None)
     settings = recipe.settings()
     assert (settings.num_envs, recipe.device(settings)) == (num_envs, device)
 
