@@ -23,7 +23,7 @@ from mario.recipes.guided_phases import without_drills
 from mario.recipes.many_stages import ManyStages, saved_states
 from mario.recipes.ppo_recipe import carried_over, new_ppo, play_in
 from mario.recipes.route_search import StageRoutes, StagesSearch
-from mario.recipes.sight import EyeSettings, kept_in_rollouts, sight_at, unfit_for_senses
+from mario.recipes.sight import EyeSettings, kept_in_rollouts, sight_at, unfit_for_senses, work_of
 from mario.training.goals import BestOnStages, Goal
 from mario.training.phases import Phases
 from mario.training.request import Request
@@ -142,6 +142,9 @@ class AlongRoutes(ManyStages[AlongRoutesSettings, StageRoutes]):
 
     def end(self, settings: AlongRoutesSettings) -> int:
         return settings.ppo.span(0).stop
+
+    def work(self, settings: AlongRoutesSettings, steps: int) -> float:
+        return work_of(steps, settings, settings.eye)
 
     def memory(self, settings: AlongRoutesSettings, observations: spaces.Dict, workers: int) -> int:
         return super().memory(settings, kept_in_rollouts(settings, observations), workers)

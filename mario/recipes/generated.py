@@ -18,7 +18,7 @@ from mario.models.settings import NetworkSettings
 from mario.practice.endless import BYTES_AN_EMULATOR, EndlessLevels, LevelSettings
 from mario.practice.senses import Senses, Sight
 from mario.recipes.ppo_recipe import PPORecipe, all_cores, new_ppo, play_in
-from mario.recipes.sight import EyeSettings, kept_in_rollouts, sight_at, unfit_for_senses
+from mario.recipes.sight import EyeSettings, kept_in_rollouts, sight_at, unfit_for_senses, work_of
 from mario.training.goals import Goal, Measure, Verdict
 from mario.training.phases import Phases
 from mario.training.recipe import Stateless
@@ -139,6 +139,9 @@ class Generated(PPORecipe[GeneratedSettings, Stateless]):
 
     def end(self, settings: GeneratedSettings) -> int:
         return settings.ppo.span(0).stop
+
+    def work(self, settings: GeneratedSettings, steps: int) -> float:
+        return work_of(steps, settings, settings.eye)
 
     def memory(self, settings: GeneratedSettings, observations: spaces.Dict, workers: int) -> int:
         snapshots = settings.num_envs * BYTES_AN_EMULATOR

@@ -10,6 +10,8 @@ from mario.base.limits import Share
 from mario.config.settings import PPORunSettings
 from mario.practice.senses import SKETCH_SPACES, Sight
 
+BY_EYE_COST = 2.6  # of a step on a CPU, over that of a sketched one
+
 
 @dataclass(frozen=True)
 class EyeSettings:
@@ -24,8 +26,18 @@ class EyeSettings:
 def sight_at(step: int, settings: PPORunSettings, eye: EyeSettings) -> Sight:
     if not settings.network.eye:
         return Sight(sketched=False, examples=0)
+    return Sight(step < _sketches_end(settings, eye), eye.examples)
+
+
+def work_of(steps: int, settings: PPORunSettings, eye: EyeSettings) -> float:
+    """What a run's first so many steps cost, in sketched steps."""
+    by_eye = max(steps - _sketches_end(settings, eye), 0) if settings.network.eye else 0
+    return steps + (BY_EYE_COST - 1) * by_eye
+
+
+def _sketches_end(settings: PPORunSettings, eye: EyeSettings) -> float:
     span = settings.ppo.span(0)
-    return Sight(step - span.start < eye.sketched * len(span), eye.examples)
+    return span.start + eye.sketched * len(span)
 
 
 def kept_in_rollouts(settings: PPORunSettings, observations: spaces.Dict) -> spaces.Dict:

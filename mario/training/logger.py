@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
@@ -31,13 +32,18 @@ class Logger:
         files: RunFiles,
         run: Run[Any, Any],
         budget: Budget,
+        work: Callable[[int], float],
         callback: str | None,
         wandb: str | None,
     ) -> None:
-        """`callback` names a user's own, which is given every row. `wandb` is a project."""
+        """`work` is the recipe's.
+
+        `callback` names a user's own, which is given every row. `wandb` is a project.
+        """
         self._wandb = WandbLog(wandb, files, run.settings) if wandb else None
         self._callback, self.asked_to_stop = callback, False
         self._files, self._run, self._counters, self._budget = files, run, run.counters, budget
+        self._work = work
         self._log: MetricsLog | None = None
         self._waiting: list[Row] = []
         self._display, self._checks = Display(), {"greedy": "-"}
@@ -158,8 +164,9 @@ class Logger:
 
     def _seconds_left(self) -> float:
         """At most: the goal may be met sooner."""
-        steps, seconds = self._counters.steps, self._run.seconds - self._seconds_before_steps
-        for_steps = seconds * (self._budget.steps - steps) / (steps - self._run.start_step)
+        steps = self._run.start_step, self._counters.steps, self._budget.steps
+        start, now, end = map(self._work, steps)
+        for_steps = (self._run.seconds - self._seconds_before_steps) * (end - now) / (now - start)
         return max(0, min(for_steps, self._budget.seconds - self._run.seconds))
 
     def _show(self, searching: bool = False) -> None:

@@ -120,6 +120,10 @@ class Recipe(Generic[S, T]):
         """The step at which the recipe's schedule ends, or 0 if it goes on for any budget."""
         return 0
 
+    def work(self, settings: S, steps: int) -> float:
+        """What a run's first so many steps cost, in any unit. The time left is reckoned by it."""
+        return steps
+
     def span(self, settings: S) -> Callable[[int], range]:
         """For a step, the stretch of steps around it that `train all` should not cut short."""
         return lambda step: range(step - step % USUAL_SPAN, step - step % USUAL_SPAN + USUAL_SPAN)

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,8 @@ class Runner:
         if moved := files.make_way(run.start.source if run.start else None):
             say(f"The earlier run of {files.target} is now in {moved}.")
         self.kept = KeptPolicy(files, run, self.goal.yardstick)
-        self._logger = Logger(files, run, budget, callback, wandb)
+        work = partial(recipe.work, run.settings)
+        self._logger = Logger(files, run, budget, work, callback, wandb)
         self._checks = Checks(run, self._logger)
         self._saved_step = self._checked_step = self._offered_step = self.counters.steps
         self._saved_seconds, self._unsaved = run.seconds, False

@@ -8,6 +8,7 @@ import pytest
 
 import mario
 from mario.agent import checkpoint
+from mario.recipes.sight import BY_EYE_COST
 from mario.training.metrics import read_rows
 
 BOTH = "1-1,4-1"
@@ -38,6 +39,14 @@ def test_the_time_left_leaves_out_the_search_that_is_over():
     first, _ = updates_of(train(steps=1024))
     # Half of the steps are left. At the whole command's speed they would take as long again.
     assert 0 < first["seconds_left"] < first["seconds"]
+
+
+def test_the_time_left_allows_for_the_slower_steps_by_eye():
+    before = train({"ppo.anneal_steps": 2048, "eye.sketched": 0.5}, steps=512)
+    spent = checkpoint.read(before.checkpoint).counters.seconds
+    _, row, *_ = updates_of(train())
+    # This command has taken 512 sketched steps, and has twice as many to take by eye.
+    assert row["seconds_left"] == pytest.approx(2 * BY_EYE_COST * (row["seconds"] - spent), rel=0.1)
 
 
 def test_with_another_view_it_has_no_eye():
