@@ -21,6 +21,7 @@ from benchmarks.timing import report_since
 
 GPU_TESTS = "tests/training/test_gpu.py", "tests/algorithms"
 PONG_SCORE, PONG_MINUTES = 20, 2
+FAILED = "failed"
 TRAINING: dict[str, dict[str, Any]] = {
     "one network": {"target": "1-1,1-2,1-3,1-4", "one_network": True},
     "two workers": {"target": "1-1", "guide": "search", "workers": 2},
@@ -69,10 +70,15 @@ class Table:
         name = torch.cuda.get_device_name() if gpu == "cuda" else "no GPU" if gpu == "cpu" else gpu
         print(f"{hardware()}, {name}, torch {torch.__version__}\n")
         print("| | CPU | GPU |\n|---|---|---|")
+        failed = []
         for title, cell in self._rows().items():
             if not self.rows or any(word in title for word in self.rows):
                 cells = [_tried(cell, "cpu"), "" if gpu == "cpu" else _tried(cell, gpu)]
                 print(f"| {title} | {' | '.join(cells)} |", flush=True)
+                if FAILED in cells:
+                    failed.append(title)
+        if failed:
+            sys.exit(f"These rows failed: {'; '.join(failed)}.")
 
     def _rows(self) -> dict[str, Callable[[str], str]]:
         return {
@@ -129,7 +135,7 @@ def _tried(cell: Callable[[str], str], device: str) -> str:
         return cell(device)
     except SystemExit as failure:
         print(failure, file=sys.stderr)
-        return "failed"
+        return FAILED
 
 
 def _tests(device: str) -> str:
@@ -140,7 +146,7 @@ def _tests(device: str) -> str:
         command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"}, capture_output=True, text=True
     )
     if done.returncode:
-        print(done.stdout, file=sys.stderr)
+        sys.exit(done.stdout)
     return done.stdout.splitlines()[-1]
 
 

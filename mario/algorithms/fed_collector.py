@@ -28,11 +28,11 @@ class FedCollector:
         num_envs: int,
         seed: int,
         generator: torch.Generator,
-        feed_bytes: int = 0,
+        batch_bytes: int = 0,
     ) -> None:
-        """Feeds of so many bytes each are kept to half of the memory."""
+        """Each feed takes `batch_bytes`, and they are kept to half of the memory."""
         self.num_envs, self._policy, self._generator = num_envs, policy, generator
-        room = usable_memory() // 2 // max(feed_bytes, 1)
+        room = usable_memory() // 2 // max(batch_bytes, 1)
         count = max(min(usable_cores(), num_envs // FEWEST_ENVS, MOST_FEEDS, room), 1)
         self._sizes = [len(share) for share in np.array_split(range(num_envs), count)]
         self._feeds: Sequence[Feed | RemoteFeed] = (

@@ -56,9 +56,10 @@ class Weights(NamedTuple):
 def parameter_groups(policy: Policy, settings: PPOSettings) -> list[tuple[list[Parameter], float]]:
     """Each with its learning rate, before annealing."""
     rate, eye = settings.learning_rate, [*policy.eye.parameters()] if policy.eye else []
+    in_eye = set(eye)
     groups = [
         (eye, EYE_SPEED * rate),
-        ([each for each in policy.actor_parameters() if each not in set(eye)], rate),
+        ([each for each in policy.actor_parameters() if each not in in_eye], rate),
         (policy.critic_parameters(), settings.critic_learning_rate or rate),
     ]
     return [group for group in groups if group[0]]

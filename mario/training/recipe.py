@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic
 
@@ -100,7 +101,7 @@ class Recipe(Generic[S, T]):
         """
         return "cpu" if self.request.device == "auto" else self.request.device
 
-    @property
+    @cached_property
     def may_take_cuda(self) -> bool:
         """It is asked for, or `auto` finds it. A cluster's workers are CPUs, and set the pace."""
         asked = self.request.device
