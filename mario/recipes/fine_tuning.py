@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from mario.agent.checkpoint import Checkpoint
 from mario.algorithms.settings import PPOSettings
-from mario.config.settings import EvaluationSettings, PPORunSettings
+from mario.config.settings import EvaluationSettings, PPORunSettings, recast
 from mario.envs.make import find_task
+from mario.recipes.guidance import GuidedSettings
 
 
 def is_generalist(start: Checkpoint) -> bool:
@@ -37,4 +38,28 @@ def fine_tuning(start: Checkpoint) -> PPORunSettings:
             anneal_again=True,
         ),
         evaluation=EvaluationSettings(stretch=True),
+    )
+
+
+def has_practised(start: Checkpoint, stage: str) -> bool:
+    return stage in start.settings.stages and start.settings.guide != "none"
+
+
+def polishing(start: Checkpoint) -> GuidedSettings:
+    """For a stage that one network has practised: its own way to learn, at a low rate.
+
+    With the rewards and the discount of `fine_tuning`, it would unlearn its caution.
+    """
+    own = start.settings_as(GuidedSettings)
+    ppo = replace(
+        own.ppo,
+        learning_rate=1e-4,
+        entropy_weight=0.002,
+        anneal_steps=512_000,
+        anneal_from=start.counters.steps,
+        anneal_again=True,
+    )
+    practice = replace(own.practice, imitate=False)
+    return recast(
+        fine_tuning(start), GuidedSettings, num_envs=own.num_envs, ppo=ppo, practice=practice
     )

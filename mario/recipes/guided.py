@@ -15,7 +15,7 @@ from mario.envs.make import is_searchable
 from mario.envs.nes.task import NesTask
 from mario.practice.settings import PracticeSettings
 from mario.recipes.cloning import MOST_ROUTES
-from mario.recipes.fine_tuning import fine_tuning, is_generalist
+from mario.recipes.fine_tuning import fine_tuning, has_practised, is_generalist, polishing
 from mario.recipes.guidance import Guidance, GuidedSettings
 from mario.recipes.guided_phases import AlongARoute, GuidedRun, SearchOnNeed
 from mario.recipes.plain import FAST_MARIO, plain_preset
@@ -123,7 +123,9 @@ class Guided(PPORecipe[GuidedSettings, Guidance]):
 
     def resumed(self, start: Checkpoint) -> GuidedSettings:
         guide = _guide(self.request, start)
-        if start.settings.recipe != self.name and is_generalist(start):
+        if has_practised(start, self.request.task.name):
+            settings = recast(polishing(start), self.settings_type)
+        elif start.settings.recipe != self.name and is_generalist(start):
             practice = PracticeSettings(imitate=False)  # which would undo much of what it knows
             settings = recast(fine_tuning(start), self.settings_type, practice=practice)
         else:

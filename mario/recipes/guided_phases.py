@@ -52,7 +52,7 @@ class AlongARoute(Phases):
         finishing = span.stop - step <= settings.practice.finish * len(span)
         if not self._practising or finishing != (phase == "finish"):
             run.state.phase, self._practising = "finish" if finishing else "practise", True
-            practice = settings.practice.at(step - run.counters.lesson_start, finishing)
+            practice = settings.practice.at(step - run.counters.lesson_start + 1, finishing)
             make_env = partial(Practice, [self._demonstrations], settings=practice)
             play_in(run, self._ppo, make_env)
         return self._ppo

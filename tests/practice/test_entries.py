@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -26,8 +24,8 @@ def route_through(shipped, stage):
     return route_of(checkpoint.read(shipped.with_name(f"mario_{stage.replace('-', '_')}.pt")))
 
 
-def shown(shipped, stage):
-    return Demonstrations(find_task(stage), SETTINGS, Emulation(), [route_through(shipped, stage)])
+def shown(shipped, stage, settings=SETTINGS):
+    return Demonstrations(find_task(stage), settings, Emulation(), [route_through(shipped, stage)])
 
 
 def as_met(observation, memory):
@@ -39,12 +37,14 @@ def as_met(observation, memory):
 def test_a_life_begins_with_the_frames_actions_and_motion_that_it_has_in_a_game(
     shipped, after, stage, games
 ):
-    entered, generator = shown(shipped, stage), np.random.default_rng(0)
+    agent, generator = mario.load(shipped), np.random.default_rng(0)
+    settings = agent.env_settings("varied")
+    entered = shown(shipped, stage, settings)
     carrier, (start, _) = Carrier(entered), entered.new_lives()
     carrier.env.reset(seed=0)
     memory, motions = carrier.env.unwrapped.ram[0], set()
-    player = Player(mario.load(shipped.with_name("mario_all.pt")).policy, 1)
-    env = find_task("game").make_env(replace(SETTINGS, protocol="varied"), Emulation(), 1, True)
+    player = Player(agent.policy, 1)
+    env = find_task("game").make_env(settings, Emulation(), 1, True)
     game = env.unwrapped.game
     for seed in range(games):
         observation, _ = env.reset(seed=seed)

@@ -218,7 +218,12 @@ def test_all_and_search_show_the_time_left_where_it_is_known(capsys):
     assert "left" not in last
 
 
-def test_fine_tuning_begins_with_the_full_pay_for_progress(shipped, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "share", "gamma"), [("mario_generated.pt", 1, 0.97), ("mario_all.pt", 0.3, 0.99)]
+)
+def test_fine_tuning_is_bold_on_a_new_stage_and_stays_careful_on_a_practised_one(
+    shipped, monkeypatch, name, share, gamma
+):
     paid, practice = [], guided_phases.Practice
 
     def noting(*arguments, settings):
@@ -226,11 +231,13 @@ def test_fine_tuning_begins_with_the_full_pay_for_progress(shipped, monkeypatch)
         return practice(*arguments, settings=settings)
 
     monkeypatch.setattr(guided_phases, "Practice", noting)
-    network = shipped.with_name("mario_all.pt")
+    network = shipped.with_name(name)
     steps = checkpoint.read(network).counters.steps + 8
     flags = {"until": "never", "num_envs": 8, "settings": {"practice.routes": 1}}
     mario.train("1-4", resume=network, steps=steps, **flags)
-    assert paid == [GUIDED_MARIO.practice.pixel_reward]
+    mario.train("1-4", steps=steps + 8, until="never")
+    assert paid == [share * GUIDED_MARIO.practice.pixel_reward] * 2
+    assert checkpoint.read(Path("checkpoints/mario_1_4.pt")).all_settings()["ppo"]["gamma"] == gamma
 
 
 def test_all_saves_on_sigterm_leaves_no_worker_and_carries_on(start_mario, run_mario, wait_for):
