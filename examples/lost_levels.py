@@ -1,6 +1,6 @@
 """The shipped network on a game that it has never seen: `python examples/lost_levels.py [STAGE]`.
 
-To learn the stage: `mario train lost:1-1 --resume checkpoints/shipped/mario_all.pt --until 0.8`
+To learn the stage: `mario train lost:1-1 --resume checkpoints/shipped/mario_generated.pt`
 """
 
 import sys

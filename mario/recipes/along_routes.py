@@ -29,7 +29,7 @@ from mario.training.phases import Phases
 from mario.training.request import Request
 from mario.training.run import Run
 
-STEPS_A_STAGE = 2_000_000
+STEPS_A_STAGE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,11 @@ def along_routes(stages: tuple[str, ...]) -> AlongRoutesSettings:
     return AlongRoutesSettings(
         guide="search",
         stages=stages,
-        num_envs=256,
+        num_envs=GENERATED.num_envs,
         env=GENERATED.env,
         network=GENERATED.network,
         ppo=replace(
             GENERATED.ppo,
-            minibatch=1024,
             gamma=0.99,
             gae_lambda=0.9,
             entropy_weight=0.03,
@@ -62,6 +61,7 @@ def along_routes(stages: tuple[str, ...]) -> AlongRoutesSettings:
         practice=PracticeSettings(
             imitate=False, routes=3, true_starts=0.25, retries=0.8, coin_reward=0.02, bold_steps=1
         ),
+        eye=EyeSettings(sketched=0.85),
         evaluation=EvaluationSettings(
             every=steps // 5, episodes=16, confirming_episodes=32, protocol="varied"
         ),

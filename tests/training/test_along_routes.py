@@ -8,6 +8,8 @@ import pytest
 
 import mario
 from mario.agent import checkpoint
+from mario.envs.smb.targets import STAGES
+from mario.recipes.along_routes import AlongRoutesSettings, along_routes
 from mario.recipes.sight import BY_EYE_COST
 from mario.training.metrics import read_rows
 
@@ -85,3 +87,28 @@ def test_a_short_seeded_run_is_as_it_was():
     }
     for name, values in pinned.items():
         assert [row[name] for row in updates_of(result)] == pytest.approx(values, rel=0.02)
+
+
+def test_the_shipped_network_trains_on_and_each_check_also_plays_whole_games(
+    shipped, capsys, monkeypatch
+):
+    monkeypatch.setattr("mario.recipes.many_stages.GAMES", 2)
+    network = shipped.with_name("mario_all.pt")
+    flags = {"resume": network, "num_envs": 32, "workers": 1}
+    flags["settings"] = {"evaluation": {"episodes": 1}}
+    steps = checkpoint.read(network).counters.steps + 1024
+    mario.train("all", one_network=True, until="never", steps=steps, **flags)
+    *_, stages, games = read_rows(Path("checkpoints/mario_all.jsonl"))
+    assert (len(stages["stages"]), games["target"], games["episodes"]) == (32, "game", 2)
+    assert stages["clear_rate"] > 0.75
+    assert sum(games["lost_in"].values()) == 2 - 2 * games["clear_rate"]
+    assert f"games won {games['clear_rate']:.0%}" in capsys.readouterr().err
+
+
+def test_the_shipped_network_is_the_result_of_the_defaults_and_one_command(shipped, run_mario):
+    network = shipped.with_name("mario_all.pt")
+    stored, preset = checkpoint.read(network).settings_as(AlongRoutesSettings), along_routes(STAGES)
+    for name in ("num_envs", "env", "network", "ppo", "practice", "eye"):
+        assert getattr(stored, name) == getattr(preset, name)
+    commands = json.loads(run_mario("info", network, "--json").stdout)["commands"]
+    assert set(commands) == {"mario train all --one-network"}

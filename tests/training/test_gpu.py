@@ -66,7 +66,7 @@ def test_other_ways_to_train_update_a_policy_on_the_gpu(gpu, target, flags):
     [
         (TrainOptions("generated"), 2048, "cuda"),
         (TrainOptions("generated", cluster="auto"), 512, "cpu"),
-        (TrainOptions("all", one_network=True), 256, "cuda"),
+        (TrainOptions("all", one_network=True), 512, "cuda"),
         (TrainOptions("ALE/Pong-v5"), 128, "auto"),
         (TrainOptions("1-1"), 8, "cpu"),
     ],

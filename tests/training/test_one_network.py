@@ -144,16 +144,3 @@ def test_a_policy_ignores_what_its_teachers_are_shown(mixed):
         for each in (observation, own)
     ]
     assert torch.equal(*logits)
-
-
-def test_each_check_of_all_stages_also_plays_whole_games(shipped, capsys, monkeypatch):
-    monkeypatch.setattr("mario.recipes.many_stages.GAMES", 2)
-    network = shipped.with_name("mario_all.pt")
-    flags = {"resume": network, "teachers": shipped.parent, "num_envs": 32, "workers": 1}
-    flags["settings"] = {"evaluation": {"episodes": 1}}
-    steps = checkpoint.read(network).counters.steps + 1024
-    result = mario.train("all", one_network=True, until="never", steps=steps, **flags)
-    *_, stages, games = read_rows(result.checkpoint.with_suffix(".jsonl"))
-    assert (len(stages["stages"]), games["target"], games["episodes"]) == (32, "game", 2)
-    assert sum(games["lost_in"].values()) == 2 - 2 * games["clear_rate"]
-    assert f"games won {games['clear_rate']:.0%}" in capsys.readouterr().err
