@@ -1,6 +1,7 @@
 """The shipped network on a game that it has never seen: `python examples/lost_levels.py [STAGE]`.
 
-To learn the stage: `mario train lost:1-1 --resume checkpoints/shipped/mario_generated.pt`
+To learn the stage:
+`mario train lost:1-1 --resume checkpoints/shipped/mario_generated.pt --until 0.8`
 """
 
 import sys
